@@ -1,0 +1,18 @@
+# `make deps GOAL` must install the libraries before the rules ask pkg-config about them, so the
+# other goals then run in a second make.
+ifneq ($(filter deps,$(MAKECMDGOALS)),)
+GOALS := $(filter-out deps,$(MAKECMDGOALS))
+.PHONY: deps $(GOALS)
+deps:
+	scripts/install-deps
+ifneq ($(GOALS),)
+	$(MAKE) $(GOALS)
+$(GOALS): deps
+	@:
+endif
+else
+include mk/build.mk
+include mk/cuda.mk
+include mk/check.mk
+include mk/install.mk
+endif

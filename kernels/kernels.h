@@ -1,0 +1,159 @@
+// The kernel table. The model is written once against it, and each back end fills it.
+//
+// Pointers are to the back end's own memory unless they are marked "host". An "operand" is a
+// number in the format that the back end multiplies, float32 or bf16. Operations may be queued and
+// run in order; a failure in any of them is kept, and `download` or `finish` returns it.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef enum { FORMAT_F32, FORMAT_F16, FORMAT_BF16, FORMAT_I8 } Format;
+
+// A weight matrix as a model file holds it, in host memory that outlives the packed matrix.
+// Element (o, i) is data[o * inputs + i] * scale[o].
+typedef struct {
+    int outputs, inputs;
+    Format format;
+    const void *data;
+    const float *scale; // [outputs], or NULL for 1
+    const float *bias;  // [outputs], or NULL
+    // Multiply in float32 whatever the operand format: `in`, and `out` of FINISH_GELU, are then
+    // float32 too. Only an exact matrix may have a bias or sizes that are not multiples of 64.
+    bool exact;
+} Weights;
+
+typedef struct Matrix Matrix; // weights, packed as the back end likes
+
+// What becomes of a product.
+typedef enum {
+    FINISH_STORE, // out, float32, is set to it
+    FINISH_ADD,   // out, float32, is raised by it
+    FINISH_GELU,  // out, operands, is set to its GELU (the tanh form)
+} Finish;
+
+// The cache is made of pages, each of the keys and values of PAGE_TOKENS tokens in every layer:
+// [layers][heads][2][PAGE_TOKENS * head_size] operands, keys then values, in an order within the
+// last axis that is the back end's own. Slots that no query may see hold stale, finite numbers.
+enum { PAGE_TOKENS = 64, BLOCK_QUERIES = 64 };
+
+typedef struct {
+    int layer, heads;
+    int head_size; // 64 or 128
+} Heads;
+
+// A token's place in the cache, and its row in the table of turns.
+typedef struct {
+    void *page;
+    int32_t slot;
+    int32_t turn;
+} Place;
+
+// Queries `first` to `first + count - 1` look at one page. The i-th of them sees the slots from
+// low + i * low_step up to, but not including, high + i * high_step, as far as those lie within
+// the page; that may be none. Steps of 0 and 0 give a shared prefix, 0 and 1 a causal run, and
+// n and n isolated lanes of n slots.
+typedef struct {
+    const void *page;
+    int32_t first, count;
+    int32_t low, low_step, high, high_step;
+} Visit;
+
+// At most BLOCK_QUERIES consecutive queries, and the visits that lie within them. Every query sees
+// at least one slot.
+typedef struct {
+    int32_t first, count;
+    int32_t first_visit, visits;
+} QueryBlock;
+
+typedef struct {
+    float temperature; // 0 takes the likeliest code, the lowest among equals
+    int top_k;         // keeps codes whose logit is at least the k-th largest; 0 keeps all
+    float top_p;       // then the likeliest whose mass reaches this share, and their equals
+} Sampling;
+
+enum { SUMMARY_VALUES = 4 };
+
+// What is kept of a row of logits. All but `code` describe the distribution at temperature 1.
+typedef struct {
+    int32_t code;
+    float log_probability; // of `code`, in nats
+    float entropy;         // nats
+    float mean[SUMMARY_VALUES];
+} Summary;
+
+typedef struct Kernels Kernels;
+
+// Tables are static and outlive everything.
+struct Kernels {
+    const char *name;
+    Format operand;
+    int batch_rows; // how many tokens a pass should take at most
+
+    void *(*allocate)(size_t bytes); // zeroed, aligned to 64 bytes; NULL when there is no room
+    void (*release)(void *memory);   // takes NULL too
+    void (*upload)(void *to, const void *host, size_t bytes); // `host` may be reused at once
+    // Each waits for all queued work, and returns NULL or the cause of the first failure.
+    const char *(*download)(void *host, const void *from, size_t bytes);
+    const char *(*finish)(void);
+
+    Matrix *(*pack)(const Weights *weights); // NULL when there is no room
+    void (*unpack)(Matrix *matrix);          // takes NULL too
+
+    // out[r] = the sum of table[index[r][j]] over j below `terms`, leaving out negative indices.
+    void (*embed)(float *out, const float *table, const int32_t *index, int rows, int terms,
+                  int width);
+    // out[r] = in[index[r]], for rows of `bytes` bytes, a multiple of 16.
+    void (*gather)(void *out, const void *in, const int32_t *index, int rows, size_t bytes);
+    // out[r], operands = in[r] / sqrt(mean(in[r]^2) + epsilon) * gain. `width` is a multiple of 64.
+    void (*norm)(void *out, const float *in, const float *gain, float epsilon, int rows, int width);
+    // in [rows][inputs], operands, times the matrix transposed, plus its bias, to [rows][outputs].
+    void (*linear)(void *out, const void *in, const Matrix *matrix, int rows, Finish finish);
+
+    // Splits qkv [rows][3][heads][head_size]. Each query and key is normalised as by `norm`, with
+    // gains [2][head_size], and its pairs (i, i + head_size / 2) are turned by the cosines and
+    // sines in turns[place.turn], [2][head_size / 2]. Keys and values go to their places. Queries
+    // go to [rows][heads][head_size] operands, times log2(e) / sqrt(head_size).
+    void (*rotate)(void *queries, const float *qkv, const Place *places, const float *gains,
+                   const float *turns, float epsilon, int rows, Heads heads);
+    // out [rows][heads][head_size], operands = the values that each query sees, averaged with
+    // weights 2 ^ (query . key).
+    void (*attend)(void *out, const void *queries, const QueryBlock *blocks, int block_count,
+                   const Visit *visits, Heads heads);
+
+    // Draws a code from each row of logits [rows][vocabulary]: the first kept code at which the
+    // kept mass, summed in code order, exceeds uniforms[r] of its total. `mean` is the expectation
+    // of `values` [SUMMARY_VALUES][vocabulary], or zero where that is NULL.
+    // `vocabulary` is a multiple of 64.
+    void (*summarise)(Summary *out, const float *logits, const float *uniforms, const float *values,
+                      Sampling sampling, int rows, int vocabulary);
+    // out[r] = KL(softmax(p[r]) || softmax(q[r])), in nats.
+    void (*diverge)(float *out, const float *p, const float *q, int rows, int vocabulary);
+};
+
+static inline size_t format_size(Format format)
+{
+    return format == FORMAT_F32 ? 4 : format == FORMAT_I8 ? 1 : 2;
+}
+
+// Bytes of one layer of one page.
+static inline size_t page_layer_bytes(Heads heads, Format operand)
+{
+    return (size_t)heads.heads * 2 * PAGE_TOKENS * heads.head_size * format_size(operand);
+}
+
+// The CPU tables that this processor can run, fastest first, ending with the plain float32 twin
+// ("plain") and then NULL.
+const Kernels *const *kernels_cpu(void);
+
+// What libpsi-cuda.so exports. NULL, with a cause, when no usable GPU is there.
+const Kernels *kernels_cuda(const char **cause);
+
+#ifdef __cplusplus
+}
+#endif

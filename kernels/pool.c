@@ -1,0 +1,132 @@
+#include "kernels/pool.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <stdalign.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <unistd.h>
+
+enum {
+    CACHE_LINE = 64,
+    SPINS_PER_YIELD = 256,
+    SPINS_BEFORE_SLEEP = 16 * SPINS_PER_YIELD, // some 100 microseconds
+};
+
+static struct {
+    alignas(CACHE_LINE) atomic_int unclaimed;
+    int count;
+    PoolTask task;
+    void *context;
+    alignas(CACHE_LINE) atomic_int unfinished;
+    alignas(CACHE_LINE) atomic_int sleepers;
+    int threads;
+    atomic_int started;
+    bool spawned;
+    pthread_mutex_t lock;
+    pthread_cond_t wake;
+} pool = {.lock = PTHREAD_MUTEX_INITIALIZER, .wake = PTHREAD_COND_INITIALIZER};
+
+static _Thread_local int own_thread;
+static _Thread_local bool in_task;
+
+static void relax(int spins)
+{
+    if (spins % SPINS_PER_YIELD == 0)
+        sched_yield();
+#ifdef __x86_64__
+    __builtin_ia32_pause();
+#endif
+}
+
+// A claimed task keeps its run alive, so the run's fields are safe to read after the claim.
+static void take_tasks(void)
+{
+    in_task = true;
+    int left = atomic_load(&pool.unclaimed);
+    while (left > 0) {
+        if (!atomic_compare_exchange_weak(&pool.unclaimed, &left, left - 1))
+            continue;
+        pool.task(pool.context, pool.count - left, own_thread);
+        atomic_fetch_sub(&pool.unfinished, 1);
+        left = atomic_load(&pool.unclaimed);
+    }
+    in_task = false;
+}
+
+static void await_tasks(void)
+{
+    for (int spins = 1; spins < SPINS_BEFORE_SLEEP; spins++) {
+        if (atomic_load(&pool.unclaimed) > 0)
+            return;
+        relax(spins);
+    }
+    pthread_mutex_lock(&pool.lock);
+    atomic_fetch_add(&pool.sleepers, 1);
+    if (atomic_load(&pool.unclaimed) <= 0)
+        pthread_cond_wait(&pool.wake, &pool.lock);
+    atomic_fetch_sub(&pool.sleepers, 1);
+    pthread_mutex_unlock(&pool.lock);
+}
+
+static void *work(void *unused)
+{
+    own_thread = atomic_fetch_add(&pool.started, 1) + 1;
+    for (;;) {
+        await_tasks();
+        take_tasks();
+    }
+    return unused;
+}
+
+void pool_start(int threads)
+{
+    if (pool.threads)
+        return;
+    cpu_set_t usable;
+    if (threads > 0)
+        pool.threads = threads;
+    else if (sched_getaffinity(0, sizeof usable, &usable) == 0)
+        pool.threads = CPU_COUNT(&usable);
+    else
+        pool.threads = (int)sysconf(_SC_NPROCESSORS_ONLN);
+}
+
+int pool_threads(void)
+{
+    pool_start(0);
+    return pool.threads;
+}
+
+// A worker that cannot be created leaves its share to the others.
+static void spawn(void)
+{
+    pool.spawned = true;
+    pthread_t thread;
+    for (int i = 1; i < pool.threads && pthread_create(&thread, NULL, work, NULL) == 0; i++)
+        pthread_detach(thread);
+}
+
+void pool_run(int count, PoolTask task, void *context)
+{
+    if (in_task || count < 2 || pool_threads() < 2) {
+        for (int i = 0; i < count; i++)
+            task(context, i, own_thread);
+        return;
+    }
+    if (!pool.spawned)
+        spawn();
+    pool.count = count;
+    pool.task = task;
+    pool.context = context;
+    atomic_store(&pool.unfinished, count);
+    atomic_store(&pool.unclaimed, count);
+    if (atomic_load(&pool.sleepers)) {
+        pthread_mutex_lock(&pool.lock);
+        pthread_cond_broadcast(&pool.wake);
+        pthread_mutex_unlock(&pool.lock);
+    }
+    take_tasks();
+    for (int spins = 1; atomic_load(&pool.unfinished); spins++)
+        relax(spins);
+}

@@ -1,0 +1,25 @@
+// Output files that appear under their final name only when whole.
+#pragma once
+
+#include "lib/base/error.h"
+
+#include <stdbool.h>
+#include <stdio.h>
+
+typedef struct {
+    FILE *file;
+    const char *name; // for messages; borrowed from the caller
+    char *target;     // where the draft goes on commit; NULL when writing in place
+    char *draft;
+} Output;
+
+// NULL or "-" is standard output. Pipes and devices are written in place; anything else goes to a
+// seekable draft beside the target. `binary` refuses a terminal.
+MUST_CHECK int output_open(Output *output, const char *path, bool binary);
+MUST_CHECK int output_write(Output *output, const void *bytes, size_t size);
+MUST_CHECK int output_flush(Output *output);
+MUST_CHECK int output_commit(Output *output);
+// Removes an uncommitted draft. Safe after a commit, a failed open, or on a zeroed Output.
+void output_discard(Output *output);
+// Removes every open draft. Safe in a signal handler.
+void output_remove_drafts(void);

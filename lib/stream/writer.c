@@ -1,0 +1,99 @@
+#include "lib/stream/codec.h"
+#include "lib/stream/stream.h"
+
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <zstd.h>
+
+// A pipe gains nothing from compression, only from the checksum.
+enum { PIPE_LEVEL = -100000, FILE_LEVEL = 1, BUFFER_BYTES = 1 << 18 };
+
+struct Writer {
+    Output output;
+    ZSTD_CCtx *zstd;
+    int64_t records;
+    char buffer[BUFFER_BYTES];
+};
+
+static int compress(Writer *writer, const char *bytes, size_t size, ZSTD_EndDirective directive)
+{
+    ZSTD_inBuffer in = {bytes, size, 0};
+    size_t unwritten = 0;
+    do {
+        ZSTD_outBuffer out = {writer->buffer, sizeof writer->buffer, 0};
+        unwritten = ZSTD_compressStream2(writer->zstd, &out, &in, directive);
+        if (ZSTD_isError(unwritten))
+            return FAIL("zstd: %s", ZSTD_getErrorName(unwritten));
+        TRY(output_write(&writer->output, out.dst, out.pos));
+    } while (directive == ZSTD_e_end ? unwritten > 0 : in.pos < in.size);
+    return 0;
+}
+
+static int sink(void *writer, const char *bytes, size_t size)
+{
+    return compress(writer, bytes, size, ZSTD_e_continue);
+}
+
+static int write_frame(Writer *writer, const Record *record)
+{
+    TRY(codec_pack(&record->fields, sink, writer));
+    TRY(compress(writer, NULL, 0, ZSTD_e_end));
+    return output_flush(&writer->output);
+}
+
+static int start(Writer *writer, const char *path)
+{
+    TRY(output_open(&writer->output, path, true));
+    writer->zstd = ZSTD_createCCtx();
+    if (!writer->zstd)
+        return FAIL("out of memory");
+    struct stat status;
+    bool pipe = fstat(fileno(writer->output.file), &status) == 0 && !S_ISREG(status.st_mode);
+    ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_compressionLevel, pipe ? PIPE_LEVEL : FILE_LEVEL);
+    ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_checksumFlag, 1);
+
+    SCOPED(record_clear) Record header = EMPTY_RECORD;
+    TRY(record_set_text(&header, "psi", "begin"));
+    TRY(record_set(&header, "version", INT_VALUE(STREAM_VERSION)));
+    return write_frame(writer, &header);
+}
+
+Writer *writer_open(const char *path)
+{
+    Writer *writer = calloc(1, sizeof *writer);
+    if (!writer)
+        error_set("out of memory");
+    else if (start(writer, path) < 0)
+        writer_close(&writer);
+    return writer;
+}
+
+int writer_put(Writer *writer, const Record *record)
+{
+    if (record_find(record, "psi"))
+        return FAIL("the field name 'psi' is kept for a stream's own markers");
+    writer->records++;
+    return write_frame(writer, record);
+}
+
+int writer_finish(Writer *writer, const Losses *losses)
+{
+    SCOPED(record_clear) Record marker = EMPTY_RECORD;
+    TRY(record_set_text(&marker, "psi", "end"));
+    TRY(record_set(&marker, "records", INT_VALUE(writer->records)));
+    TRY(record_set(&marker, "skipped", INT_VALUE(losses->skipped)));
+    TRY(record_set(&marker, "accepted", INT_VALUE(losses->accepted)));
+    TRY(record_set(&marker, "causes", losses->causes.type ? losses->causes : EMPTY_LIST));
+    TRY(write_frame(writer, &marker));
+    return output_commit(&writer->output);
+}
+
+void writer_close(Writer **writer)
+{
+    if (!*writer)
+        return;
+    output_discard(&(*writer)->output);
+    ZSTD_freeCCtx((*writer)->zstd);
+    free(*writer);
+    *writer = NULL;
+}

@@ -1,0 +1,54 @@
+# The libraries and the tools.
+VERSION := 0.1.0
+BUILD ?= build
+CFLAGS ?= -O2 -g
+MAKEFLAGS += --no-builtin-rules --no-print-directory
+ifeq ($(MAKELEVEL)$(filter clean,$(MAKECMDGOALS)),0)
+MAKEFLAGS += -j$(shell nproc)
+endif
+
+has = $(shell pkg-config --exists $(1) && echo $(1))
+PACKAGES := libzstd jansson $(or $(call has,msgpack-c),msgpack)
+FFMPEG := $(call has,libavformat libavcodec libavfilter libswscale libavutil)
+
+WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wvla -Wno-missing-field-initializers
+SOURCE_FLAGS := -std=gnu11 -I. -D_GNU_SOURCE -DPSI_VERSION='"$(VERSION)"' $(WARNINGS) \
+	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES) $(FFMPEG)))
+CODE_FLAGS := -pthread -fno-math-errno -fno-trapping-math -ftree-vectorize -fvect-cost-model=dynamic
+ifneq ($(findstring clang,$(shell $(CC) --version)),)
+CODE_FLAGS := $(filter-out -fvect-cost-model=%,$(CODE_FLAGS))
+endif
+LIBS := -Wl,--as-needed $(shell pkg-config --libs $(PACKAGES) $(FFMPEG)) -lm -ldl -pthread
+
+# Only lib/media includes FFmpeg, and only these tools need it.
+MEDIA_TOOLS := tools/psi-decode.c tools/psi-attach.c tools/psi-render.c
+LEFT_OUT := $(if $(FFMPEG),,lib/media/% $(MEDIA_TOOLS))
+LIB_SOURCES := $(filter-out $(LEFT_OUT),$(wildcard lib/*/*.c kernels/*.c kernels/cpu/*.c))
+TOOL_SOURCES := $(filter-out $(LEFT_OUT),$(wildcard tools/*.c))
+TOOLS := $(TOOL_SOURCES:tools/%.c=$(BUILD)/bin/%)
+OBJECTS := $(LIB_SOURCES:%.c=$(BUILD)/obj/%.o)
+LIBRARY := $(BUILD)/libpsi.a
+
+.PHONY: all clean
+.SECONDARY:
+.DELETE_ON_ERROR:
+all: $(TOOLS)
+
+COMPILE = $(CC) $(SOURCE_FLAGS) $(CODE_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP
+LINK = $(CC) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.o,$^) $(LIBRARY) $(LIBS)
+# `make V=1` shows whole commands.
+SAY = @mkdir -p $(@D); $(if $(V),set -x,echo '  $@');
+
+$(BUILD)/obj/%.o: %.c mk/build.mk
+	$(SAY) $(COMPILE) -c -o $@ $<
+
+$(LIBRARY): $(OBJECTS)
+	$(SAY) rm -f $@ && $(AR) rcs $@ $^
+
+$(BUILD)/bin/%: $(BUILD)/obj/tools/%.o $(LIBRARY)
+	$(SAY) $(LINK)
+
+clean:
+	rm -rf $(BUILD)
+
+-include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

@@ -1,0 +1,66 @@
+#include "tests/check.h"
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { MOST_CASES = 256 };
+
+static struct {
+    const char *name;
+    void (*run)(void);
+} cases[MOST_CASES];
+static int case_count;
+static jmp_buf on_failure;
+
+void check_register(const char *name, void (*run)(void))
+{
+    cases[case_count].name = name;
+    cases[case_count++].run = run;
+}
+
+void check_failed(const char *file, int line, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    printf("%s:%d: ", file, line);
+    vprintf(format, arguments);
+    printf("\n");
+    va_end(arguments);
+    longjmp(on_failure, 1);
+}
+
+static bool passes(int index)
+{
+    if (setjmp(on_failure)) {
+        printf("FAILED %s\n", cases[index].name);
+        return false;
+    }
+    cases[index].run();
+    return true;
+}
+
+static bool chosen(const char *name, int argc, char **argv)
+{
+    for (int i = 1; i < argc; i++)
+        if (!strcmp(argv[i], name))
+            return true;
+    return argc == 1;
+}
+
+int main(int argc, char **argv)
+{
+    bool listing = argc == 2 && !strcmp(argv[1], "--list");
+    int counts[2] = {0};
+    for (int i = 0; i < case_count; i++) {
+        if (listing)
+            puts(cases[i].name);
+        else if (chosen(cases[i].name, argc, argv))
+            counts[passes(i)]++;
+    }
+    if (listing)
+        return 0;
+    printf("%d passed, %d failed\n", counts[true], counts[false]);
+    return counts[false] || !counts[true];
+}
