@@ -84,9 +84,9 @@ ArrayLabel array_label(const Array *array)
     return label;
 }
 
-// The length of the well-formed UTF-8 character at `s`, or 0.
-static int character_length(const unsigned char *s)
+int utf8_length(const char *text)
 {
+    const unsigned char *s = (const unsigned char *)text;
     if (s[0] < 0x80)
         return 1;
     if (s[0] < 0xc2 || s[0] > 0xf4)
@@ -106,7 +106,7 @@ int value_text(Arena *arena, const char *text, Value *value)
     NEED(copy);
     size_t length = 0;
     for (const unsigned char *s = (const unsigned char *)text; *s;) {
-        int size = character_length(s);
+        int size = utf8_length((const char *)s);
         memcpy(copy + length, s, size);
         length += size ? size : sprintf(copy + length, "\\x%02x", *s);
         s += size ? size : 1;

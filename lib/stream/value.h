@@ -78,6 +78,8 @@ struct Item {
 #define EMPTY_LIST ((Value){.type = VALUE_LIST, .count = 0})
 #define EMPTY_MAP ((Value){.type = VALUE_MAP, .count = 0})
 
+// The length of the well-formed UTF-8 character that begins `text`, or 0.
+int utf8_length(const char *text);
 // Copies `text`. Bytes that are not UTF-8, as a file name's may be, are spelled \xNN.
 MUST_CHECK int value_text(Arena *arena, const char *text, Value *value);
 // Adds an item at the end of a list (`name` NULL) or a map, and returns where it is stored.

@@ -1,0 +1,27 @@
+// Records as text, JSON Lines or NumPy arrays. psi-dump(1) describes each form.
+#pragma once
+
+#include "lib/base/output.h"
+#include "lib/stream/record.h"
+
+// The fields that the user asked to see in full.
+typedef struct {
+    const char *const *names;
+    size_t count;
+} Wanted;
+
+bool dump_is_wanted(Wanted wanted, const char *name);
+// 1 with the field, or 0 when this is a later part of a clip whose first part alone has it.
+// `had` is the caller's note of whether the record before had the field; start it false.
+MUST_CHECK int dump_find(const Record *record, const char *name, bool *had, const Value **value);
+
+typedef struct {
+    char text[32];
+} Numeral;
+// The shortest decimal that reads back as the same number of that type, F32 or F64.
+Numeral dump_real(double value, Dtype dtype);
+Numeral dump_element(const Array *array, size_t index);
+
+MUST_CHECK int dump_text(Output *output, const Record *record, Wanted wanted);
+MUST_CHECK int dump_json(Output *output, const Record *record, Wanted wanted);
+MUST_CHECK int dump_npy(Output *output, const char *name, const Value *value);
