@@ -1,0 +1,131 @@
+#include "lib/scene/masks.h"
+
+// A mask's point is the centre of one of these cells, which at 128 pixels are the starter's
+// patches.
+enum { GRID = 16, CELLS = GRID * GRID };
+// Chamfer distances: 3 to 4 is close to 1 to the root of 2.
+enum { STRAIGHT_STEP = 3, DIAGONAL_STEP = 4 };
+
+typedef struct {
+    const uint8_t *bodies;
+    int side;
+    int *inset; // [side,side]: the distance to another body or the picture's edge
+    int cover[MOST_BODIES][CELLS], area[CELLS];
+    bool seen[MOST_BODIES];
+} Survey;
+
+static int inset_beside(const Survey *survey, int x, int y, int body)
+{
+    int side = survey->side;
+    bool same = x >= 0 && x < side && y >= 0 && y < side && survey->bodies[y * side + x] == body;
+    return same ? survey->inset[y * side + x] : 0;
+}
+
+// Takes the four neighbours that a sweep in the direction `step` has already passed.
+static void relax_inset(Survey *survey, int x, int y, int step)
+{
+    static const int PASSED[][3] = {{1, 0, STRAIGHT_STEP},
+                                    {0, 1, STRAIGHT_STEP},
+                                    {1, 1, DIAGONAL_STEP},
+                                    {-1, 1, DIAGONAL_STEP}};
+    int at = y * survey->side + x;
+    for (size_t i = 0; i < COUNT_OF(PASSED); i++) {
+        int inset = PASSED[i][2] + inset_beside(survey, x - step * PASSED[i][0],
+                                                y - step * PASSED[i][1], survey->bodies[at]);
+        if (!survey->inset[at] || inset < survey->inset[at])
+            survey->inset[at] = inset;
+    }
+}
+
+static void take_survey(Survey *survey)
+{
+    int side = survey->side;
+    for (int y = 0; y < side; y++)
+        for (int x = 0; x < side; x++) {
+            int body = survey->bodies[y * side + x];
+            int cell = y * GRID / side * GRID + x * GRID / side;
+            survey->area[cell]++;
+            survey->cover[body][cell]++;
+            survey->seen[body] = true;
+            if (body >= FIRST_OBJECT)
+                relax_inset(survey, x, y, 1);
+        }
+    for (int y = side - 1; y >= 0; y--)
+        for (int x = side - 1; x >= 0; x--)
+            if (survey->bodies[y * side + x] >= FIRST_OBJECT)
+                relax_inset(survey, x, y, -1);
+}
+
+static Vec best_cell_centre(const Survey *survey, int body)
+{
+    Vec best = {0};
+    float best_cover = 0;
+    int best_inset = 0;
+    for (int cell = 0; cell < CELLS; cell++) {
+        int row = cell / GRID;
+        Vec centre = vec_scale((Vec){cell % GRID + 0.5F, row + 0.5F}, (float)survey->side / GRID);
+        float cover = (float)survey->cover[body][cell] / survey->area[cell];
+        int inset = inset_beside(survey, (int)centre.x, (int)centre.y, body);
+        if (cover > best_cover || (cover == best_cover && inset > best_inset)) {
+            best = centre;
+            best_cover = cover;
+            best_inset = inset;
+        }
+    }
+    return best;
+}
+
+static Vec nearest_on_body(const Survey *survey, int body, Vec point)
+{
+    if (inset_beside(survey, (int)point.x, (int)point.y, body))
+        return point;
+    Vec best = point;
+    float least = INFINITY;
+    for (int y = 0; y < survey->side; y++)
+        for (int x = 0; x < survey->side; x++) {
+            Vec centre = {x + 0.5F, y + 0.5F};
+            Vec apart = vec_sub(centre, point);
+            if (survey->bodies[y * survey->side + x] == body && vec_dot(apart, apart) < least) {
+                least = vec_dot(apart, apart);
+                best = centre;
+            }
+        }
+    return best;
+}
+
+static int add_supports(const Scene *scene, const int *shown, int count, Record *record)
+{
+    int32_t *supports = record_add_array(record, "truth.supports", I32, SHAPE(count));
+    NEED(supports);
+    for (int i = 0; i < count; i++) {
+        supports[i] = i - 1;
+        while (supports[i] >= 0 && shown[supports[i]] != scene->bodies[shown[i]].support)
+            supports[i]--;
+    }
+    return 0;
+}
+
+int scene_add_masks(const Scene *scene, const uint8_t *bodies, int side, Record *record)
+{
+    SCRATCH(scratch);
+    size_t pixels = (size_t)side * side;
+    Survey survey = {.bodies = bodies, .side = side, .inset = ARENA_NEW(&scratch, int, pixels)};
+    NEED(survey.inset);
+    take_survey(&survey);
+    int shown[MOST_OBJECTS], count = 0;
+    for (int body = FIRST_OBJECT; body < scene->count; body++)
+        if (survey.seen[body])
+            shown[count++] = body;
+
+    uint8_t *masks = record_add_array(record, "truth.segments", U8, SHAPE(count, side, side));
+    float *points = record_add_array(record, "truth.points", F32, SHAPE(count, 2));
+    NEED(masks && points);
+    for (int i = 0; i < count; i++) {
+        for (size_t at = 0; at < pixels; at++)
+            *masks++ = bodies[at] == shown[i];
+        Vec point = nearest_on_body(&survey, shown[i], best_cell_centre(&survey, shown[i]));
+        *points++ = point.x;
+        *points++ = point.y;
+    }
+    return scene->kind == SCENE_TABLETOP ? add_supports(scene, shown, count, record) : 0;
+}

@@ -1,0 +1,192 @@
+#include "lib/scene/synth.h"
+
+#include "kernels/pool.h"
+#include "lib/scene/masks.h"
+#include "lib/scene/trace.h"
+
+#include <inttypes.h>
+
+enum {
+    TILE = 8,        // a packet is a square of this many samples a side
+    SUPERSAMPLE = 2, // colours are the mean of this many samples each way
+    PART_BYTES = 32 << 20,
+    FRAME_PIXEL_BYTES = 3 + 2 * sizeof(float) + 1,    // colour, flow and occlusion
+    FIRST_PIXEL_BYTES = MOST_OBJECTS + sizeof(float), // masks and depth
+};
+_Static_assert(LANES == TILE * TILE, "a packet is one tile");
+
+static const double STEP_SECONDS = 0.2;
+static const float SAME_DEPTH = 0.002F; // a surface nearer by more than this share hides a point
+
+// A part of a clip as it is rendered.
+typedef struct {
+    int side, frames;
+    Moment *moments;
+    uint8_t *colours, *unoccluded;
+    float *flow;
+    uint8_t *bodies; // these two are of the first frame, and NULL when not wanted
+    float *depth;
+} Part;
+
+// The centres of a tile's samples, in a picture of `side` samples each way.
+static Vecs tile_places(int left, int top, int side)
+{
+    Vecs places;
+    float step = 2.0F / side;
+    for (int y = 0; y < TILE; y++)
+        for (int x = 0; x < TILE; x++)
+            vec_put(&places, y * TILE + x,
+                    (Vec){(left + x + 0.5F) * step - 1, (top + y + 0.5F) * step - 1});
+    return places;
+}
+
+static uint8_t pixel_level(const float *samples)
+{
+    float sum = 0;
+    for (int y = 0; y < SUPERSAMPLE; y++)
+        for (int x = 0; x < SUPERSAMPLE; x++)
+            sum += samples[y * TILE + x];
+    return (uint8_t)(saturate(sum / (SUPERSAMPLE * SUPERSAMPLE)) * UINT8_MAX + 0.5F);
+}
+
+static void render_colours(const Part *part, int frame, int left, int top)
+{
+    int side = part->side;
+    Vecs places = tile_places(left * SUPERSAMPLE, top * SUPERSAMPLE, side * SUPERSAMPLE);
+    Hits hits;
+    Vecs colours;
+    trace_hits(&part->moments[frame], &places, &hits);
+    trace_colours(&part->moments[frame], &hits, &colours);
+    for (int y = 0; y < TILE / SUPERSAMPLE && top + y < side; y++)
+        for (int x = 0; x < TILE / SUPERSAMPLE && left + x < side; x++) {
+            uint8_t *pixel =
+                part->colours + 3 * (((size_t)frame * side + top + y) * side + left + x);
+            int lane = (y * TILE + x) * SUPERSAMPLE;
+            pixel[0] = pixel_level(colours.x + lane);
+            pixel[1] = pixel_level(colours.y + lane);
+            pixel[2] = pixel_level(colours.z + lane);
+        }
+}
+
+static bool still_seen(const Hits *before, const Hits *after, Vec place, int lane)
+{
+    return fabsf(place.x) < 1 && fabsf(place.y) < 1 && after->body[lane] == before->body[lane] &&
+           after->depth[lane] >= place.z * (1 - SAME_DEPTH);
+}
+
+static void render_truth(const Part *part, int frame, int left, int top)
+{
+    int side = part->side;
+    const Moment *now = &part->moments[frame];
+    Vecs places = tile_places(left, top, side), onward;
+    Hits before, after;
+    trace_hits(now, &places, &before);
+    trace_onward(now, now + 1, &before, &onward);
+    trace_hits(now + 1, &onward, &after);
+    for (int y = 0; y < TILE && top + y < side; y++)
+        for (int x = 0; x < TILE && left + x < side; x++) {
+            size_t at = ((size_t)frame * side + top + y) * side + left + x;
+            int lane = y * TILE + x;
+            part->flow[2 * at] = (onward.x[lane] - places.x[lane]) * side / 2;
+            part->flow[2 * at + 1] = (onward.y[lane] - places.y[lane]) * side / 2;
+            part->unoccluded[at] = still_seen(&before, &after, vec_at(&onward, lane), lane);
+            if (!frame && part->bodies)
+                part->bodies[at] = before.body[lane];
+            if (!frame && part->depth)
+                part->depth[at] = before.depth[lane];
+        }
+}
+
+static int band_count(const Part *part)
+{
+    return (part->side + TILE - 1) / TILE;
+}
+
+static void render_band(void *context, int index, int thread)
+{
+    (void)thread;
+    const Part *part = context;
+    int frame = index / band_count(part);
+    int top = index % band_count(part) * TILE;
+    for (int y = top; y < top + TILE; y += TILE / SUPERSAMPLE)
+        for (int x = 0; x < part->side; x += TILE / SUPERSAMPLE)
+            render_colours(part, frame, x, y);
+    if (frame + 1 < part->frames)
+        for (int x = 0; x < part->side; x += TILE)
+            render_truth(part, frame, x, top);
+}
+
+static int add_clip(Part *part, const Synth *synth, const Scene *scene, int start, Record *record)
+{
+    int frames = part->frames, side = part->side;
+    NEED(part->moments = ARENA_NEW(&record->arena, Moment, frames));
+    NEED(part->colours = record_add_array(record, "frames", U8, SHAPE(frames, side, side, 3)));
+    double *times = record_add_array(record, "times", F64, SHAPE(frames));
+    NEED(times);
+    for (int i = 0; i < frames; i++) {
+        part->moments[i] = scene_moment(scene, (float)((start + i) * synth->speed));
+        times[i] = (start + i) * synth->speed * STEP_SECONDS;
+    }
+    TRY(record_set(record, "start", INT_VALUE(start)));
+    return record_set(record, "last", BOOL_VALUE(start + frames == synth->frames));
+}
+
+static int add_camera(const Part *part, const Scene *scene, Record *record)
+{
+    float(*camera)[6] = record_add_array(record, "camera", F32, SHAPE(part->frames - 1, 6));
+    float *intrinsics = record_add_array(record, "intrinsics", F32, SHAPE(4));
+    NEED(camera && intrinsics);
+    for (int i = 0; i + 1 < part->frames; i++)
+        scene_camera_change(&part->moments[i], &part->moments[i + 1], camera[i]);
+    intrinsics[0] = intrinsics[1] = scene->focal * part->side / 2;
+    intrinsics[2] = intrinsics[3] = part->side / 2.0F;
+    return 0;
+}
+
+static int add_truth(Part *part, const Scene *scene, bool first, Record *record)
+{
+    int steps = part->frames - 1, side = part->side;
+    part->flow = record_add_array(record, "truth.flow", F32, SHAPE(steps, side, side, 2));
+    part->unoccluded = record_add_array(record, "truth.unoccluded", U8, SHAPE(steps, side, side));
+    NEED(part->flow && part->unoccluded);
+    if (first)
+        NEED(part->bodies = arena_alloc(&record->arena, side, side));
+    if (first && scene->kind == SCENE_TABLETOP)
+        NEED(part->depth = record_add_array(record, "truth.depth", F32, SHAPE(side, side)));
+    return 0;
+}
+
+static int part_frames(const Synth *synth, int start)
+{
+    int fit = (PART_BYTES / (synth->side * synth->side) - FIRST_PIXEL_BYTES) / FRAME_PIXEL_BYTES;
+    fit = fit > 2 ? fit : 2;
+    return fit < synth->frames - start ? fit : synth->frames - start;
+}
+
+// Names the scene and draws it from that name.
+static int choose_scene(const Synth *synth, int index, Scene *scene, Record *record)
+{
+    // A mixture has two layered scenes in every five.
+    bool layered = synth->kind == SYNTH_MIXED ? index % 5 < 2 : synth->kind == SYNTH_LAYERED;
+    const char *kind = layered ? "layered" : "tabletop";
+    const char *key = arena_printf(&record->arena, "%s-%" PRIu64 "-%d", kind, synth->seed, index);
+    NEED(key);
+    *scene = scene_random(layered ? SCENE_LAYERED : SCENE_TABLETOP, random_for(synth->seed, key));
+    TRY(record_set_text(record, "key", key));
+    return record_set_text(record, "kind", kind);
+}
+
+int synth_part(const Synth *synth, int index, int start, Record *record)
+{
+    Scene scene;
+    TRY(choose_scene(synth, index, &scene, record));
+    Part part = {.side = synth->side, .frames = part_frames(synth, start)};
+    TRY(add_clip(&part, synth, &scene, start, record));
+    if (scene.kind == SCENE_TABLETOP)
+        TRY(add_camera(&part, &scene, record));
+    TRY(add_truth(&part, &scene, start == 0, record));
+    pool_run(part.frames * band_count(&part), render_band, &part);
+    if (part.bodies)
+        TRY(scene_add_masks(&scene, part.bodies, part.side, record));
+    return record_ends_clip(record) ? 0 : start + part.frames - 1;
+}

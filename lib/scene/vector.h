@@ -1,0 +1,126 @@
+// Vectors, rotations, and packets of vectors laid out so that loops over them vectorise.
+#pragma once
+
+#include <math.h>
+
+// Marks a function whose loops are compiled twice and chosen at run time. Neither copy fuses
+// multiplies with adds, so every x86-64 machine computes the same bits.
+#ifdef __x86_64__
+#define VECTORISED __attribute__((target_clones("avx2", "default")))
+#else
+#define VECTORISED
+#endif
+#define INLINED static inline __attribute__((always_inline))
+
+enum { LANES = 64 };
+
+typedef struct {
+    float x, y, z;
+} Vec;
+
+typedef struct {
+    Vec x, y, z; // rows
+} Matrix;
+
+typedef struct {
+    float x[LANES], y[LANES], z[LANES];
+} Vecs;
+
+INLINED Vec vec_at(const Vecs *all, int lane)
+{
+    return (Vec){all->x[lane], all->y[lane], all->z[lane]};
+}
+
+INLINED void vec_put(Vecs *all, int lane, Vec v)
+{
+    all->x[lane] = v.x;
+    all->y[lane] = v.y;
+    all->z[lane] = v.z;
+}
+
+// Unlike fminf and fmaxf, these are one instruction. Given NaN they return `b`.
+INLINED float lesser(float a, float b)
+{
+    return a < b ? a : b;
+}
+
+INLINED float greater(float a, float b)
+{
+    return a > b ? a : b;
+}
+
+INLINED float saturate(float value)
+{
+    return lesser(greater(value, 0), 1);
+}
+
+INLINED Vec vec_add(Vec a, Vec b)
+{
+    return (Vec){a.x + b.x, a.y + b.y, a.z + b.z};
+}
+
+INLINED Vec vec_sub(Vec a, Vec b)
+{
+    return (Vec){a.x - b.x, a.y - b.y, a.z - b.z};
+}
+
+INLINED Vec vec_mul(Vec a, Vec b)
+{
+    return (Vec){a.x * b.x, a.y * b.y, a.z * b.z};
+}
+
+INLINED Vec vec_scale(Vec a, float factor)
+{
+    return (Vec){a.x * factor, a.y * factor, a.z * factor};
+}
+
+INLINED float vec_dot(Vec a, Vec b)
+{
+    return a.x * b.x + a.y * b.y + a.z * b.z;
+}
+
+INLINED Vec vec_unit(Vec a)
+{
+    return vec_scale(a, 1 / sqrtf(vec_dot(a, a)));
+}
+
+INLINED Vec vec_mix(Vec a, Vec b, float share)
+{
+    return vec_add(a, vec_scale(vec_sub(b, a), share));
+}
+
+INLINED Vec vec_choose(int first, Vec a, Vec b)
+{
+    return (Vec){first ? a.x : b.x, first ? a.y : b.y, first ? a.z : b.z};
+}
+
+INLINED Vec rotate(Matrix m, Vec v)
+{
+    return (Vec){vec_dot(m.x, v), vec_dot(m.y, v), vec_dot(m.z, v)};
+}
+
+// Multiplies by the transpose.
+INLINED Vec rotate_back(Matrix m, Vec v)
+{
+    return vec_add(vec_add(vec_scale(m.x, v.x), vec_scale(m.y, v.y)), vec_scale(m.z, v.z));
+}
+
+INLINED Matrix matrix_product(Matrix a, Matrix b)
+{
+    return (Matrix){rotate_back(b, a.x), rotate_back(b, a.y), rotate_back(b, a.z)};
+}
+
+INLINED Matrix about_x(float angle)
+{
+    return (Matrix){{1, 0, 0}, {0, cosf(angle), -sinf(angle)}, {0, sinf(angle), cosf(angle)}};
+}
+
+INLINED Matrix about_y(float angle)
+{
+    return (Matrix){{cosf(angle), 0, sinf(angle)}, {0, 1, 0}, {-sinf(angle), 0, cosf(angle)}};
+}
+
+INLINED Matrix about_z(float angle)
+{
+    return (Matrix){{cosf(angle), -sinf(angle), 0}, {sinf(angle), cosf(angle), 0}, {0, 0, 1}};
+}
