@@ -1,0 +1,25 @@
+// Turns command-line operands, files and folders, into the sources of clips.
+#pragma once
+
+#include "lib/base/arena.h"
+
+// Files whose frames follow one another: usually one, or a folder's numbered pictures.
+typedef struct {
+    const char *name;
+    char *const *files;
+    int file_count;
+} Source;
+
+// Both return 0 to go on; anything else ends the walk and is its result.
+typedef struct {
+    int (*visit)(void *context, const Source *source);
+    int (*skip)(void *context); // for a folder that gives nothing, with the error set
+    void *context;
+} SourceVisitor;
+
+// A file is its own source. A folder is searched for pictures and videos in natural order.
+MUST_CHECK int sources_walk(char *path, const SourceVisitor *visitor);
+
+// What follows the last dot of the last component, or "".
+const char *path_extension(const char *path);
+bool path_names_picture(const char *path);

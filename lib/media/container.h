@@ -1,0 +1,26 @@
+// Opens one media file, and nothing that it refers to, and hands out its video's packets.
+// Errors do not name the file.
+#pragma once
+
+#include "lib/base/arena.h"
+
+#include <libavformat/avformat.h>
+
+typedef struct {
+    AVIOContext *bytes;
+    AVFormatContext *format;
+    AVStream *stream; // the video
+    bool still;       // a picture file: whatever follows its first picture is not a frame
+    bool cut_short;
+    bool last_packet_partial;
+} Container;
+
+// "-" is standard input. `container` must start zeroed and stay where it is.
+MUST_CHECK int container_open(Container *container, const char *path);
+// 1 for a packet, 0 at the file's proper end, -1 on failure.
+MUST_CHECK int container_read(Container *container, AVPacket *packet);
+void container_close(Container *container);
+
+MUST_CHECK int picture_check_size(int64_t width, int64_t height);
+// Sets the error for FFmpeg's failure to read a file's content, and returns -1.
+int container_fail(int code);

@@ -1,0 +1,87 @@
+#include "lib/media/decoder.h"
+
+#include "lib/base/limit.h"
+
+// Refuses a huge picture before any of it is decoded.
+static int allocate_within_limit(AVCodecContext *codec, AVFrame *frame, int flags)
+{
+    if (codec->width <= LIMIT_SIDE && codec->height <= LIMIT_SIDE)
+        return avcodec_default_get_buffer2(codec, frame, flags);
+    Decoder *decoder = codec->opaque;
+    decoder->refused_width = codec->width;
+    decoder->refused_height = codec->height;
+    return AVERROR(ERANGE);
+}
+
+int decoder_open(Decoder *decoder, const char *path, int threads)
+{
+    TRY(container_open(&decoder->container, path));
+    const AVStream *stream = decoder->container.stream;
+    const AVCodec *kind = avcodec_find_decoder(stream->codecpar->codec_id);
+    if (!kind)
+        return FAIL("FFmpeg has no decoder for its codec, %s",
+                    avcodec_get_name(stream->codecpar->codec_id));
+    AVCodecContext *codec = decoder->codec = avcodec_alloc_context3(kind);
+    decoder->packet = av_packet_alloc();
+    if (!codec || !decoder->packet || avcodec_parameters_to_context(codec, stream->codecpar) < 0)
+        return FAIL("out of memory");
+    codec->opaque = decoder;
+    codec->get_buffer2 = allocate_within_limit;
+    codec->pkt_timebase = stream->time_base;
+    codec->thread_count = decoder->container.still ? 1 : threads;
+    if (kind->id == AV_CODEC_ID_MJPEG) // or half a JPEG would pass for a whole one
+        codec->err_recognition |= AV_EF_EXPLODE;
+    int code = avcodec_open2(codec, kind, NULL);
+    return code < 0 ? container_fail(code) : 0;
+}
+
+static int fail_decoding(const Decoder *decoder, int code)
+{
+    TRY(picture_check_size(decoder->refused_width, decoder->refused_height));
+    return container_fail(code);
+}
+
+// A recording may begin in the middle of a group of pictures, with packets that cannot be decoded.
+static bool is_false_start(const Decoder *decoder, int code)
+{
+    return code == AVERROR_INVALIDDATA && decoder->frames == 0 && !decoder->refused_width &&
+           decoder->container.format->iformat->flags & (AVFMT_TS_DISCONT | AVFMT_NOTIMESTAMPS);
+}
+
+static int feed(Decoder *decoder)
+{
+    int got = container_read(&decoder->container, decoder->packet);
+    TRY(got);
+    int code = got && !decoder->packet->size
+                   ? 0 // a dropped frame's placeholder
+                   : avcodec_send_packet(decoder->codec, got ? decoder->packet : NULL);
+    av_packet_unref(decoder->packet);
+    return code < 0 && !is_false_start(decoder, code) ? fail_decoding(decoder, code) : 0;
+}
+
+int decoder_next(Decoder *decoder, AVFrame *frame)
+{
+    if (decoder->container.still && decoder->frames)
+        return 0;
+    int code = 0;
+    while ((code = avcodec_receive_frame(decoder->codec, frame)) < 0) {
+        if (code == AVERROR(EAGAIN))
+            TRY(feed(decoder));
+        else if (code == AVERROR_EOF && decoder->frames)
+            return 0;
+        else if (!is_false_start(decoder, code))
+            return fail_decoding(decoder, code);
+    }
+    if (frame->decode_error_flags)
+        return fail_decoding(decoder, AVERROR_INVALIDDATA);
+    decoder->frames++;
+    TRY(picture_check_size(frame->width, frame->height));
+    return 1;
+}
+
+void decoder_close(Decoder *decoder)
+{
+    av_packet_free(&decoder->packet);
+    avcodec_free_context(&decoder->codec);
+    container_close(&decoder->container);
+}

@@ -1,0 +1,131 @@
+#include "lib/media/display.h"
+
+#include "lib/media/container.h"
+
+#include <libavutil/avstring.h>
+#include <libavutil/imgutils.h>
+#include <math.h>
+
+// ITU-R BT.2408 puts paper white at 203 nits; most HDR video is graded for 1,000.
+static const double WHITE_NITS = 203, PEAK_NITS = 1000;
+
+static const int32_t *find_matrix(const AVStream *stream, const AVFrame *frame)
+{
+    const AVFrameSideData *own = av_frame_get_side_data(frame, AV_FRAME_DATA_DISPLAYMATRIX);
+    if (own)
+        return (const int32_t *)own->data;
+#if LIBAVFORMAT_VERSION_MAJOR < 61 // since FFmpeg 7, decoders copy the stream's to each frame
+    return (const int32_t *)av_stream_get_side_data(stream, AV_PKT_DATA_DISPLAYMATRIX, NULL);
+#else
+    (void)stream;
+    return NULL;
+#endif
+}
+
+void display_find_turn(const AVStream *stream, const AVFrame *frame, Turn *turn)
+{
+    const int32_t *matrix = find_matrix(stream, frame);
+    if (!matrix)
+        return;
+    // The stored point (x, y) is shown at (a x + c y, b x + d y).
+    double a = matrix[0], b = matrix[1], c = matrix[3], d = matrix[4];
+    *turn = fabs(b) > fabs(a) ? (Turn){true, c < 0, b < 0} : (Turn){false, a < 0, d < 0};
+}
+
+static Size transposed_if(bool transpose, Size size)
+{
+    return transpose ? (Size){size.height, size.width} : size;
+}
+
+int display_size(const AVFrame *frame, AVRational aspect, Turn turn, Size *size)
+{
+    int64_t width = frame->width;
+    if (aspect.num > 0 && aspect.den > 0)
+        width = FFMAX(1, av_rescale(width, aspect.num, aspect.den));
+    TRY(picture_check_size(width, frame->height));
+    *size = transposed_if(turn.transpose, (Size){(int)width, frame->height});
+    return 0;
+}
+
+static bool is_hdr(const AVFrame *frame)
+{
+    return frame->color_trc == AVCOL_TRC_SMPTE2084 || frame->color_trc == AVCOL_TRC_ARIB_STD_B67;
+}
+
+static const char *matrix_name(const AVFrame *frame)
+{
+    switch (frame->colorspace) {
+    case AVCOL_SPC_BT709:
+        return "bt709";
+    case AVCOL_SPC_FCC:
+        return "fcc";
+    case AVCOL_SPC_SMPTE240M:
+        return "smpte240m";
+    case AVCOL_SPC_BT2020_NCL:
+    case AVCOL_SPC_BT2020_CL:
+        return "bt2020";
+    default:
+        return is_hdr(frame) ? "bt2020" : "bt601";
+    }
+}
+
+// zscale gets RGB with every property stated: it refuses untagged colour and odd subsampled sizes.
+// The Mobius curve leaves all but the highlights as they are.
+static void add_tone_mapping(char *chain, const AVFrame *frame)
+{
+    av_strlcatf(chain, CHAIN_SIZE,
+                ",format=gbrp16le,setparams=range=pc:colorspace=gbr:color_primaries=%s"
+                ",zscale=t=linear:p=bt709:npl=%g,format=gbrpf32le"
+                ",tonemap=mobius:desat=0:peak=%g,zscale=t=bt709,format=gbrp",
+                frame->color_primaries == AVCOL_PRI_BT709      ? "bt709"
+                : frame->color_primaries == AVCOL_PRI_SMPTE432 ? "smpte432"
+                                                               : "bt2020",
+                WHITE_NITS, PEAK_NITS / WHITE_NITS);
+}
+
+static void write_chain(char *chain, const AVFrame *frame, Turn turn, Size size)
+{
+    Size stored = transposed_if(turn.transpose, size);
+    snprintf(chain, CHAIN_SIZE,
+             "scale=%d:%d:flags=bicubic+accurate_rnd+full_chroma_int+full_chroma_inp"
+             ":in_color_matrix=%s:in_range=%s",
+             stored.width, stored.height, matrix_name(frame),
+             frame->color_range == AVCOL_RANGE_JPEG ? "pc" : "auto");
+    if (is_hdr(frame))
+        add_tone_mapping(chain, frame);
+    av_strlcatf(chain, CHAIN_SIZE, ",format=rgb24%s%s%s",
+                turn.transpose ? ",transpose=cclock_flip" : "", turn.mirror ? ",hflip" : "",
+                turn.flip ? ",vflip" : "");
+}
+
+static int prepare(Display *display, const AVFrame *frame, Turn turn, Size size)
+{
+    char chain[CHAIN_SIZE];
+    write_chain(chain, frame, turn, size);
+    if (filter_accepts(&display->filter, frame) && !strcmp(chain, display->chain))
+        return 0;
+    if (is_hdr(frame) && !avfilter_get_by_name("zscale"))
+        return FAIL("HDR needs an FFmpeg that was built with libzimg");
+    memcpy(display->chain, chain, sizeof chain);
+    return filter_open(&display->filter, frame, chain, display->threads);
+}
+
+int display_draw(Display *display, AVFrame *frame, Turn turn, Size size, uint8_t *rgb)
+{
+    TRY(prepare(display, frame, turn, size));
+    TRY(filter_push(&display->filter, frame));
+    SCOPED(av_frame_free) AVFrame *shown = av_frame_alloc();
+    if (!shown)
+        return FAIL("out of memory");
+    int got = filter_pull(&display->filter, shown);
+    if (got <= 0)
+        return got < 0 ? -1 : FAIL("cannot convert its frames");
+    int row = 3 * size.width;
+    av_image_copy_plane(rgb, row, shown->data[0], shown->linesize[0], row, size.height);
+    return 0;
+}
+
+void display_close(Display *display)
+{
+    filter_close(&display->filter);
+}

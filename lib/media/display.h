@@ -1,0 +1,30 @@
+// From a stored frame to the RGB picture that a player would show.
+#pragma once
+
+#include "lib/media/filter.h"
+#include "lib/media/video.h"
+
+#include <libavformat/avformat.h>
+
+// The steps that turn a stored picture upright, in order.
+typedef struct {
+    bool transpose, mirror, flip;
+} Turn;
+
+// Replaces `turn` if the frame or its stream states one.
+void display_find_turn(const AVStream *stream, const AVFrame *frame, Turn *turn);
+// The size with square pixels, upright. `aspect` is a pixel's width over its height, or 0.
+MUST_CHECK int display_size(const AVFrame *frame, AVRational aspect, Turn turn, Size *size);
+
+enum { CHAIN_SIZE = 512 };
+
+// Start from a zeroed Display with `threads` set.
+typedef struct {
+    int threads;
+    Filter filter;
+    char chain[CHAIN_SIZE]; // what `filter` was opened with
+} Display;
+
+// Fills `rgb`, u8 [size.height,size.width,3].
+MUST_CHECK int display_draw(Display *display, AVFrame *frame, Turn turn, Size size, uint8_t *rgb);
+void display_close(Display *display);
