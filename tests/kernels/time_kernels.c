@@ -1,0 +1,102 @@
+// Prints each operation's time and rate on every table, at the starter model's shapes. One set of
+// buffers is used again and again, so whatever fits in a cache is timed from there.
+// Arguments choose lines by the start of their names, and tables by their names.
+#include "kernels/pool.h"
+#include "tests/kernels/cases.h"
+
+#include <stdio.h>
+#include <string.h>
+
+enum { WIDTH = 384, HIDDEN = 4 * WIDTH, VOCABULARY = 4096, HEAD = 64, FRAME_TOKENS = 1280 };
+
+static const int ROWS[] = {1, 8, 1024};
+
+#define ATTENTION .width = WIDTH, .head_size = HEAD, .spread = 2
+#define LOGITS .width = VOCABULARY, .spread = 4
+
+static const struct {
+    const char *name;
+    Case *run;
+    Shape shape;
+} LINES[] = {
+    {"embed", case_embed, {.width = WIDTH}},
+    {"gather", case_gather, {.width = WIDTH}},
+    {"norm", case_norm, {.width = WIDTH}},
+    {"linear qkv", case_linear, {.width = WIDTH, 3 * WIDTH, FORMAT_I8, FINISH_STORE}},
+    {"linear out", case_linear, {.width = WIDTH, WIDTH, FORMAT_I8, FINISH_ADD}},
+    {"linear up", case_linear, {.width = WIDTH, HIDDEN, FORMAT_I8, FINISH_GELU}},
+    {"linear down", case_linear, {.width = HIDDEN, WIDTH, FORMAT_I8, FINISH_ADD}},
+    {"linear head", case_linear, {.width = WIDTH, VOCABULARY, FORMAT_F16, FINISH_STORE}},
+    {"linear exact", case_linear, {.width = WIDTH, WIDTH, FORMAT_F32, FINISH_GELU, true}},
+    {"rotate", case_rotate, {ATTENTION}},
+    {"attend causal", case_attend, {ATTENTION, .prefix = FRAME_TOKENS, .sight = SIGHT_CAUSAL}},
+    {"attend lanes", case_attend, {ATTENTION, .prefix = FRAME_TOKENS, .sight = SIGHT_LANES}},
+    {"summarise", case_summarise, {LOGITS, .sampling = {1, 0, 1}}},
+    {"summarise top-k,p", case_summarise, {LOGITS, .sampling = {1, 1000, 0.9F}}},
+    {"diverge", case_diverge, {LOGITS}},
+};
+
+static bool starts(const char *name, const char *start)
+{
+    return !strncmp(name, start, strlen(start));
+}
+
+static bool names_line(const char *argument)
+{
+    for (size_t i = 0; i < COUNT_OF(LINES); i++)
+        if (starts(LINES[i].name, argument))
+            return true;
+    return false;
+}
+
+// A name is chosen by an argument, or because no argument is of its kind.
+static bool chosen(const char *name, char **arguments)
+{
+    bool any = false;
+    for (; *arguments; arguments++) {
+        if (starts(name, *arguments))
+            return true;
+        any |= names_line(*arguments) == names_line(name);
+    }
+    return !any;
+}
+
+static void time_line(const Kernels *table, Case *run, Shape shape)
+{
+    for (size_t i = 0; i < COUNT_OF(ROWS); i++) {
+        SCOPED(trial_free) Trial trial = {table, table->operand, .timed = true};
+        shape.rows = ROWS[i];
+        run(&trial, shape);
+        printf(" %11.2f", trial.seconds * 1e6);
+        if (trial.flops > 0)
+            printf(" %9.1f", trial.flops / trial.seconds * 1e-9);
+        else
+            printf(" %9s", "-");
+    }
+    printf("\n");
+}
+
+static void time_table(const Kernels *table, char **arguments)
+{
+    printf("\n%-18s", table->name);
+    for (size_t i = 0; i < COUNT_OF(ROWS); i++)
+        printf(" %4d row us %9s", ROWS[i], "GFLOP/s");
+    printf("\n");
+    for (size_t i = 0; i < COUNT_OF(LINES); i++) {
+        if (!chosen(LINES[i].name, arguments))
+            continue;
+        printf("%-18s", LINES[i].name);
+        time_line(table, LINES[i].run, LINES[i].shape);
+    }
+}
+
+int main(int argc, char **argv)
+{
+    (void)argc;
+    const Kernels *const *tables = tables_to_test();
+    printf("CPU threads: %d\n", pool_threads());
+    for (; *tables; tables++)
+        if (chosen((*tables)->name, argv + 1))
+            time_table(*tables, argv + 1);
+    return 0;
+}
