@@ -11,9 +11,13 @@ typedef struct {
     float share;           // eased
 } Span;
 
+INLINED float fit_int(float value)
+{
+    return fabsf(value) < 0x1p30F ? value : 0;
+}
+
 INLINED Span span_of(float at, uint32_t stride)
 {
-    at = lesser(greater(at, -0x1p30F), 0x1p30F); // so that it fits an int
     int plane = (int)at;
     plane -= (float)plane > at;
     float past = at - (float)plane;
@@ -47,10 +51,15 @@ INLINED float across_face(Span x, Span y, uint32_t hash)
 VECTORISED void texture_noise(const Vecs *points, float frequency, uint32_t seed,
                               float *restrict noise)
 {
+    Vecs cells; // filled apart, since GCC 12 does not vectorise the two loops as one
     for (int i = 0; i < LANES; i++) {
-        Span x = span_of(points->x[i] * frequency, STRIDE_X);
-        Span y = span_of(points->y[i] * frequency, STRIDE_Y);
-        Span z = span_of(points->z[i] * frequency, STRIDE_Z);
+        Vec at = vec_scale(vec_at(points, i), frequency);
+        vec_put(&cells, i, (Vec){fit_int(at.x), fit_int(at.y), fit_int(at.z)});
+    }
+    for (int i = 0; i < LANES; i++) {
+        Span x = span_of(cells.x[i], STRIDE_X);
+        Span y = span_of(cells.y[i], STRIDE_Y);
+        Span z = span_of(cells.z[i], STRIDE_Z);
         float near = across_face(x, y, seed ^ z.below);
         float far = across_face(x, y, seed ^ z.above);
         noise[i] = blend(near, far, z.share) * 0x1p-23F - 1;

@@ -11,18 +11,19 @@ VECTORISED static void hit_layer(const Moment *moment, int index, const Vecs *pl
                                  Hits *restrict hits)
 {
     const Body *body = &moment->scene->bodies[index];
+    Pose pose = moment->bodies[index];
     Vecs own;
     float reach[LANES], ragged[LANES] = {0};
-    int box = body->shape == SHAPE_BOX;
+    float rounded = body->shape == SHAPE_ROUND;
     int near_outline = 0;
     for (int i = 0; i < LANES; i++) {
-        Vec at = pose_to_own(&moment->bodies[index], vec_at(places, i));
+        Vec at = pose_to_own(&pose, (Vec){places->x[i], places->y[i], 0});
         at = (Vec){at.x / body->size.x, at.y / body->size.y, 0};
         vec_put(&own, i, at);
-        reach[i] = box ? greater(fabsf(at.x), fabsf(at.y)) : sqrtf(vec_dot(at, at));
+        reach[i] = greater(greater(fabsf(at.x), fabsf(at.y)), rounded * sqrtf(vec_dot(at, at)));
         near_outline |= fabsf(reach[i] - 1) <= body->raggedness;
     }
-    if (near_outline && !box)
+    if (near_outline && rounded)
         texture_noise(&own, OUTLINE_FREQUENCY, body->texture.seed, ragged);
     for (int i = 0; i < LANES; i++)
         hits->body[i] = reach[i] <= 1 + body->raggedness * ragged[i] ? index : hits->body[i];
