@@ -1,0 +1,195 @@
+#include "lib/draw/board.h"
+
+#include <math.h>
+
+static bool show_if_present(BoardStyle *style, const Record *record, const char *field)
+{
+    const Value *value = record_find(record, field);
+    // A clip of one frame has an empty flow, and a picture may have no objects.
+    if (!value || (value->type == VALUE_ARRAY && !value->array.count))
+        return false;
+    style->fields[style->count++] = field;
+    return true;
+}
+
+// The first panel always shows the picture itself.
+static void choose_results(BoardStyle *style, const Record *record)
+{
+    show_if_present(style, record, "tracks");
+    bool segments = show_if_present(style, record, "segments");
+    // Pokes and their flow are then only the working that led to the segments.
+    bool futures = !segments || record_find(record, "futures");
+    if (futures)
+        show_if_present(style, record, "pokes");
+    if (!style->count && !show_if_present(style, record, "points"))
+        style->fields[style->count++] = "frames";
+    show_if_present(style, record, "flow");
+    show_if_present(style, record, "depth");
+    show_if_present(style, record, "motion");
+    if (futures) {
+        show_if_present(style, record, "futures.flow");
+        show_if_present(style, record, "futures");
+    }
+}
+
+static int row_count(const Board *board)
+{
+    return board->shot.futures ? board->shot.futures : 1;
+}
+
+static int count_futures(Board *board)
+{
+    for (int i = 0; i < board->style.count; i++) {
+        const Panel *panel = &board->panels[i];
+        if (panel->kind->timing != TIMING_FUTURE)
+            continue;
+        if (board->shot.futures && board->shot.futures != panel->array->shape[0])
+            return FAIL("field '%s' has %d futures, but another has %d", panel->field,
+                        panel->array->shape[0], board->shot.futures);
+        board->shot.futures = panel->array->shape[0];
+    }
+    return 0;
+}
+
+// The scale at which the board, gaps and all, is within the style's limits.
+static double fitting_scale(const BoardStyle *style, const int *shape, double columns, double rows)
+{
+    double width = columns * (shape[2] + GAP) - GAP, height = rows * (shape[1] + GAP) - GAP;
+    double shrink =
+        fmin(style->most_side / fmax(width, height), sqrt(style->most_pixels / (width * height)));
+    if (shrink >= 1)
+        return 1;
+    return fmin(floor((width * shrink + GAP) / columns - GAP) / shape[2],
+                floor((height * shrink + GAP) / rows - GAP) / shape[1]);
+}
+
+static int lay_out(Board *board)
+{
+    int64_t columns = 0, rows = row_count(board);
+    for (int i = 0; i < board->style.count; i++) {
+        Panel *panel = &board->panels[i];
+        bool spread = board->style.still && panel->kind->timing == TIMING_FUTURE;
+        panel->columns = spread ? panel->length - 1 : 1;
+        columns += panel->columns;
+    }
+    const int *shape = board->shot.frames->shape;
+    double scale = board->style.scale;
+    if (!scale)
+        scale = fitting_scale(&board->style, shape, columns, rows);
+    board->width = (int)fmax(round(shape[2] * scale), 1);
+    board->height = (int)fmax(round(shape[1] * scale), 1);
+    board->image = image_new(&board->arena, columns * (board->width + GAP) - GAP,
+                             rows * (board->height + GAP) - GAP, RGB);
+    NEED(board->image.pixels);
+    image_fill(board->image, GAP_LEVEL);
+    return 0;
+}
+
+int64_t part_start(const Record *record)
+{
+    return (int64_t)fmin(fmax(record_int(record, "start", 0), 0), INT32_MAX);
+}
+
+int board_open(Board *board, const BoardStyle *style, const Record *record)
+{
+    board->style = *style;
+    if (!style->count)
+        choose_results(&board->style, record);
+    for (int i = 0; i < board->style.count; i++)
+        TRY(panel_open(&board->panels[i], &board->arena, record, board->style.fields[i]));
+    board->shot = (Shot){.flow_reach = style->flow_reach, .still = style->still};
+    TRY(board_load(board, record));
+    board->first_part = true;
+    TRY(count_futures(board));
+    return lay_out(board);
+}
+
+int board_load(Board *board, const Record *record)
+{
+    Shot *shot = &board->shot;
+    board->first_part = false;
+    NEED(shot->frames = record_frames(record));
+    shot->start = part_start(record);
+    for (int i = 0; i < board->style.count; i++) {
+        Panel *panel = &board->panels[i];
+        TRY(panel_load(panel, record));
+        // One reach serves every panel, so that they compare, and it never falls within a clip.
+        if (panel->array && panel->kind->is_flow && !board->style.flow_reach)
+            shot->flow_reach = fmax(shot->flow_reach, map_flow_reach(panel->array));
+    }
+    return 0;
+}
+
+void board_close(Board *board)
+{
+    arena_free(&board->arena);
+    *board = (Board){0};
+}
+
+static bool panel_moves(const Panel *panel)
+{
+    return panel->kind->timing == TIMING_CLIP || panel->kind->timing == TIMING_PATH;
+}
+
+bool board_moves(const Board *board)
+{
+    for (int i = 0; i < board->style.count; i++)
+        if (panel_moves(&board->panels[i]))
+            return true;
+    return false;
+}
+
+int board_length(const Board *board)
+{
+    int length = board_moves(board) ? board->shot.frames->shape[0] : board->first_part;
+    for (int i = 0; board->first_part && i < board->style.count; i++)
+        if (board->panels[i].kind->timing == TIMING_FUTURE && board->panels[i].length > length)
+            length = board->panels[i].length;
+    return length;
+}
+
+static Image cell_at(const Board *board, int column, int row)
+{
+    return image_window(board->image, column * (board->width + GAP), row * (board->height + GAP),
+                        board->width, board->height);
+}
+
+static int draw_column(Board *board, Panel *panel, int column, int frame)
+{
+    Shot shot = board->shot;
+    shot.frame = frame;
+    bool rows_differ = panel->kind->timing == TIMING_POKE || panel->kind->timing == TIMING_FUTURE;
+    for (; shot.future < row_count(board); shot.future++)
+        if (rows_differ || !shot.future)
+            TRY(panel->kind->draw(panel, &shot, cell_at(board, column, shot.future)));
+        else
+            image_copy(cell_at(board, column, shot.future), cell_at(board, column, 0));
+    return 0;
+}
+
+static int draw_panel(Board *board, Panel *panel, int column, int frame)
+{
+    bool still = board->style.still;
+    Timing timing = panel->kind->timing;
+    bool follows = still ? timing == TIMING_PATH : panel_moves(panel);
+    if (!panel->array || frame >= panel->length || !(board->first_part || follows))
+        return 0;
+    if (still && timing == TIMING_PATH)
+        frame = panel->length - 1;
+    else if (still && timing == TIMING_FUTURE)
+        frame = 1;
+    for (int i = 0; i < panel->columns; i++)
+        TRY(draw_column(board, panel, column + i, frame + i));
+    return 0;
+}
+
+int board_draw(Board *board, int frame)
+{
+    int column = 0;
+    for (int i = 0; i < board->style.count; i++) {
+        Panel *panel = &board->panels[i];
+        TRY(draw_panel(board, panel, column, frame));
+        column += panel->columns;
+    }
+    return 0;
+}

@@ -1,0 +1,42 @@
+// A clip's panels side by side, with a row for each future. A panel that has nothing new to show
+// keeps what it last drew.
+#pragma once
+
+#include "lib/draw/panel.h"
+
+enum { MOST_PANELS = 16 };
+
+typedef struct {
+    const char *fields[MOST_PANELS];
+    int count;         // 0 shows the record's results
+    double scale;      // 0 is the picture's own size, or less where that is past the limits
+    double flow_reach; // 0 takes it from the flow
+    int most_side, most_pixels; // those limits
+    bool still;
+} BoardStyle;
+
+typedef struct {
+    Arena arena;
+    BoardStyle style;
+    Panel panels[MOST_PANELS];
+    Shot shot;
+    bool first_part;
+    int width, height; // of one panel
+    Image image;
+} Board;
+
+// The field `start`, held to a range in which frames can be counted on from it.
+int64_t part_start(const Record *record);
+
+// Lays out a zeroed board for the clip that this record begins, and loads it.
+MUST_CHECK int board_open(Board *board, const BoardStyle *style, const Record *record);
+// Takes the clip's next part. The record must outlast the drawing of its frames.
+MUST_CHECK int board_load(Board *board, const Record *record);
+void board_close(Board *board);
+
+// Whether any panel follows the clip from frame to frame.
+bool board_moves(const Board *board);
+// The frames that the part has to show; the first of a later part is the last of the one before.
+int board_length(const Board *board);
+// Brings `image` to a frame of the part, or for a still picture to the part's end.
+MUST_CHECK int board_draw(Board *board, int frame);

@@ -1,0 +1,14 @@
+// Fields as files for other programs.
+#pragma once
+
+#include "lib/base/output.h"
+#include "lib/stream/record.h"
+
+typedef struct {
+    const char *field; // the one taken when none is named
+    // Checks the field and returns how many files it makes.
+    int (*count)(const Record *record, const char *field);
+    int (*write)(Output *output, const Array *array, int index);
+} Export;
+
+extern const Export EXPORT_FLO, EXPORT_PFM, EXPORT_MASK;

@@ -1,0 +1,252 @@
+#include "lib/draw/panel.h"
+
+#include <string.h>
+
+static const char *last_word(const char *field)
+{
+    const char *dot = strrchr(field, '.');
+    return dot ? dot + 1 : field;
+}
+
+const char *panel_sibling(const Panel *panel, Arena *arena, const char *name)
+{
+    return arena_printf(arena, "%.*s%s", (int)(last_word(panel->field) - panel->field),
+                        panel->field, name);
+}
+
+// Picture `index` of u8 [...,H,W,3].
+static int draw_colours(const Array *array, size_t index, Image image)
+{
+    const int *size = array->shape + array->rank - 3;
+    return image_resize(image, image_in(array->data, index, size[1], size[0], RGB));
+}
+
+int shot_draw_frame(const Shot *shot, int frame, Image image)
+{
+    return draw_colours(shot->frames, frame, image);
+}
+
+Point shot_point(const Shot *shot, Image image, double x, double y)
+{
+    return (Point){x * image.width / shot->frames->shape[2],
+                   y * image.height / shot->frames->shape[1]};
+}
+
+// Takes an array of pictures whose frames run along `axis`.
+static int take_pictures(Panel *panel, const Array *array, int axis)
+{
+    NEED(panel->array = array);
+    panel->length = array->shape[axis];
+    return array->count ? 0 : FAIL("field '%s' is empty", panel->field);
+}
+
+static int load_frames(Panel *panel, const Record *record)
+{
+    return take_pictures(panel, record_array(record, panel->field, U8, SHAPE(ANY, ANY, ANY, 3)), 0);
+}
+
+static int draw_frames(Panel *panel, const Shot *shot, Image image)
+{
+    return draw_colours(panel->array, shot->frame, image);
+}
+
+static int load_flow(Panel *panel, const Record *record)
+{
+    return take_pictures(panel, record_array(record, panel->field, F32, SHAPE(ANY, ANY, ANY, 2)),
+                         0);
+}
+
+static int draw_flow(Panel *panel, const Shot *shot, Image image)
+{
+    return map_flow(image, panel->array, shot->frame, shot->flow_reach);
+}
+
+static Range heat_range(const char *name, const Array *values)
+{
+    if (!strcmp(name, "motion") || !strcmp(name, "unoccluded"))
+        return (Range){0, 1};
+    Range range = map_range(values);
+    return strcmp(name, "depth") ? range : (Range){range.hot, range.cold};
+}
+
+static int load_heat(Panel *panel, const Record *record)
+{
+    const Value *value = record_find(record, panel->field);
+    int rank = panel->kind->timing == TIMING_FIRST ? 2 : 3;
+    Dtype dtype = value->type == VALUE_ARRAY ? value->array.dtype : F32;
+    const int shape[] = {ANY, ANY, ANY};
+    TRY(take_pictures(panel, record_array(record, panel->field, dtype, rank, shape), 0));
+    if (rank == 2)
+        panel->length = 1;
+    if (panel->range.cold == panel->range.hot)
+        panel->range = heat_range(last_word(panel->field), panel->array);
+    return 0;
+}
+
+static int draw_heat(Panel *panel, const Shot *shot, Image image)
+{
+    return map_heat(image, panel->array, shot->frame, panel->range);
+}
+
+static const Array *points_of(const Record *record, const char *field)
+{
+    const Array *points = record_array(record, field, F32, SHAPE(ANY, ANY));
+    if (!points || points->shape[1] == 2 || points->shape[1] == 3)
+        return points;
+    error_set("field '%s' is %s, not [P,2] or [P,3]", field, array_label(points).text);
+    return NULL;
+}
+
+// Points that belong to a later frame are hollow.
+static void mark_points(const Array *points, const Shot *shot, Image image)
+{
+    double radius = mark_radius(image, points->shape[0]);
+    for (int i = 0; i < points->shape[0]; i++) {
+        const float *point = (const float *)points->data + (size_t)i * points->shape[1];
+        mark_dot(image, shot_point(shot, image, point[0], point[1]), radius, mark_colour(i),
+                 points->shape[1] == 3 && point[2] > 0);
+    }
+}
+
+static int load_points(Panel *panel, const Record *record)
+{
+    NEED(panel->array = points_of(record, panel->field));
+    return 0;
+}
+
+static int draw_points(Panel *panel, const Shot *shot, Image image)
+{
+    TRY(shot_draw_frame(shot, 0, image));
+    mark_points(panel->array, shot, image);
+    return 0;
+}
+
+static int load_segments(Panel *panel, const Record *record)
+{
+    const int *size = record_frames(record)->shape;
+    NEED(panel->array = record_array(record, panel->field, U8, SHAPE(ANY, size[1], size[2])));
+    SCRATCH(scratch);
+    const char *points = panel_sibling(panel, &scratch, "points");
+    NEED(points);
+    if (record_find(record, points))
+        NEED(panel->companion = points_of(record, points));
+    return 0;
+}
+
+static int draw_segments(Panel *panel, const Shot *shot, Image image)
+{
+    const int *shape = panel->array->shape;
+    TRY(shot_draw_frame(shot, 0, image));
+    for (int i = 0; i < shape[0]; i++)
+        TRY(mark_mask(image, image_in(panel->array->data, i, shape[2], shape[1], GREY),
+                      mark_colour(i)));
+    if (panel->companion)
+        mark_points(panel->companion, shot, image);
+    return 0;
+}
+
+static int load_pokes(Panel *panel, const Record *record)
+{
+    NEED(panel->array = record_array(record, panel->field, F32, SHAPE(ANY, ANY, 4)));
+    return 0;
+}
+
+// Beside a future, only the poke that led to it.
+static int draw_pokes(Panel *panel, const Shot *shot, Image image)
+{
+    const float(*pokes)[4] = panel->array->data;
+    int points = panel->array->shape[0], each = panel->array->shape[1];
+    int first = 0, end = points * each;
+    if (shot->futures && end) {
+        if (shot->futures % end)
+            return FAIL("%d futures cannot be shared among %d pokes", shot->futures, end);
+        first = shot->future / (shot->futures / end);
+        end = first + 1;
+    }
+    TRY(shot_draw_frame(shot, 0, image));
+    double radius = mark_radius(image, shot->futures ? 1 : points);
+    for (int i = first; i < end; i++) {
+        const float *poke = pokes[i];
+        Point from = shot_point(shot, image, poke[0], poke[1]);
+        Point to = shot_point(shot, image, poke[0] + poke[2], poke[1] + poke[3]);
+        mark_arrow(image, from, to, radius, mark_colour(i / each));
+        mark_dot(image, from, radius * 0.7, mark_colour(i / each), false);
+    }
+    return 0;
+}
+
+static int load_futures(Panel *panel, const Record *record)
+{
+    bool flow = panel->kind->is_flow;
+    const Array *array = record_array(record, panel->field, flow ? F32 : U8,
+                                      SHAPE(ANY, ANY, ANY, ANY, flow ? 2 : 3));
+    TRY(take_pictures(panel, array, 1));
+    panel->length++; // the real frame comes first
+    return 0;
+}
+
+static int draw_futures(Panel *panel, const Shot *shot, Image image)
+{
+    size_t index = (size_t)shot->future * panel->array->shape[1];
+    index += shot->frame ? shot->frame - 1 : 0;
+    if (panel->kind->is_flow)
+        return map_flow(image, panel->array, index, shot->flow_reach);
+    return shot->frame ? draw_colours(panel->array, index, image) : shot_draw_frame(shot, 0, image);
+}
+
+static const PanelKind FRAMES = {TIMING_CLIP, false, load_frames, draw_frames};
+static const PanelKind FLOW = {TIMING_CLIP, true, load_flow, draw_flow};
+static const PanelKind HEAT = {TIMING_FIRST, false, load_heat, draw_heat};
+static const PanelKind MOVING_HEAT = {TIMING_CLIP, false, load_heat, draw_heat};
+static const PanelKind POINTS = {TIMING_FIRST, false, load_points, draw_points};
+static const PanelKind SEGMENTS = {TIMING_FIRST, false, load_segments, draw_segments};
+static const PanelKind POKES = {TIMING_POKE, false, load_pokes, draw_pokes};
+static const PanelKind FUTURES = {TIMING_FUTURE, false, load_futures, draw_futures};
+static const PanelKind FUTURE_FLOW = {TIMING_FUTURE, true, load_futures, draw_futures};
+
+static const PanelKind *kind_by_name(const char *name)
+{
+    static const struct {
+        const char *name;
+        const PanelKind *kind;
+    } NAMED[] = {
+        {"tracks", &TRACKS_PANEL}, {"segments", &SEGMENTS}, {"points", &POINTS}, {"pokes", &POKES}};
+    for (size_t i = 0; i < COUNT_OF(NAMED); i++)
+        if (!strcmp(name, NAMED[i].name))
+            return NAMED[i].kind;
+    return NULL;
+}
+
+static const PanelKind *kind_by_shape(const Array *array)
+{
+    switch (array->rank) {
+    case 2:
+        return &HEAT;
+    case 3:
+        return &MOVING_HEAT;
+    case 4:
+        return array->dtype == U8 ? &FRAMES : &FLOW;
+    case 5:
+        return array->dtype == U8 ? &FUTURES : &FUTURE_FLOW;
+    default:
+        return NULL;
+    }
+}
+
+int panel_open(Panel *panel, Arena *arena, const Record *record, const char *field)
+{
+    const Value *value = record_find(record, field);
+    if (!value)
+        return FAIL("no field '%s'", field);
+    *panel = (Panel){.kind = kind_by_name(last_word(field)), .field = field, .arena = arena};
+    if (!panel->kind && value->type == VALUE_ARRAY)
+        panel->kind = kind_by_shape(&value->array);
+    return panel->kind ? 0 : FAIL("field '%s' is not something to draw; try psi-dump", field);
+}
+
+int panel_load(Panel *panel, const Record *record)
+{
+    panel->array = panel->companion = NULL;
+    panel->length = 1;
+    return record_find(record, panel->field) ? panel->kind->load(panel, record) : 0;
+}

@@ -1,0 +1,61 @@
+// A panel draws one field of a clip, part after part.
+#pragma once
+
+#include "lib/draw/map.h"
+#include "lib/draw/mark.h"
+#include "lib/stream/record.h"
+
+// The instant to draw.
+typedef struct {
+    const Array *frames;
+    int64_t start; // of the part within its clip
+    int frame;     // within the part; for a future, 0 is the real frame and 1 the first generated
+    int future, futures; // `futures` is 0 when none are shown
+    double flow_reach;
+    bool still; // one picture is to stand for the whole clip
+} Shot;
+
+typedef enum {
+    TIMING_FIRST,  // belongs to the clip's first frame
+    TIMING_CLIP,   // changes from frame to frame
+    TIMING_PATH,   // the same, and a still picture shows where it ends
+    TIMING_POKE,   // belongs to the first frame, and differs from future to future
+    TIMING_FUTURE, // has its own frames
+} Timing;
+
+typedef struct Panel Panel;
+
+typedef struct {
+    Timing timing;
+    bool is_flow;
+    int (*load)(Panel *panel, const Record *record);
+    int (*draw)(Panel *panel, const Shot *shot, Image image);
+} PanelKind;
+
+struct Panel {
+    const PanelKind *kind;
+    const char *field;
+    Arena *arena; // lasts as long as the clip
+    int columns;  // a still picture sets a future's frames side by side
+
+    // Of the current part. `array` is NULL when a later part lacks the field.
+    const Array *array;
+    const Array *companion; // the visibility of tracks or the points of segments, if any
+    int length;             // frames that it has to show
+
+    Range range;
+    struct Trails *trails;
+};
+
+// Chooses how to draw the field from its name, or failing that from its shape.
+MUST_CHECK int panel_open(Panel *panel, Arena *arena, const Record *record, const char *field);
+// Takes a part whose frames have been checked.
+MUST_CHECK int panel_load(Panel *panel, const Record *record);
+
+// For the kinds of panel.
+extern const PanelKind TRACKS_PANEL;
+// The name of the field that goes with the panel's: for truth.tracks, "visible" is truth.visible.
+const char *panel_sibling(const Panel *panel, Arena *arena, const char *name);
+MUST_CHECK int shot_draw_frame(const Shot *shot, int frame, Image image);
+// From the picture's pixels to the image's.
+Point shot_point(const Shot *shot, Image image, double x, double y);

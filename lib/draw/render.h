@@ -1,0 +1,32 @@
+// Records to the files that a plan asks for. A file with a placeholder in its name appears as soon
+// as it is whole; any other waits for render_finish.
+#pragma once
+
+#include "lib/draw/name.h"
+#include "lib/draw/plan.h"
+#include "lib/draw/sheet.h"
+
+// Start from a zeroed Render, and fill `plan` with plan_make.
+typedef struct {
+    Plan plan;
+    Namer namer;
+    Output output;
+
+    // The current clip.
+    char *key; // NULL between clips
+    Board board;
+    Sheet strip;
+    // The board shows a frame that is not yet written, since the next part may draw it again.
+    bool waiting;
+    int64_t frame;  // that frame's place in the clip
+    double seconds; // and how long it lasts
+
+    Sheet sheet;
+    Encoder *encoder;
+    Arena video_arena;
+    Image video_frame; // for clips of another size than the video's first
+} Render;
+
+MUST_CHECK int render_record(Render *render, const Record *record);
+MUST_CHECK int render_finish(Render *render);
+void render_free(Render *render);

@@ -1,0 +1,101 @@
+#include "lib/draw/sheet.h"
+
+#include <math.h>
+#include <string.h>
+
+static int64_t area(Image image)
+{
+    return (int64_t)image.width * image.height;
+}
+
+int sheet_add(Sheet *sheet, Image picture)
+{
+    if (sheet->count == SHEET_PICTURES || sheet->pixels + area(picture) > MOST_PIXELS)
+        return FAIL("a contact sheet holds at most %d pictures and %d megapixels; put {n} or {key} "
+                    "in the output's name for one file each",
+                    SHEET_PICTURES, MOST_PIXELS >> 20);
+    Image copy = image_new(&sheet->cells[sheet->count].arena, picture.width, picture.height, RGB);
+    NEED(copy.pixels);
+    image_copy(copy, picture);
+    sheet->cells[sheet->count++].image = copy;
+    sheet->pixels += area(picture);
+    return 0;
+}
+
+static void drop_every_other(Sheet *sheet)
+{
+    for (int i = 1; i < sheet->count; i++) {
+        if (i % 2) {
+            sheet->pixels -= area(sheet->cells[i].image);
+            arena_free(&sheet->cells[i].arena);
+        } else {
+            sheet->cells[i / 2] = sheet->cells[i];
+        }
+        memset(&sheet->cells[i], 0, sizeof *sheet->cells);
+    }
+    sheet->count = (sheet->count + 1) / 2;
+    sheet->halvings++;
+}
+
+int sheet_sample(Sheet *sheet, Image frame)
+{
+    int64_t index = sheet->offered++;
+    // A strip leaves room for the gaps, and for others beside it.
+    bool full = sheet->count == STRIP_FRAMES || sheet->pixels + area(frame) > MOST_PIXELS / 2;
+    if (sheet->count && full && index % ((int64_t)1 << sheet->halvings) == 0)
+        drop_every_other(sheet);
+    return index % ((int64_t)1 << sheet->halvings) ? 0 : sheet_add(sheet, frame);
+}
+
+// Fills rows up to `room` pixels wide. Draws on `page` if it has pixels, and returns the extent.
+static Image flow_rows(const Sheet *sheet, int room, Image page)
+{
+    Image extent = {0};
+    int left = 0, top = 0;
+    for (int i = 0; i < sheet->count; i++) {
+        Image cell = sheet->cells[i].image;
+        if (left && left + cell.width > room) {
+            left = 0;
+            top = extent.height + GAP;
+        }
+        if (page.pixels)
+            image_copy(image_window(page, left, top, cell.width, cell.height), cell);
+        extent.width = (int)fmax(extent.width, left + cell.width);
+        extent.height = (int)fmax(extent.height, top + cell.height);
+        left += cell.width + GAP;
+    }
+    return extent;
+}
+
+// The narrowest rows that leave the sheet no taller than wide. Two pictures make one row.
+static int choose_room(const Sheet *sheet)
+{
+    int room = -GAP;
+    for (int i = 0; i < sheet->count; i++) {
+        room += sheet->cells[i].image.width + GAP;
+        Image extent = flow_rows(sheet, room, (Image){0});
+        if (i && extent.width >= extent.height)
+            break;
+    }
+    return room;
+}
+
+Image sheet_join(Sheet *sheet, Arena *arena)
+{
+    int room = choose_room(sheet);
+    Image extent = flow_rows(sheet, room, (Image){0});
+    Image page = image_new(arena, extent.width, extent.height, RGB);
+    if (page.pixels) {
+        image_fill(page, GAP_LEVEL);
+        flow_rows(sheet, room, page);
+    }
+    sheet_clear(sheet);
+    return page;
+}
+
+void sheet_clear(Sheet *sheet)
+{
+    for (int i = 0; i < sheet->count; i++)
+        arena_free(&sheet->cells[i].arena);
+    memset(sheet, 0, sizeof *sheet);
+}

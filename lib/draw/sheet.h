@@ -1,0 +1,25 @@
+// Contact sheets: pictures in reading order, each at its own size. A zeroed Sheet is empty.
+#pragma once
+
+#include "lib/draw/image.h"
+
+enum { SHEET_PICTURES = 256, STRIP_FRAMES = 8 };
+
+typedef struct {
+    struct {
+        Arena arena;
+        Image image;
+    } cells[SHEET_PICTURES];
+    int count;
+    int64_t pixels;
+    int64_t offered; // these two are for sheet_sample
+    int halvings;
+} Sheet;
+
+// Copies a picture in.
+MUST_CHECK int sheet_add(Sheet *sheet, Image picture);
+// For a clip of unknown length: of the frames offered, keeps at most STRIP_FRAMES, evenly spaced.
+MUST_CHECK int sheet_sample(Sheet *sheet, Image frame);
+// Joins the pictures and empties the sheet.
+Image sheet_join(Sheet *sheet, Arena *arena);
+void sheet_clear(Sheet *sheet);

@@ -1,0 +1,98 @@
+// Tracks as dots with trails. What has to outlast a part is of a fixed size: the last few places
+// of each point for a video, and a layer with the paths so far for a still picture.
+#include "lib/draw/panel.h"
+
+enum { TRAIL_FRAMES = 24 };
+
+static const double PATH_RADII = 0.6;      // a path's width
+static const double HIDDEN_OPACITY = 0.35; // of a path where its point is not visible
+
+typedef struct {
+    float x, y;
+    bool known, visible;
+} Place;
+
+typedef struct Trails {
+    int points;
+    Place (*recent)[TRAIL_FRAMES]; // for each point, by the clip's frame in a ring
+    Image paths;
+} Trails;
+
+static int load_tracks(Panel *panel, const Record *record)
+{
+    int frames = record_frames(record)->shape[0];
+    int points = panel->trails ? panel->trails->points : ANY;
+    NEED(panel->array = record_array(record, panel->field, F32, SHAPE(points, frames, 2)));
+    points = panel->array->shape[0];
+    panel->length = frames;
+    if (!panel->trails)
+        NEED(panel->trails = ARENA_NEW(panel->arena, Trails, 1));
+    panel->trails->points = points;
+
+    SCRATCH(scratch);
+    const char *visible = panel_sibling(panel, &scratch, "visible");
+    NEED(visible);
+    if (record_find(record, visible))
+        NEED(panel->companion = record_array(record, visible, U8, SHAPE(points, frames)));
+    return 0;
+}
+
+static Place place_of(const Panel *panel, const Shot *shot, Image image, int point, int frame)
+{
+    size_t index = (size_t)point * panel->length + frame;
+    const float *track = (const float *)panel->array->data + 2 * index;
+    Point at = shot_point(shot, image, track[0], track[1]);
+    bool visible = !panel->companion || ((const uint8_t *)panel->companion->data)[index];
+    return (Place){at.x, at.y, true, visible};
+}
+
+static void join(Image image, Place from, Place to, double width, int point)
+{
+    if (from.known && to.known)
+        mark_line(image, (Point){from.x, from.y}, (Point){to.x, to.y}, width, mark_colour(point),
+                  from.visible && to.visible ? 1 : HIDDEN_OPACITY);
+}
+
+static int draw_paths(Panel *panel, const Shot *shot, Image image, double width)
+{
+    Trails *trails = panel->trails;
+    if (!trails->paths.pixels)
+        trails->paths = image_new(panel->arena, image.width, image.height, RGBA);
+    NEED(trails->paths.pixels);
+    for (int point = 0; point < trails->points; point++)
+        for (int frame = 0; frame < shot->frame; frame++)
+            join(trails->paths, place_of(panel, shot, image, point, frame),
+                 place_of(panel, shot, image, point, frame + 1), width, point);
+    image_overlay(image, trails->paths);
+    return 0;
+}
+
+static int draw_trails(Panel *panel, const Shot *shot, Image image, double width)
+{
+    Trails *trails = panel->trails;
+    if (!trails->recent)
+        NEED(trails->recent = arena_alloc(panel->arena, trails->points, sizeof *trails->recent));
+    int now = (int)((shot->start % TRAIL_FRAMES + shot->frame) % TRAIL_FRAMES);
+    for (int point = 0; point < trails->points; point++) {
+        Place *ring = trails->recent[point];
+        ring[now] = place_of(panel, shot, image, point, shot->frame);
+        for (int step = 1; step < TRAIL_FRAMES; step++)
+            join(image, ring[(now + step) % TRAIL_FRAMES], ring[(now + step + 1) % TRAIL_FRAMES],
+                 width * (step + 1) / TRAIL_FRAMES, point);
+    }
+    return 0;
+}
+
+static int draw_tracks(Panel *panel, const Shot *shot, Image image)
+{
+    double radius = mark_radius(image, panel->trails->points);
+    TRY(shot_draw_frame(shot, shot->frame, image));
+    TRY((shot->still ? draw_paths : draw_trails)(panel, shot, image, PATH_RADII * radius));
+    for (int point = 0; point < panel->trails->points; point++) {
+        Place place = place_of(panel, shot, image, point, shot->frame);
+        mark_dot(image, (Point){place.x, place.y}, radius, mark_colour(point), !place.visible);
+    }
+    return 0;
+}
+
+const PanelKind TRACKS_PANEL = {TIMING_PATH, false, load_tracks, draw_tracks};
