@@ -76,7 +76,7 @@ static void add_tone_mapping(char *chain, const AVFrame *frame)
     av_strlcatf(chain, CHAIN_SIZE,
                 ",format=gbrp16le,setparams=range=pc:colorspace=gbr:color_primaries=%s"
                 ",zscale=t=linear:p=bt709:npl=%g,format=gbrpf32le"
-                ",tonemap=mobius:desat=0:peak=%g,zscale=t=bt709,format=gbrp",
+                ",tonemap=mobius:desat=0:peak=%g,zscale=t=bt709",
                 frame->color_primaries == AVCOL_PRI_BT709      ? "bt709"
                 : frame->color_primaries == AVCOL_PRI_SMPTE432 ? "smpte432"
                                                                : "bt2020",
@@ -93,6 +93,10 @@ static void write_chain(char *chain, const AVFrame *frame, Turn turn, Size size)
              frame->color_range == AVCOL_RANGE_JPEG ? "pc" : "auto");
     if (is_hdr(frame))
         add_tone_mapping(chain, frame);
+    // swscale's quick way from YUV to packed RGB is up to three levels dark. Its exact way takes
+    // half the time when it goes through planes.
+    if (av_pix_fmt_desc_get(frame->format)->log2_chroma_w > 0 || is_hdr(frame))
+        av_strlcat(chain, ",format=gbrp,scale", CHAIN_SIZE);
     av_strlcatf(chain, CHAIN_SIZE, ",format=rgb24%s%s%s",
                 turn.transpose ? ",transpose=cclock_flip" : "", turn.mirror ? ",hflip" : "",
                 turn.flip ? ",vflip" : "");

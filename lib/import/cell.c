@@ -1,0 +1,150 @@
+#include "lib/import/cell.h"
+
+#include "lib/base/arena.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { LONGEST_CELL = 64 }; // that can be a number or a known name
+static const char DIGITS[] = "0123456789";
+
+void cells_simplify(char *text)
+{
+    static const struct {
+        const char *fancy;
+        char plain;
+    } SIGNS[] = {{"\u2212", '-'}, {"\u2013", '-'}, {"\u00a0", ' '}, {"\u202f", ' '}};
+    char *to = text;
+    while (*text) {
+        char plain = *text;
+        size_t length = 1;
+        for (size_t i = 0; i < COUNT_OF(SIGNS) && !isascii(plain); i++) {
+            if (!strncmp(text, SIGNS[i].fancy, strlen(SIGNS[i].fancy))) {
+                plain = SIGNS[i].plain;
+                length = strlen(SIGNS[i].fancy);
+            }
+        }
+        *to++ = plain;
+        text += length;
+    }
+    *to = 0;
+}
+
+char cells_separator(const char *line)
+{
+    bool quoted = false, semicolon = false, bar = false, tab = false, comma = false, space = false;
+    line += strspn(line, " \t");
+    for (const char *at = line; !strchr("\r\n", *at); at++) {
+        quoted ^= *at == '"';
+        if (quoted)
+            continue;
+        semicolon |= *at == ';';
+        bar |= *at == '|';
+        comma |= *at == ',';
+        // Blanks after a comma or at the line's end are padding.
+        bool between =
+            at > line && !strchr(", \t", at[-1]) && !strchr(",\r\n", at[strspn(at, " \t")]);
+        tab |= between && *at == '\t';
+        space |= between && *at == ' ';
+    }
+    return semicolon ? ';' : bar ? '|' : tab && (comma || !space) ? '\t' : comma ? ',' : ' ';
+}
+
+// Copies a quoted cell's text to `*to`, and returns what follows the closing quote.
+static char *unquote(char *from, char **to, int *breaks)
+{
+    for (from++; *from; from++) {
+        if (*from == '"' && *++from != '"')
+            return from;
+        *breaks += *from == '\n';
+        *(*to)++ = *from;
+    }
+    return NULL;
+}
+
+// Brackets go too, so that points can be typed as (310, 205).
+static char *trim(char *cell, char *end)
+{
+    while (end > cell && strchr(" \t)]", end[-1]))
+        end--;
+    *end = 0;
+    return cell + strspn(cell, " \t([");
+}
+
+int cells_split(char **text, char separator, bool quotes, char **cells, int *breaks)
+{
+    const char stops[] = {'\r', '\n', separator, separator == ' ' ? '\t' : 0, 0};
+    char *at = *text, stop = separator;
+    int count = 0, filled = 0;
+    while (!strchr("\r\n", stop)) {
+        at += strspn(at, separator == '\t' ? " " : " \t");
+        char *cell = at, *end = at;
+        if (quotes && *at == '"' && !(at = unquote(at, &end, breaks)))
+            return FAIL("a quote is not closed");
+        size_t length = strcspn(at, stops);
+        memmove(end, at, length);
+        stop = at[length];
+        at += length + (stop != 0);
+        cells[count] = trim(cell, end + length);
+        if (*cells[count])
+            filled = ++count;
+        else if (separator != ' ')
+            count++;
+    }
+    *text = at + (stop == '\r' && *at == '\n');
+    return filled;
+}
+
+static bool is_one_of(const char *word, const char *alternatives)
+{
+    for (const char *at = alternatives;; at++) {
+        size_t length = strcspn(at, "|");
+        if (length == strlen(word) && !strncasecmp(at, word, length))
+            return true;
+        at += length;
+        if (!*at)
+            return false;
+    }
+}
+
+bool cell_is_named(const char *cell, const char *names)
+{
+    char name[LONGEST_CELL] = "";
+    for (size_t length = 0; !strchr("([", *cell) && length + 1 < sizeof name; cell++)
+        if (isalnum((unsigned char)*cell) || !isascii(*cell))
+            name[length++] = *cell;
+    return is_one_of(name, names);
+}
+
+bool cell_number(const char *cell, double *number)
+{
+    *number = is_one_of(cell, "true|yes") ? 1 : is_one_of(cell, "false|no") ? 0 : NAN;
+    if (!isnan(*number) || is_one_of(cell, "|nan|-nan|na|n/a|#n/a|null|none"))
+        return true;
+    size_t length = strlen(cell);
+    if (length >= LONGEST_CELL || strspn(cell, "0123456789+-.,eE") != length)
+        return false;
+    char plain[LONGEST_CELL], *end = NULL;
+    for (size_t i = 0; i <= length; i++)
+        plain[i] = cell[i] == ',' ? '.' : cell[i];
+    *number = strtod(plain, &end);
+    return !*end && isfinite(*number);
+}
+
+char cell_mark(const char *cell)
+{
+    double number = 0;
+    const char *mark = strpbrk(cell, ".,");
+    return mark && cell_number(cell, &number) ? *mark : 0;
+}
+
+bool cell_may_be_thousands(const char *cell)
+{
+    enum { GROUP = 3 };
+    cell += *cell == '-' || *cell == '+';
+    size_t whole = strspn(cell, DIGITS);
+    return whole >= 1 && whole <= GROUP && *cell != '0' && strlen(cell) == whole + 1 + GROUP &&
+           strchr(".,", cell[whole]) && strspn(cell + whole + 1, DIGITS) == GROUP;
+}

@@ -1,0 +1,166 @@
+// Fields with a value at every pixel.
+#include "lib/import/field.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { KITTI_ZERO = 1 << 15, KITTI_UNITS = 64 }; // stored = KITTI_ZERO + KITTI_UNITS * pixels
+enum { VOID_INDEX = 255 };                       // unlabelled, in DAVIS and PASCAL VOC
+enum { MOST_SEGMENTS = 4096 };
+
+static bool is_real(const Array *array)
+{
+    return array->dtype == F32 || array->dtype == F64;
+}
+
+// KITTI's third channel says whether the flow is known; a PFM's is padding.
+static int read_three_channel_flow(Reading *reading, bool kitti)
+{
+    const Array *stored = &reading->file.array;
+    float *flow = file_new_array(&reading->file, &reading->array, F32,
+                                 SHAPE(1, stored->shape[0], stored->shape[1], 2));
+    NEED(flow);
+    for (size_t i = 0; i < reading->array.count; i++) {
+        size_t pixel = i / 2 * 3;
+        double value = array_at(stored, pixel + i % 2);
+        if (kitti)
+            value = array_at(stored, pixel + 2) ? (value - KITTI_ZERO) / KITTI_UNITS : NAN;
+        flow[i] = (float)value;
+    }
+    return 0;
+}
+
+int read_flow(Reading *reading)
+{
+    const Array *stored = &reading->file.array;
+    bool kitti = stored->dtype == U16;
+    if (stored->rank == 3 && stored->shape[2] == 3 && (kitti || is_real(stored)))
+        return read_three_channel_flow(reading, kitti);
+    if (reading->file.kind != FILE_ARRAY || stored->rank < 3 || stored->rank > 4 ||
+        stored->shape[stored->rank - 1] != 2)
+        return reading_mismatch(reading, "flow: [H,W,2], [N,H,W,2], PFM or a 16-bit KITTI PNG");
+    reading->array = *stored;
+    if (stored->rank == 3)
+        reading_add_axis(reading, 0);
+    return 0;
+}
+
+// Copies a map of one channel, dividing its values by `unit`.
+static int read_plane(Reading *reading, double unit, const char *wanted)
+{
+    const Array *stored = &reading->file.array;
+    if (reading->file.kind == FILE_PALETTE ||
+        (stored->rank != 2 && (stored->rank != 3 || stored->shape[2] != 1)))
+        return reading_mismatch(reading, wanted);
+    float *values = file_new_array(&reading->file, &reading->array, F32, 2, stored->shape);
+    NEED(values);
+    for (size_t i = 0; i < stored->count; i++)
+        values[i] = (float)(array_at(stored, i) / unit);
+    return 0;
+}
+
+int read_depth(Reading *reading)
+{
+    static const char WANTED[] = "depth: [H,W], PFM or a 16-bit grey picture";
+    const Array *stored = &reading->file.array;
+    if (stored->dtype == U8)
+        return reading_mismatch(reading, WANTED);
+    TRY(read_plane(reading, is_real(stored) ? 1 : reading->depth_scale, WANTED));
+    float *depth = reading->array.data;
+    for (size_t i = 0; i < reading->array.count; i++)
+        if (depth[i] <= 0 || isinf(depth[i]))
+            depth[i] = NAN;
+    return 0;
+}
+
+int read_motion(Reading *reading)
+{
+    const Array *stored = &reading->file.array;
+    double most = 0;
+    for (size_t i = 0; i < stored->count; i++)
+        most = fmax(most, array_at(stored, i));
+    bool levels = reading->file.kind == FILE_PICTURE && !is_real(stored) && most > 1;
+    double white = stored->dtype == U8 ? UINT8_MAX : UINT16_MAX;
+    TRY(read_plane(reading, levels ? white : 1, "motion: [H,W] or a grey picture"));
+    const float *motion = reading->array.data;
+    for (size_t i = 0; i < reading->array.count; i++)
+        if (motion[i] < 0 || motion[i] > 1)
+            return FAIL("it holds %g, but motion is from 0 to 1", motion[i]);
+    return 0;
+}
+
+// One id for each pixel, 0 or less for the background. A colour's id rises with red, then green,
+// then blue. In a picture with clear pixels those are the background, and black is an object.
+static int label_pixels(const Array *stored, int64_t *ids, size_t count)
+{
+    size_t channels = stored->count / count, colours = channels < 3 ? 1 : 3;
+    bool has_clear = false;
+    for (size_t i = 0; i < count && channels > colours; i++)
+        has_clear |= array_at(stored, i * channels + colours) == 0;
+    for (size_t i = 0; i < count; i++) {
+        double id = 0;
+        for (size_t channel = 0; channel < colours; channel++)
+            id = id * (UINT16_MAX + 1) + array_at(stored, i * channels + channel);
+        if (id != floor(id) || fabs(id) >= (double)INT64_MAX)
+            return FAIL("it holds %g, which is not an object's id", id);
+        if (has_clear)
+            id = array_at(stored, i * channels + colours) ? id + 1 : 0;
+        ids[i] = (int64_t)id;
+    }
+    return 0;
+}
+
+// Lists the ids above 0 in rising order, and returns their count.
+static int list_objects(const int64_t *ids, size_t pixels, int64_t *objects)
+{
+    int count = 0;
+    for (size_t i = 0; i < pixels; i++) {
+        if (ids[i] <= 0 || (i > 0 && ids[i] == ids[i - 1]))
+            continue;
+        int at = 0;
+        while (at < count && objects[at] < ids[i])
+            at++;
+        if (at < count && objects[at] == ids[i])
+            continue;
+        if (count == MOST_SEGMENTS)
+            return FAIL("it has over %d different values, so it is not a mask", MOST_SEGMENTS);
+        memmove(objects + at + 1, objects + at, (count++ - at) * sizeof *objects);
+        objects[at] = ids[i];
+    }
+    return count;
+}
+
+static int split_objects(Reading *reading)
+{
+    const Array *stored = &reading->file.array;
+    size_t pixels = (size_t)stored->shape[0] * stored->shape[1];
+    SCRATCH(scratch);
+    int64_t *ids = ARENA_NEW(&scratch, int64_t, pixels + MOST_SEGMENTS);
+    NEED(ids);
+    int64_t *objects = ids + pixels;
+    TRY(label_pixels(stored, ids, pixels));
+    int count = list_objects(ids, pixels, objects);
+    TRY(count);
+    if (reading->file.kind == FILE_PALETTE && count > 1 && objects[count - 1] == VOID_INDEX)
+        count--;
+    uint8_t *masks = file_new_array(&reading->file, &reading->array, U8,
+                                    SHAPE(count, stored->shape[0], stored->shape[1]));
+    NEED(masks);
+    for (int object = 0; object < count; object++)
+        for (size_t i = 0; i < pixels; i++)
+            *masks++ = ids[i] == objects[object];
+    return 0;
+}
+
+int read_segments(Reading *reading)
+{
+    const Array *stored = &reading->file.array;
+    if (reading->file.kind == FILE_ARRAY && stored->rank == 3) {
+        reading->array = *stored;
+        return 0;
+    }
+    if (!stored->count || (reading->file.kind == FILE_ARRAY && stored->rank != 2))
+        return reading_mismatch(reading, "masks: a picture, ids [H,W] or masks [N,H,W]");
+    return split_objects(reading);
+}

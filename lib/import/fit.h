@@ -1,0 +1,27 @@
+// Checks what was read against a record, and gives the record its share as a field.
+#pragma once
+
+#include "lib/import/field.h"
+#include "lib/stream/record.h"
+
+typedef struct {
+    Record *record;
+    const char *name; // of the field
+    int width, height, frames;
+    const int64_t *rows; // [frames]: what the file calls each of the record's frames
+    bool ends_file;      // the file should describe no frame after these
+} Target;
+
+// Flow is given from each frame to the very next, so it holds only where none is left out.
+MUST_CHECK int target_check_steps(const Target *target);
+
+MUST_CHECK int fit_any(const Reading *reading, const Target *target);
+MUST_CHECK int fit_floats(const Reading *reading, const Target *target);
+MUST_CHECK int fit_plane(const Reading *reading, const Target *target);
+MUST_CHECK int fit_segments(const Reading *reading, const Target *target);
+MUST_CHECK int fit_points(const Reading *reading, const Target *target); // pokes too
+MUST_CHECK int fit_flow(const Reading *reading, const Target *target);
+MUST_CHECK int fit_tracks(const Reading *reading, const Target *target);
+MUST_CHECK int fit_visible(const Reading *reading, const Target *target);
+MUST_CHECK int fit_camera(const Reading *reading, const Target *target);
+MUST_CHECK int fit_actions(const Reading *reading, const Target *target);

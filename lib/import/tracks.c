@@ -1,0 +1,152 @@
+// Tracks and their visibility, from an array or from a table with a row for each sighting.
+#include "lib/import/field.h"
+
+#include "lib/import/cell.h"
+
+#include <limits.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { TRACK, FRAME, X, Y, COLUMN_COUNT };
+static const char *const NAMES[COLUMN_COUNT] = {"track|trackid|point|pointid|id", FRAME_COLUMN "|t",
+                                                X_COLUMN, Y_COLUMN};
+
+typedef struct {
+    int row, track, frame;
+    double id, x, y;
+    bool visible;
+} Sighting;
+
+typedef struct {
+    Sighting *items; // one for each row
+    int tracks, frames;
+} Sightings;
+
+static int read_flag(const Table *table, int row, const char *name, double *flag)
+{
+    int column = table_find(table, name);
+    if (column == NO_COLUMN)
+        return 0;
+    TRY(table_number(table, row, column, flag));
+    if (*flag == 0 || *flag == 1 || isnan(*flag))
+        return 0;
+    error_set("%g is not 0 or 1", *flag);
+    return table_blame(table, row);
+}
+
+static int read_sighting(const Table *table, int row, const int *columns, Sighting *sighting)
+{
+    double frame = 0, visible = 1, occluded = 0;
+    TRY(table_number(table, row, columns[FRAME], &frame));
+    TRY(table_number(table, row, columns[X], &sighting->x));
+    TRY(table_number(table, row, columns[Y], &sighting->y));
+    TRY(read_flag(table, row, "visible|visibility", &visible));
+    TRY(read_flag(table, row, "occluded", &occluded));
+    if (frame != floor(frame) || frame < 0 || frame >= INT_MAX) {
+        error_set("'%s' is not a frame's number", table_cell(table, row, columns[FRAME]));
+        return table_blame(table, row);
+    }
+    sighting->row = row;
+    sighting->frame = (int)frame;
+    sighting->visible = visible == 1 && occluded == 0 && !isnan(sighting->x + sighting->y);
+    return 0;
+}
+
+// Tracks go in order of their ids if those are numbers, and else in order of first appearance.
+static int read_ids(Arena *arena, const Table *table, int column, Sighting *items)
+{
+    bool numbers = true;
+    for (int row = 0; row < table->count; row++)
+        numbers &=
+            cell_number(table_cell(table, row, column), &items[row].id) && !isnan(items[row].id);
+    const char **names = ARENA_NEW(arena, const char *, table->count);
+    NEED(names);
+    for (int row = 0; !numbers && row < table->count; row++) {
+        const char *name = table_cell(table, row, column);
+        if (!*name)
+            return FAIL("line %d: the track's id is missing", table->rows[row].line);
+        int id = 0;
+        while (names[id] && strcmp(names[id], name) != 0)
+            id++;
+        names[id] = name;
+        items[row].id = id;
+    }
+    return 0;
+}
+
+static int compare_sightings(const void *left, const void *right)
+{
+    const Sighting *a = left, *b = right;
+    if (a->id != b->id)
+        return a->id < b->id ? -1 : 1;
+    return a->frame != b->frame ? a->frame - b->frame : a->row - b->row;
+}
+
+static int number_tracks(const Table *table, Sightings *all)
+{
+    qsort(all->items, table->count, sizeof *all->items, compare_sightings);
+    for (Sighting *item = all->items; item < all->items + table->count; item++) {
+        bool same_track = item > all->items && item->id == item[-1].id;
+        if (same_track && item->frame == item[-1].frame)
+            return FAIL("line %d has the same track and frame as line %d",
+                        table->rows[item->row].line, table->rows[item[-1].row].line);
+        all->tracks += !same_track;
+        item->track = all->tracks - 1;
+        if (item->frame >= all->frames)
+            all->frames = item->frame + 1;
+    }
+    return 0;
+}
+
+static int read_sightings(Reading *reading, Sightings *all)
+{
+    Table *table = &reading->table;
+    TRY(table_parse(&reading->file, X_COLUMN, table));
+    if (!table->header.count) // some data sets put the frame first, and others the track
+        return FAIL("line %d: tracks need a header, such as track,frame,x,y", table->rows->line);
+    int columns[COLUMN_COUNT];
+    TRY(table_require(table, COLUMN_COUNT, NAMES, columns));
+    *all = (Sightings){ARENA_NEW(&reading->file.arena, Sighting, table->count)};
+    NEED(all->items);
+    for (int row = 0; row < table->count; row++)
+        TRY(read_sighting(table, row, columns, &all->items[row]));
+    TRY(read_ids(&reading->file.arena, table, columns[TRACK], all->items));
+    reading->open_ended = true;
+    return number_tracks(table, all);
+}
+
+int read_tracks(Reading *reading)
+{
+    Array *array = &reading->array;
+    *array = reading->file.array;
+    if (reading->file.kind != FILE_TEXT)
+        return array->rank == 3 && array->shape[2] == 2 ? 0 : reading_mismatch(reading, "[P,T,2]");
+    Sightings all;
+    TRY(read_sightings(reading, &all));
+    float *tracks = file_new_array(&reading->file, array, F32, SHAPE(all.tracks, all.frames, 2));
+    NEED(tracks);
+    for (size_t i = 0; i < array->count; i++)
+        tracks[i] = NAN;
+    for (const Sighting *item = all.items; item < all.items + reading->table.count; item++) {
+        float *place = tracks + 2 * ((size_t)item->track * all.frames + item->frame);
+        place[0] = (float)item->x;
+        place[1] = (float)item->y;
+    }
+    return 0;
+}
+
+int read_visible(Reading *reading)
+{
+    Array *array = &reading->array;
+    *array = reading->file.array;
+    if (reading->file.kind != FILE_TEXT)
+        return array->rank == 2 ? 0 : reading_mismatch(reading, "[P,T]");
+    Sightings all;
+    TRY(read_sightings(reading, &all));
+    uint8_t *visible = file_new_array(&reading->file, array, U8, SHAPE(all.tracks, all.frames));
+    NEED(visible);
+    for (const Sighting *item = all.items; item < all.items + reading->table.count; item++)
+        visible[(size_t)item->track * all.frames + item->frame] = item->visible;
+    return 0;
+}
