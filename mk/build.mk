@@ -26,13 +26,24 @@ LEFT_OUT := $(if $(FFMPEG),,lib/media/% $(MEDIA_TOOLS))
 LIB_SOURCES := $(filter-out $(LEFT_OUT),$(wildcard lib/*/*.c kernels/*.c kernels/cpu/*.c))
 TOOL_SOURCES := $(filter-out $(LEFT_OUT),$(wildcard tools/*.c))
 TOOLS := $(TOOL_SOURCES:tools/%.c=$(BUILD)/bin/%)
-OBJECTS := $(LIB_SOURCES:%.c=$(BUILD)/obj/%.o)
+
+# kernels/cpu/vector is compiled once for each instruction set; kernels/cpu/choose.c picks one.
+ISAS := portable $(if $(filter x86_64%,$(shell $(CC) -dumpmachine)),avx2 avx512 avx512bf16)
+FLAGS_avx2 := -mavx2 -mfma
+FLAGS_avx512 := $(FLAGS_avx2) -mavx512f -mavx512bw -mavx512dq -mavx512vl
+FLAGS_avx512bf16 := $(FLAGS_avx512) -mavx512bf16
+VECTOR_SOURCES := $(wildcard kernels/cpu/vector/*.c)
+
+OBJECTS := $(foreach isa,$(ISAS),$(VECTOR_SOURCES:%.c=$(BUILD)/obj/%.$(isa).o)) \
+	$(LIB_SOURCES:%.c=$(BUILD)/obj/%.o)
 LIBRARY := $(BUILD)/libpsi.a
+# Tools look for it beside their own folder, here as after installing.
+STARTER := $(BUILD)/share/psi/starter.safetensors
 
 .PHONY: all clean
 .SECONDARY:
 .DELETE_ON_ERROR:
-all: $(TOOLS)
+all: $(TOOLS) $(STARTER)
 
 COMPILE = $(CC) $(SOURCE_FLAGS) $(CODE_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP
 LINK = $(CC) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.o,$^) $(LIBRARY) $(LIBS)
@@ -41,6 +52,15 @@ SAY = @mkdir -p $(@D); $(if $(V),set -x,echo '  $@');
 
 $(BUILD)/obj/%.o: %.c mk/build.mk
 	$(SAY) $(COMPILE) -c -o $@ $<
+
+define isa_rule
+$$(BUILD)/obj/%.$(1).o: %.c mk/build.mk
+	$$(SAY) $$(COMPILE) -DISA=$(1) -DISA_$(1) $$(FLAGS_$(1)) -c -o $$@ $$<
+endef
+$(foreach isa,$(ISAS),$(eval $(call isa_rule,$(isa))))
+
+$(STARTER): models/starter.safetensors
+	$(SAY) ln -sfr $< $@
 
 $(LIBRARY): $(OBJECTS)
 	$(SAY) rm -f $@ && $(AR) rcs $@ $^

@@ -1,0 +1,158 @@
+#include "kernels/cpu/host.h"
+#include "kernels/cpu/vector/matrix.h"
+#include "kernels/cpu/vector/tuned.h"
+#include "kernels/pool.h"
+
+#include <stdalign.h>
+
+enum {
+    BLOCK_BYTES = 384 << 10, // of input rows, to stay in the L2 cache beside a strip of weights
+    LEAST_BLOCK_ROWS = 16 * TILE_ROWS,
+    DIRECT_ROWS = 2 * TILE_ROWS, // up to here, int8 is widened in registers as it is used
+};
+
+typedef struct {
+    void *out;
+    const Operand *in;
+    const Matrix *matrix;
+    int rows;
+    Finish finish;
+    int panels;
+    int block_rows;  // when there are many rows
+    int shares;      // when there are few
+    Operand *strips; // one for each thread
+} Linear;
+
+INLINE Vec gelu(Vec x)
+{
+    Vec inner = x * (0.7978845608F + 0.7978845608F * 0.044715F * x * x);
+    return x / (1 + vec_exp2(inner * (-2 * LOG2_E), ROUGH));
+}
+
+INLINE void finish_vector(void *out, size_t at, Vec sum, Finish finish)
+{
+    if (finish == FINISH_GELU)
+        operands_store((Operand *)out + at, gelu(sum));
+    else
+        vec_store((float *)out + at,
+                  finish == FINISH_ADD ? vec_load((float *)out + at) + sum : sum);
+}
+
+// Only exact matrices, which are float32 throughout, can end within a vector.
+static void finish_ragged(float *out, Vec sum, int count, Finish finish)
+{
+    float whole[LANES] = {0};
+    memcpy(whole, out, count * sizeof *out);
+    finish_vector(whole, 0, sum, finish);
+    memcpy(out, whole, count * sizeof *out);
+}
+
+static void finish_tile(const Linear *job, const float *sums, int row, int rows, int column,
+                        int columns)
+{
+    const Matrix matrix = *job->matrix;
+    const Finish finish = job->finish;
+    void *out = job->out;
+    for (int c = 0; c < columns && column + c < matrix.outputs; c += LANES) {
+        Vec scale = vec_load(matrix.scale + column + c);
+        Vec bias = vec_load(matrix.bias + column + c);
+        int left = matrix.outputs - column - c;
+        for (size_t r = 0; r < (size_t)rows; r++) {
+            Vec sum = vec_load(sums + r * PANEL + c) * scale + bias;
+            size_t at = (row + r) * matrix.outputs + column + c;
+            if (left < LANES)
+                finish_ragged((float *)out + at, sum, left, finish);
+            else
+                finish_vector(out, at, sum, finish);
+        }
+    }
+}
+
+static const void *weights_at(const Matrix *matrix, int column)
+{
+    size_t at =
+        (size_t)(column - column % PANEL) * matrix->inputs + (size_t)(column % PANEL) * PAIR;
+    return (const char *)matrix->panels + at * (matrix->int8 ? 1 : sizeof(Operand));
+}
+
+// Multiplies rows `row` to `end` by `columns` columns of weights, and finishes them.
+INLINE void sweep(const Linear *job, const void *b, size_t b_stride, int row, int end, int column,
+                  const int columns, Manner manner)
+{
+    alignas(CACHE_LINE) float sums[TILE_ROWS * PANEL];
+    size_t inputs = job->matrix->inputs;
+    for (; row < end; row += TILE_ROWS) {
+        int rows = least(TILE_ROWS, end - row);
+        Product product = {sums,     job->in + row * inputs, b, PANEL, inputs,
+                           b_stride, (int)inputs / PAIR};
+        multiply(product, rows, columns, manner);
+        finish_tile(job, sums, row, rows, column, columns);
+    }
+}
+
+static void few_rows(void *context, int share, int thread)
+{
+    (void)thread;
+    const Linear *job = context;
+    int end = job->panels * (share + 1) / job->shares * PANEL;
+    for (int column = job->panels * share / job->shares * PANEL; column < end; column += PANEL) {
+        const void *b = weights_at(job->matrix, column);
+        size_t stride = (size_t)PANEL * PAIR;
+        if (job->matrix->int8)
+            sweep(job, b, stride, 0, job->rows, column, PANEL, (Manner){.int8 = true});
+        else
+            sweep(job, b, stride, 0, job->rows, column, PANEL, (Manner){0});
+    }
+}
+
+static void copy_strip(Operand *strip, const Matrix *matrix, int column)
+{
+    const void *from = weights_at(matrix, column);
+    const bool int8 = matrix->int8;
+    for (size_t i = 0, inputs = matrix->inputs; i < inputs; i += PAIR) {
+        for (size_t c = 0; c < (size_t)STRIP * PAIR; c += (size_t)LANES * PAIR) {
+            size_t at = i * PANEL + c;
+            vec_store(strip + i * STRIP + c, int8 ? operands_widen((const int8_t *)from + at)
+                                                  : vec_load((const Operand *)from + at));
+        }
+    }
+}
+
+static void many_rows(void *context, int index, int thread)
+{
+    const Linear *job = context;
+    Operand *strip = job->strips + (size_t)thread * job->matrix->inputs * STRIP;
+    int row = index / job->panels * job->block_rows;
+    int end = least(row + job->block_rows, job->rows);
+    int first = index % job->panels * PANEL;
+    for (int column = first; column < least(first + PANEL, job->matrix->outputs); column += STRIP) {
+        copy_strip(strip, job->matrix, column);
+        sweep(job, strip, (size_t)STRIP * PAIR, row, end, column, STRIP, (Manner){0});
+    }
+}
+
+// Blocks of equal size that fit the cache, and enough of them to occupy every thread.
+static int choose_block_rows(const Linear *job)
+{
+    int fitting = BLOCK_BYTES / (job->matrix->inputs * (int)sizeof(Operand));
+    int shared = job->rows / parts_of(2 * pool_threads(), job->panels);
+    int size =
+        least(fitting, shared) > LEAST_BLOCK_ROWS ? least(fitting, shared) : LEAST_BLOCK_ROWS;
+    return parts_of(parts_of(job->rows, parts_of(job->rows, size)), TILE_ROWS) * TILE_ROWS;
+}
+
+void TUNED(linear)(void *out, const void *in, const Matrix *matrix, int rows, Finish finish)
+{
+    const Kernels *sibling = EXACT_SIBLING(matrix->exact);
+    if (sibling)
+        return sibling->linear(out, in, matrix, rows, finish);
+    Linear job = {out, in, matrix, rows, finish, parts_of(matrix->outputs, PANEL)};
+    if (rows <= DIRECT_ROWS) {
+        job.shares = least(job.panels, pool_threads());
+        return pool_run(job.shares, few_rows, &job);
+    }
+    job.block_rows = choose_block_rows(&job);
+    job.strips = (Operand *)host_scratch(sizeof(Operand) * matrix->inputs * STRIP);
+    if (job.strips)
+        pool_run(parts_of(rows, job.block_rows) * job.panels, many_rows, &job);
+}

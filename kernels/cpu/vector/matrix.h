@@ -1,0 +1,21 @@
+// A packed matrix.
+#pragma once
+
+#include "kernels/cpu/vector/tile.h"
+
+struct Matrix {
+    int outputs, inputs;
+    bool exact;
+    bool int8;    // int8 weights stay int8: sampling is bound by the bytes that it reads
+    void *panels; // [outputs / PANEL][inputs / PAIR][PANEL][PAIR]; outputs are padded with zeros
+    float *scale; // [outputs], padded likewise
+    float *bias;
+};
+
+// A table whose operands are bf16 leaves exact matrices to its float32 sibling.
+extern const Kernels KERNELS_avx512;
+#ifdef ISA_avx512bf16
+#define EXACT_SIBLING(exact) ((exact) ? &KERNELS_avx512 : NULL)
+#else
+#define EXACT_SIBLING(exact) ((const Kernels *)NULL)
+#endif

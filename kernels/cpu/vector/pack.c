@@ -1,0 +1,60 @@
+#include "kernels/cpu/host.h"
+#include "kernels/cpu/vector/matrix.h"
+#include "kernels/cpu/vector/tuned.h"
+#include "kernels/pool.h"
+
+typedef struct {
+    const Weights *weights;
+    Matrix *matrix;
+} Packing;
+
+static void pack_panel(void *context, int panel, int thread)
+{
+    (void)thread;
+    const Weights weights = *((Packing *)context)->weights;
+    const Matrix matrix = *((Packing *)context)->matrix;
+    size_t inputs = weights.inputs;
+    for (int column = 0; column < least(PANEL, weights.outputs - panel * PANEL); column++) {
+        int output = panel * PANEL + column;
+        size_t from = output * inputs;
+        size_t to = panel * inputs * PANEL + (size_t)column * PAIR;
+        for (size_t i = 0; matrix.int8 && i < inputs; i += PAIR)
+            memcpy((int8_t *)matrix.panels + to + i * PANEL,
+                   (const int8_t *)weights.data + from + i, PAIR);
+        for (size_t i = 0; !matrix.int8 && i < inputs; i++)
+            operand_put(matrix.panels, OPERAND_FORMAT, to + (i - i % PAIR) * PANEL + i % PAIR,
+                        number_at(weights.data, weights.format, from + i));
+        matrix.scale[output] = weights.scale ? weights.scale[output] : 1;
+        matrix.bias[output] = weights.bias ? weights.bias[output] : 0;
+    }
+}
+
+Matrix *TUNED(pack)(const Weights *weights)
+{
+    const Kernels *sibling = EXACT_SIBLING(weights->exact);
+    if (sibling)
+        return sibling->pack(weights);
+    _Static_assert(sizeof(Matrix) <= CACHE_LINE, "the arrays start one line in");
+    int panels = parts_of(weights->outputs, PANEL);
+    size_t padded = (size_t)panels * PANEL;
+    bool int8 = weights->format == FORMAT_I8;
+    size_t row_bytes = weights->inputs * (int8 ? 1 : sizeof(Operand)) + 2 * sizeof(float);
+    Matrix *matrix = host_allocate(CACHE_LINE + padded * row_bytes);
+    if (!matrix)
+        return NULL;
+    float *scale = (float *)((char *)matrix + CACHE_LINE);
+    *matrix = (Matrix){weights->outputs,
+                       weights->inputs,
+                       weights->exact,
+                       int8,
+                       .scale = scale,
+                       .bias = scale + padded,
+                       .panels = scale + 2 * padded};
+    pool_run(panels, pack_panel, &(Packing){weights, matrix});
+    return matrix;
+}
+
+void TUNED(unpack)(Matrix *matrix)
+{
+    host_release(matrix);
+}

@@ -1,0 +1,107 @@
+// The operations that take a token at a time: the norm, and the turn of queries and keys.
+#include "kernels/cpu/vector/tuned.h"
+#include "kernels/pool.h"
+
+enum { TASK_ROWS = 32, MOST_HEAD_SIZE = 128 };
+
+INLINE float inverse_rms(const float *x, int size, float epsilon)
+{
+    Vec squares = {0};
+    for (int i = 0; i < size; i += LANES)
+        squares += vec_load(x + i) * vec_load(x + i);
+    return 1 / sqrtf(vec_total(squares) / (float)size + epsilon);
+}
+
+typedef struct {
+    Operand *out;
+    const float *in, *gain;
+    float epsilon;
+    int rows, width;
+} Norm;
+
+static void norm_rows(void *context, int index, int thread)
+{
+    (void)thread;
+    const Norm job = *(Norm *)context;
+    for (int r = index * TASK_ROWS; r < least((index + 1) * TASK_ROWS, job.rows); r++) {
+        size_t row = (size_t)r * job.width;
+        float scale = inverse_rms(job.in + row, job.width, job.epsilon);
+        for (int i = 0; i < job.width; i += LANES)
+            operands_store(job.out + row + i,
+                           vec_load(job.in + row + i) * scale * vec_load(job.gain + i));
+    }
+}
+
+void TUNED(norm)(void *out, const float *in, const float *gain, float epsilon, int rows, int width)
+{
+    pool_run(parts_of(rows, TASK_ROWS), norm_rows, &(Norm){out, in, gain, epsilon, rows, width});
+}
+
+typedef struct {
+    Operand *queries;
+    const float *qkv;
+    const Place *places;
+    const float *gains, *turns;
+    float epsilon;
+    int rows;
+    Heads heads;
+} Rotation;
+
+INLINE void turn_head(Operand *out, const float *in, const float *gain, const float *turn,
+                      float scale, int size)
+{
+    int half = size / 2;
+    for (int i = 0; i < half; i += LANES) {
+        Vec a = vec_load(in + i) * scale * vec_load(gain + i);
+        Vec b = vec_load(in + half + i) * scale * vec_load(gain + half + i);
+        Vec cosine = vec_load(turn + i);
+        Vec sine = vec_load(turn + half + i);
+        operands_store(out + i, a * cosine - b * sine);
+        operands_store(out + half + i, a * sine + b * cosine);
+    }
+}
+
+INLINE void rotate_head(const Rotation *job, int row, int head, const int size)
+{
+    Place place = job->places[row];
+    size_t width = (size_t)job->heads.heads * size;
+    size_t at = row * width + (size_t)head * size;
+    const float *q = job->qkv + row * width * 2 + at;
+    const float *k = q + width;
+    const float *v = k + width;
+    const float *turn = job->turns + (size_t)place.turn * size;
+    float query_scale = inverse_rms(q, size, job->epsilon) * (LOG2_E / sqrtf((float)size));
+    turn_head(job->queries + at, q, job->gains, turn, query_scale, size);
+
+    Operand key[MOST_HEAD_SIZE];
+    turn_head(key, k, job->gains + size, turn, inverse_rms(k, size, job->epsilon), size);
+    Operand *keys = page_keys(place.page, job->heads, head);
+    for (size_t i = 0; i < (size_t)size; i += PAIR)
+        memcpy(keys + i * PAGE_TOKENS + (size_t)place.slot * PAIR, key + i, sizeof(float));
+
+    int phase = place.slot % PAIR;
+    Operand *values = keys + (size_t)(PAGE_TOKENS + place.slot - phase) * size;
+    for (size_t i = 0; i < (size_t)size; i += LANES)
+        operands_interleave(values + i * PAIR, phase, vec_load(v + i));
+}
+
+static void rotate_rows(void *context, int index, int thread)
+{
+    (void)thread;
+    const Rotation job = *(Rotation *)context;
+    for (int head = 0; head < job.heads.heads; head++) {
+        for (int r = index * TASK_ROWS; r < least((index + 1) * TASK_ROWS, job.rows); r++) {
+            if (job.heads.head_size == MOST_HEAD_SIZE)
+                rotate_head(&job, r, head, MOST_HEAD_SIZE);
+            else
+                rotate_head(&job, r, head, MOST_HEAD_SIZE / 2);
+        }
+    }
+}
+
+void TUNED(rotate)(void *queries, const float *qkv, const Place *places, const float *gains,
+                   const float *turns, float epsilon, int rows, Heads heads)
+{
+    Rotation job = {queries, qkv, places, gains, turns, epsilon, rows, heads};
+    pool_run(parts_of(rows, TASK_ROWS), rotate_rows, &job);
+}

@@ -1,0 +1,139 @@
+// The vector type and the few primitives that differ between instruction sets. Every source in
+// this folder is compiled once for each set, with one ISA_ macro defined; with none it builds for
+// any processor. TUNED(name) gives a symbol the set's suffix.
+#pragma once
+
+#include "kernels/number.h"
+
+#if defined(ISA_avx512bf16) || defined(ISA_avx512)
+#define VECTOR_BYTES 64
+#elif defined(ISA_avx2)
+#define VECTOR_BYTES 32
+#else
+#define VECTOR_BYTES 16
+#endif
+
+#if VECTOR_BYTES > 16
+#include <immintrin.h>
+#endif
+
+#ifndef ISA
+#define ISA portable
+#endif
+#define JOIN_NOW(a, b) a##_##b
+#define JOIN(a, b) JOIN_NOW(a, b)
+#define TUNED(name) JOIN(name, ISA)
+
+#define INLINE static inline __attribute__((always_inline))
+#define UNROLL _Pragma("GCC unroll 32")
+
+typedef float Vec __attribute__((vector_size(VECTOR_BYTES)));
+typedef int32_t Mask __attribute__((vector_size(VECTOR_BYTES)));
+typedef Vec LooseVec __attribute__((aligned(1), may_alias));
+
+enum { LANES = VECTOR_BYTES / sizeof(float) };
+
+static const float LOG2_E = 1.44269504F;
+
+INLINE Vec vec_load(const void *from)
+{
+    return *(const LooseVec *)from;
+}
+
+INLINE void vec_store(void *to, Vec v)
+{
+    *(LooseVec *)to = v;
+}
+
+INLINE Vec vec_splat(float x)
+{
+    return x - (Vec){0};
+}
+
+INLINE Vec vec_select(Mask where, Vec yes, Vec no)
+{
+    return (Vec)((where & (Mask)yes) | (~where & (Mask)no));
+}
+
+// 0, 1, 2, ...
+INLINE Vec vec_lanes(void)
+{
+    static const float COUNTING[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    return vec_load(COUNTING);
+}
+
+// 2^f for f in [0, 1): to float32's precision, or to 1e-4 where the result becomes bf16.
+INLINE Vec exp2_fraction(Vec f, bool rough)
+{
+    if (rough)
+        return 1 + f * (0.695116806F + f * (0.227644908F + f * 0.0770671175F));
+    Vec high = 0.00967545187F + f * (0.00124678433F + f * 0.000216129267F);
+    return 1 + f * (0.693147044F + f * (0.240229306F + f * (0.0554852805F + f * high)));
+}
+
+#if VECTOR_BYTES == 64
+#include "kernels/cpu/vector/simd_avx512.h"
+#else
+#include "kernels/cpu/vector/simd_narrow.h"
+#endif
+
+// A product's operands lie PAIR to a 32-bit lane, next to each other along the summed axis.
+#ifdef ISA_avx512bf16
+typedef uint16_t Operand;
+#define OPERAND_FORMAT FORMAT_BF16
+
+INLINE Vec vec_dot(Vec sum, Vec a, Vec b)
+{
+    return _mm512_dpbf16_ps(sum, (__m512bh)a, (__m512bh)b);
+}
+
+INLINE void operands_store(Operand *to, Vec v)
+{
+    _mm256_storeu_si256((__m256i *)to, (__m256i)_mm512_cvtneps_pbh(v));
+}
+
+// Stores to every PAIR-th place of an aligned row, starting at its place `phase`.
+INLINE void operands_interleave(Operand *row, int phase, Vec v)
+{
+    __m512i wide = _mm512_cvtepu16_epi32((__m256i)_mm512_cvtneps_pbh(v));
+    _mm512_mask_storeu_epi16(row, 0x55555555U << phase, _mm512_slli_epi32(wide, 16 * phase));
+}
+
+// A vector of operands from int8 weights, which bf16 holds exactly.
+INLINE Vec operands_widen(const int8_t *from)
+{
+    return (Vec)_mm512_cvtne2ps_pbh(vec_from_i8(from + LANES), vec_from_i8(from));
+}
+#else
+typedef float Operand;
+#define OPERAND_FORMAT FORMAT_F32
+
+INLINE Vec vec_dot(Vec sum, Vec a, Vec b)
+{
+    return sum + a * b;
+}
+
+INLINE void operands_store(Operand *to, Vec v)
+{
+    vec_store(to, v);
+}
+
+INLINE void operands_interleave(Operand *row, int phase, Vec v)
+{
+    vec_store(row + phase, v);
+}
+
+INLINE Vec operands_widen(const int8_t *from)
+{
+    return vec_from_i8(from);
+}
+#endif
+
+enum { PAIR = sizeof(float) / sizeof(Operand), ROUGH = PAIR == 2 };
+
+INLINE Vec operands_splat(const Operand *from)
+{
+    int32_t lane = 0;
+    memcpy(&lane, from, sizeof lane);
+    return (Vec)(lane + (Mask){0});
+}

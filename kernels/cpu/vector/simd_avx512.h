@@ -1,0 +1,33 @@
+// The primitives of simd.h for 512-bit vectors.
+#pragma once
+
+INLINE Vec vec_max(Vec a, Vec b)
+{
+    return _mm512_max_ps(a, b);
+}
+
+INLINE bool vec_any_above(Vec a, Vec b)
+{
+    return _mm512_cmp_ps_mask(a, b, _CMP_GT_OQ);
+}
+
+INLINE float vec_total(Vec v)
+{
+    return _mm512_reduce_add_ps(v);
+}
+
+INLINE float vec_largest(Vec v)
+{
+    return _mm512_reduce_max_ps(v);
+}
+
+INLINE Vec vec_from_i8(const int8_t *from)
+{
+    return _mm512_cvtepi32_ps(_mm512_cvtepi8_epi32(_mm_loadu_si128((const __m128i *)from)));
+}
+
+INLINE Vec vec_exp2(Vec x, bool rough)
+{
+    Vec fraction = _mm512_reduce_ps(x, _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC);
+    return _mm512_scalef_ps(exp2_fraction(fraction, rough), x);
+}

@@ -1,0 +1,88 @@
+// The register-tiled product behind both the linear layers and attention.
+#pragma once
+
+#include "kernels/cpu/vector/simd.h"
+
+enum {
+    PANEL = 64, // columns that lie together in a packed matrix or a page
+    TILE_ROWS = 6,
+    TILE_VECTORS = VECTOR_BYTES == 64 ? 4 : 2, // as many sums as there are registers for
+    STRIP = TILE_VECTORS * LANES,
+    CACHE_LINE = 64,
+};
+
+// c [rows][columns] = a [rows][steps * PAIR] times b [steps][columns][PAIR]. Strides count
+// elements. Each sum is taken in the order of the steps whatever the tile's shape, so that a row's
+// result does not depend on the rows beside it.
+typedef struct {
+    float *c;
+    const Operand *a;
+    const void *b; // operands, or int8
+    size_t c_stride, a_stride, b_stride;
+    int steps;
+} Product;
+
+// Settings that are constant at each call, so that each use compiles to its own loop.
+typedef struct {
+    bool int8;       // b is int8
+    bool accumulate; // add to c
+} Manner;
+
+INLINE void multiply_tile(Product p, int column, const int rows, const int vectors, Manner manner)
+{
+    Vec sums[TILE_ROWS * TILE_VECTORS];
+    UNROLL for (int i = 0; i < rows * vectors; i++)
+    {
+        const float *c = p.c + i / vectors * p.c_stride + column + (size_t)(i % vectors) * LANES;
+        sums[i] = manner.accumulate ? vec_load(c) : (Vec){0};
+    }
+    for (size_t step = 0; step < (size_t)p.steps; step++) {
+        Vec b[TILE_ROWS * TILE_VECTORS];
+        UNROLL for (int v = 0; v < vectors; v++)
+        {
+            size_t at = step * p.b_stride + (size_t)(column + v * LANES) * PAIR;
+            b[v] = manner.int8 ? operands_widen((const int8_t *)p.b + at)
+                               : vec_load((const Operand *)p.b + at);
+        }
+        UNROLL for (int r = 0; r < rows; r++)
+        {
+            Vec a = operands_splat(p.a + r * p.a_stride + step * PAIR);
+            UNROLL for (int v = 0; v < vectors; v++)
+            {
+                sums[r * vectors + v] = vec_dot(sums[r * vectors + v], a, b[v]);
+            }
+        }
+    }
+    UNROLL for (int i = 0; i < rows * vectors; i++)
+    {
+        vec_store(p.c + i / vectors * p.c_stride + column + (size_t)(i % vectors) * LANES, sums[i]);
+    }
+}
+
+INLINE void multiply_rows(Product p, const int rows, const int columns, Manner manner)
+{
+    // Few rows take wider tiles, to keep enough independent sums in flight.
+    const int widest = rows == 1 ? 8 : rows == 2 ? 4 : TILE_VECTORS;
+    const int vectors = widest < columns / LANES ? widest : columns / LANES;
+    for (int column = 0; column < columns; column += vectors * LANES)
+        multiply_tile(p, column, rows, vectors, manner);
+}
+
+// For up to TILE_ROWS rows, and STRIP or PANEL columns.
+INLINE void multiply(Product p, int rows, const int columns, Manner manner)
+{
+    switch (rows) {
+    case 1:
+        return multiply_rows(p, 1, columns, manner);
+    case 2:
+        return multiply_rows(p, 2, columns, manner);
+    case 3:
+        return multiply_rows(p, 3, columns, manner);
+    case 4:
+        return multiply_rows(p, 4, columns, manner);
+    case 5:
+        return multiply_rows(p, 5, columns, manner);
+    default:
+        return multiply_rows(p, TILE_ROWS, columns, manner);
+    }
+}

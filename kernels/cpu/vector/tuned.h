@@ -1,0 +1,34 @@
+// The operations that this folder builds for each instruction set; kernels.h describes them.
+#pragma once
+
+#include "kernels/cpu/vector/simd.h"
+
+Matrix *TUNED(pack)(const Weights *weights);
+void TUNED(unpack)(Matrix *matrix);
+void TUNED(linear)(void *out, const void *in, const Matrix *matrix, int rows, Finish finish);
+void TUNED(norm)(void *out, const float *in, const float *gain, float epsilon, int rows, int width);
+void TUNED(rotate)(void *queries, const float *qkv, const Place *places, const float *gains,
+                   const float *turns, float epsilon, int rows, Heads heads);
+void TUNED(attend)(void *out, const void *queries, const QueryBlock *blocks, int block_count,
+                   const Visit *visits, Heads heads);
+void TUNED(summarise)(Summary *out, const float *logits, const float *uniforms, const float *values,
+                      Sampling sampling, int rows, int vocabulary);
+void TUNED(diverge)(float *out, const float *p, const float *q, int rows, int vocabulary);
+
+static inline int least(int a, int b)
+{
+    return a < b ? a : b;
+}
+
+static inline int parts_of(int count, int size)
+{
+    return (count + size - 1) / size;
+}
+
+// One head's keys, [head_size / PAIR][PAGE_TOKENS][PAIR], which its values follow,
+// [PAGE_TOKENS / PAIR][head_size][PAIR]. Each is the right-hand side of a product as it lies.
+static inline Operand *page_keys(const void *page, Heads heads, int head)
+{
+    size_t before = (size_t)heads.layer * heads.heads + head;
+    return (Operand *)page + before * 2 * PAGE_TOKENS * heads.head_size;
+}

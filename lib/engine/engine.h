@@ -1,0 +1,50 @@
+// Inference over a tree of cached segments.
+//
+// Every probe asks many short questions after one long prefix. A segment holds the keys and values
+// of some tokens and sees its ancestors, so a prefix is computed once for all its branches.
+// Tokens are queued with engine_feed, to any segments of the tree, parents first; engine_run takes
+// them through the model as one batch; and the answers are then reduced where they lie.
+#pragma once
+
+#include "lib/engine/token.h"
+#include "lib/model/model.h"
+
+typedef struct Engine Engine;
+typedef struct Segment Segment;
+
+// The model must outlive the engine.
+Engine *engine_open(const Model *model);
+void engine_close(Engine **engine);
+
+// A causal segment that sees what `parent` has been fed so far. NULL as the parent makes a root.
+Segment *engine_branch(Engine *engine, const Segment *parent);
+// A segment of isolated lanes, each of which sees the parent and itself alone. It takes up to
+// `depth` feeds, each of one token for every lane. It cannot be a parent.
+Segment *engine_fan(Engine *engine, const Segment *parent, int lanes, int depth);
+
+// Rewinding frees every segment made since the mark was taken, and empties the queue.
+size_t engine_mark(const Engine *engine);
+void engine_rewind(Engine *engine, size_t mark);
+// How many branches of `tokens` tokens each to keep alive together; at least one.
+int engine_room(const Engine *engine, int tokens);
+
+// Queues tokens, of which the last `answers` are asked for the code that follows them.
+// Returns the number of the first of those answers; they count from 0 in each run.
+MUST_CHECK int engine_feed(Engine *engine, Segment *segment, const Token *tokens, int count,
+                           int answers);
+// Asks each pointer for its first code, in isolation, after `parent`. Returns as engine_feed does.
+MUST_CHECK int engine_ask(Engine *engine, const Segment *parent, const Token *pointers, int count);
+MUST_CHECK int engine_run(Engine *engine);
+
+// Reductions of the last run's answers, `first` to `first + count - 1`.
+
+// What Summary.mean holds: for the first code of a flow patch, its expected flow in model pixels
+// and the probability that it moves.
+enum { MEAN_FLOW_X, MEAN_FLOW_Y, MEAN_MOVES };
+// `uniforms` may be NULL when the temperature is 0.
+MUST_CHECK int engine_summarise(Engine *engine, int first, int count, Sampling sampling,
+                                const float *uniforms, Summary *summaries);
+// KL(answer first + i || answer other + i) for each i.
+MUST_CHECK int engine_diverge(Engine *engine, int first, int other, int count, float *divergences);
+// [count][vocabulary]
+MUST_CHECK int engine_logits(Engine *engine, int first, int count, float *logits);

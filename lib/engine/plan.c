@@ -1,0 +1,97 @@
+#include "lib/engine/plan.h"
+
+#include <stdlib.h>
+
+// Adds `visit`, whose slots count from the segment's start, for each page that it touches.
+static int visit_pages(Plan *plan, const Segment *segment, Visit visit)
+{
+    int end = visit.high + (visit.count - 1) * visit.high_step;
+    for (int page = visit.low / PAGE_TOKENS; page * PAGE_TOKENS < end; page++) {
+        TRY(list_reserve(&plan->visits, &plan->visit_capacity, plan->visit_count + 1,
+                         sizeof visit));
+        Visit *added = &plan->visits[plan->visit_count++];
+        *added = visit;
+        added->page = segment->pages[page];
+        added->low -= page * PAGE_TOKENS;
+        added->high -= page * PAGE_TOKENS;
+    }
+    return 0;
+}
+
+// The segment's ancestor, or itself, whose parent is at `level`; NULL if it lies no deeper.
+static const Segment *child_of_level(const Segment *segment, int level)
+{
+    while (segment->level > level + 1)
+        segment = segment->parent;
+    return segment->level == level + 1 ? segment : NULL;
+}
+
+// Plans the rows from `first` that see the same part of one ancestor. Returns how many they are.
+static int visit_ancestor(Plan *plan, const Row *rows, int first, int end, int level)
+{
+    const Segment *child = child_of_level(rows[first].segment, level);
+    if (!child)
+        return 1;
+    int count = 1;
+    for (; first + count < end; count++) {
+        const Segment *other = child_of_level(rows[first + count].segment, level);
+        if (!other || other->parent != child->parent || other->seen != child->seen)
+            break;
+    }
+    TRY(visit_pages(plan, child->parent,
+                    (Visit){.first = first, .count = count, .high = child->seen}));
+    return count;
+}
+
+// The same for the rows that follow each other in their own segment.
+static int visit_own(Plan *plan, const Row *rows, int first, int end)
+{
+    const Segment *segment = rows[first].segment;
+    int slot = rows[first].slot;
+    int count = 1;
+    while (first + count < end && rows[first + count].segment == segment &&
+           rows[first + count].slot == slot + count * segment->depth)
+        count++;
+    Visit visit = {.first = first, .count = count, .high = slot + 1, .high_step = segment->depth};
+    if (segment->lanes) {
+        visit.low = slot - slot % segment->depth;
+        visit.low_step = segment->depth;
+    }
+    TRY(visit_pages(plan, segment, visit));
+    return count;
+}
+
+static int plan_block(Plan *plan, const Row *rows, int first, int end)
+{
+    size_t first_visit = plan->visit_count;
+    int deepest = 0;
+    for (int r = first; r < end; r++)
+        deepest = rows[r].segment->level > deepest ? rows[r].segment->level : deepest;
+    for (int level = 0; level <= deepest; level++) {
+        for (int r = first, taken = 0; r < end; r += taken)
+            TRY(taken = rows[r].segment->level == level
+                            ? visit_own(plan, rows, r, end)
+                            : visit_ancestor(plan, rows, r, end, level));
+    }
+    TRY(list_reserve(&plan->blocks, &plan->block_capacity, plan->block_count + 1,
+                     sizeof *plan->blocks));
+    plan->blocks[plan->block_count++] =
+        (QueryBlock){first, end - first, (int)first_visit, (int)(plan->visit_count - first_visit)};
+    return 0;
+}
+
+int plan_build(Plan *plan, const Row *rows, int count)
+{
+    plan->block_count = plan->visit_count = 0;
+    for (int first = 0; first < count; first += BLOCK_QUERIES)
+        TRY(plan_block(plan, rows, first,
+                       first + BLOCK_QUERIES < count ? first + BLOCK_QUERIES : count));
+    return 0;
+}
+
+void plan_free(Plan *plan)
+{
+    free(plan->blocks);
+    free(plan->visits);
+    *plan = (Plan){0};
+}

@@ -1,0 +1,36 @@
+// Segments, and the plan of visits by which a batch of rows attends to their pages.
+#pragma once
+
+#include "lib/engine/engine.h"
+
+struct Segment {
+    const Segment *parent;
+    int seen;   // how many of the parent's tokens
+    int level;  // how many ancestors
+    int lanes;  // 0 when causal
+    int depth;  // a lane's slots lie together, this many to each; 1 when causal
+    int length; // tokens when causal, feeds in a fan
+    void **pages;
+    size_t page_count, page_capacity;
+};
+
+// A queued token.
+typedef struct {
+    const Segment *segment;
+    int slot;
+    bool answered;
+    Token token;
+} Row;
+
+// Start from a zeroed Plan; building again reuses its memory.
+typedef struct {
+    QueryBlock *blocks;
+    size_t block_count, block_capacity;
+    Visit *visits;
+    size_t visit_count, visit_capacity;
+} Plan;
+
+// Each row meets its pages from the root down, whatever rows are beside it, and neighbouring rows
+// share their visits to a common ancestor.
+MUST_CHECK int plan_build(Plan *plan, const Row *rows, int count);
+void plan_free(Plan *plan);

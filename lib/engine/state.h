@@ -1,0 +1,42 @@
+// The engine's state, shared by the files of this folder alone.
+#pragma once
+
+#include "lib/engine/plan.h"
+#include "lib/engine/transformer.h"
+
+struct Engine {
+    Device device;
+    Transformer transformer;
+
+    // The tree (tree.c)
+    Segment **segments;
+    size_t segment_count, segment_capacity;
+    void **free_pages;
+    size_t free_count, free_capacity;
+    size_t page_total, page_bytes;
+    Row *queue;
+    size_t queued, queue_capacity;
+    int queued_answers;
+
+    // A pass (forward.c)
+    Plan plan;
+    DeviceBuffer terms, places, blocks, visits, kept;
+    DeviceBuffer stream, kept_stream, normed, wide, queries, attended;
+
+    // The last run's answers (reduce.c): the final norm's output, [answers][width] operands
+    DeviceBuffer answer_buffer;
+    char *answers;
+    DeviceBuffer logits, other_logits, uniforms, results;
+};
+
+// Bytes of a row of `width` operands.
+static inline size_t engine_row_bytes(const Engine *engine)
+{
+    return engine->transformer.config->width * format_size(engine->device.kernels->operand);
+}
+
+static inline Heads engine_heads(const Engine *engine, int layer)
+{
+    const Config *config = engine->transformer.config;
+    return (Heads){layer, config->width / config->head_size, config->head_size};
+}

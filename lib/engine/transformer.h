@@ -1,0 +1,33 @@
+// The transformer's weights on a back end.
+#pragma once
+
+#include "lib/engine/token.h"
+#include "lib/model/model.h"
+
+typedef struct {
+    const float *attention_gain, *mlp_gain;
+    const float *head_gains; // [2][head_size], for queries and keys
+    const Matrix *qkv, *out, *up, *down;
+} Block;
+
+typedef struct {
+    const Config *config;
+    Block *blocks;
+    const float *head_gain;
+    const Matrix *head;
+    const float *turns;       // [frames][grid][grid][head_size]
+    const float *flow_values; // [SUMMARY_VALUES][vocabulary], or NULL without flow tokens
+
+    // All embeddings as one table, and the first row of each kind.
+    const float *embeddings;
+    int x_row, y_row, time_row;
+    int slot_row[MOST_MODALITIES], digit_row[MOST_MODALITIES];
+    int digit_rows; // to a digit: as many as the largest level
+    int terms;      // rows that a token's input sums, at most
+} Transformer;
+
+MUST_CHECK int transformer_load(Transformer *transformer, const Model *model, Device *device);
+// The token's `terms` rows of the embeddings, padded with -1.
+void transformer_terms(const Transformer *transformer, Token token, int32_t *rows);
+// The token's row of the turns.
+int transformer_turn(const Transformer *transformer, Token token);

@@ -1,0 +1,147 @@
+// The tree of segments, its pages, and the queue of tokens.
+#include "lib/engine/state.h"
+
+#include <stdlib.h>
+
+enum { SLAB_BYTES = 8 << 20 };
+
+Engine *engine_open(const Model *model)
+{
+    Engine *engine = calloc(1, sizeof *engine);
+    if (!engine) {
+        error_set("out of memory");
+        return NULL;
+    }
+    engine->device.kernels = model->kernels;
+    if (transformer_load(&engine->transformer, model, &engine->device) < 0) {
+        error_prefix("model %s", model->path);
+        engine_close(&engine);
+        return NULL;
+    }
+    engine->page_bytes =
+        model->config.layers * page_layer_bytes(engine_heads(engine, 0), model->kernels->operand);
+    return engine;
+}
+
+void engine_close(Engine **engine)
+{
+    if (!*engine)
+        return;
+    engine_rewind(*engine, 0);
+    device_free(&(*engine)->device);
+    plan_free(&(*engine)->plan);
+    free((*engine)->segments);
+    free((*engine)->free_pages);
+    free((*engine)->queue);
+    free(*engine);
+    *engine = NULL;
+}
+
+static int add_slab(Engine *engine)
+{
+    size_t count = SLAB_BYTES / engine->page_bytes + 1;
+    TRY(list_reserve(&engine->free_pages, &engine->free_capacity, engine->page_total + count,
+                     sizeof(void *)));
+    char *slab = device_new(&engine->device, count * engine->page_bytes);
+    NEED(slab);
+    engine->page_total += count;
+    while (count--)
+        engine->free_pages[engine->free_count++] = slab + count * engine->page_bytes;
+    return 0;
+}
+
+static int reserve_slots(Engine *engine, Segment *segment, size_t slots)
+{
+    while (segment->page_count * PAGE_TOKENS < slots) {
+        TRY(list_reserve(&segment->pages, &segment->page_capacity, segment->page_count + 1,
+                         sizeof(void *)));
+        if (!engine->free_count)
+            TRY(add_slab(engine));
+        segment->pages[segment->page_count++] = engine->free_pages[--engine->free_count];
+    }
+    return 0;
+}
+
+Segment *engine_fan(Engine *engine, const Segment *parent, int lanes, int depth)
+{
+    if (list_reserve(&engine->segments, &engine->segment_capacity, engine->segment_count + 1,
+                     sizeof(void *)) < 0)
+        return NULL;
+    Segment *segment = malloc(sizeof *segment);
+    if (!segment) {
+        error_set("out of memory");
+        return NULL;
+    }
+    *segment = (Segment){parent, .seen = parent ? parent->length : 0,
+                         .level = parent ? parent->level + 1 : 0, .lanes = lanes, .depth = depth};
+    return engine->segments[engine->segment_count++] = segment;
+}
+
+Segment *engine_branch(Engine *engine, const Segment *parent)
+{
+    return engine_fan(engine, parent, 0, 1);
+}
+
+size_t engine_mark(const Engine *engine)
+{
+    return engine->segment_count;
+}
+
+void engine_rewind(Engine *engine, size_t mark)
+{
+    engine->queued = 0;
+    engine->queued_answers = 0;
+    while (engine->segment_count > mark) {
+        Segment *segment = engine->segments[--engine->segment_count];
+        while (segment->page_count)
+            engine->free_pages[engine->free_count++] = segment->pages[--segment->page_count];
+        free(segment->pages);
+        free(segment);
+    }
+}
+
+int engine_room(const Engine *engine, int tokens)
+{
+    size_t each = (tokens / PAGE_TOKENS + 2) * engine->page_bytes;
+    size_t room = ((size_t)192 << 20) / each;
+    return room ? (int)room : 1;
+}
+
+static int check_token(const Config *config, Token token)
+{
+    if (token.modality < 0 || token.modality >= config->modality_count)
+        return FAIL("the model has no modality number %d", token.modality);
+    const Modality *modality = &config->modalities[token.modality];
+    int side = modality->grid ? config->grid : 1;
+    if (token.time < 0 || token.time >= modality->times)
+        return FAIL("the model knows '%s' up to time %d, not at time %d", modality->name,
+                    modality->times - 1, token.time);
+    if (token.x < 0 || token.x >= side || token.y < 0 || token.y >= side)
+        return FAIL("patch %d,%d is outside the model's '%s'", token.x, token.y, modality->name);
+    if (token.slot < 0 || token.slot > modality->codes || token.code >= config->vocabulary)
+        return FAIL("a code of '%s' is out of the model's range", modality->name);
+    return 0;
+}
+
+int engine_feed(Engine *engine, Segment *segment, const Token *tokens, int count, int answers)
+{
+    bool fan = segment->lanes > 0;
+    if (fan && (count != segment->lanes || segment->length == segment->depth))
+        return FAIL("a fan takes one token for each lane, as often as it is deep");
+    for (int i = 0; i < count; i++)
+        TRY(check_token(engine->transformer.config, tokens[i]));
+    TRY(reserve_slots(engine, segment, fan ? count * segment->depth : segment->length + count));
+    TRY(list_reserve(&engine->queue, &engine->queue_capacity, engine->queued + count, sizeof(Row)));
+    for (int i = 0; i < count; i++)
+        engine->queue[engine->queued++] =
+            (Row){segment, segment->length + i * segment->depth, i >= count - answers, tokens[i]};
+    segment->length += fan ? 1 : count;
+    engine->queued_answers += answers;
+    return engine->queued_answers - answers;
+}
+
+int engine_ask(Engine *engine, const Segment *parent, const Token *pointers, int count)
+{
+    Segment *fan = engine_fan(engine, parent, count, 1);
+    return fan ? engine_feed(engine, fan, pointers, count, count) : -1;
+}

@@ -1,0 +1,119 @@
+#include "lib/image/view.h"
+
+#include <math.h>
+#include <string.h>
+
+Picture picture_of(const Array *array, size_t index)
+{
+    const int *shape = array->shape + array->rank - 3;
+    size_t bytes = dtype_size(array->dtype) * shape[0] * shape[1] * shape[2];
+    return (Picture){(const char *)array->data + index * bytes, array->dtype, shape[0], shape[1],
+                     shape[2]};
+}
+
+int picture_check_point(Picture picture, Point point)
+{
+    if (point.x >= 0 && point.x <= picture.width && point.y >= 0 && point.y <= picture.height)
+        return 0;
+    return FAIL("point %g,%g is outside the picture, which is %d by %d", point.x, point.y,
+                picture.width, picture.height);
+}
+
+View view_of_square(Point corner, float side, int pixels)
+{
+    float scale = (float)pixels / side;
+    return (View){{scale, scale}, {-corner.x * scale, -corner.y * scale}};
+}
+
+View view_of_whole(int height, int width, int pixels)
+{
+    float side = fmaxf(height, width);
+    return view_of_square((Point){(width - side) / 2, (height - side) / 2}, side, pixels);
+}
+
+View view_inverse(View view)
+{
+    return (View){{1 / view.scale.x, 1 / view.scale.y}, view_undo(view, (Point){0, 0})};
+}
+
+// For each output position along one axis, the source pixels that it averages.
+typedef struct {
+    int *first, *count;
+    float *weights; // [positions][most]
+    int most;
+} Taps;
+
+// A box as wide as an output pixel, and never narrower than a source pixel, gives both filters.
+static int make_taps(Taps *taps, Arena *arena, int positions, double scale, double shift, int size)
+{
+    double box = fmax(1, 1 / scale);
+    taps->most = (int)fmin(size, ceil(box) + 2);
+    NEED(taps->first = ARENA_NEW(arena, int, positions));
+    NEED(taps->count = ARENA_NEW(arena, int, positions));
+    NEED(taps->weights = ARENA_NEW(arena, float, (size_t)positions * taps->most));
+    for (int i = 0; i < positions; i++) {
+        double low = (i + 0.5 - shift) / scale - box / 2;
+        int first = (int)fmin(fmax(floor(low), 0), size - 1);
+        int last = (int)fmin(fmax(ceil(low + box) - 1, first), size - 1);
+        taps->first[i] = first;
+        taps->count[i] = last - first + 1;
+        for (int at = first; at <= last; at++) {
+            double from = at == first ? low : at;
+            double to = at == last ? low + box : at + 1;
+            taps->weights[i * taps->most + at - first] = (float)((to - from) / box);
+        }
+    }
+    return 0;
+}
+
+static void add_row(float *restrict sum, Picture picture, size_t at, size_t count, float weight)
+{
+    if (picture.dtype == U8) {
+        const uint8_t *restrict row = (const uint8_t *)picture.data + at;
+        weight /= UINT8_MAX;
+        for (size_t i = 0; i < count; i++)
+            sum[i] += weight * (float)row[i];
+    } else {
+        const float *restrict row = (const float *)picture.data + at;
+        for (size_t i = 0; i < count; i++)
+            sum[i] += weight * row[i];
+    }
+}
+
+static inline void resample_row(float *out, const float *line, const Taps *taps, int width,
+                                const size_t channels)
+{
+    for (int x = 0; x < width; x++) {
+        const float *weights = taps->weights + (size_t)x * taps->most;
+        const float *pixels = line + taps->first[x] * channels;
+        for (size_t c = 0; c < channels; c++) {
+            float sum = 0;
+            for (int i = 0; i < taps->count[x]; i++)
+                sum += weights[i] * pixels[i * channels + c];
+            *out++ = sum;
+        }
+    }
+}
+
+int resample(Picture picture, View view, float *out, int height, int width)
+{
+    SCRATCH(arena);
+    Taps across;
+    Taps down;
+    TRY(make_taps(&across, &arena, width, view.scale.x, view.shift.x, picture.width));
+    TRY(make_taps(&down, &arena, height, view.scale.y, view.shift.y, picture.height));
+    size_t channels = picture.channels;
+    size_t stride = picture.width * channels;
+    size_t begin = across.first[0] * channels;
+    size_t count = (across.first[width - 1] + across.count[width - 1]) * channels - begin;
+    float *line = ARENA_NEW(&arena, float, stride);
+    NEED(line);
+    for (int y = 0; y < height; y++, out += width * channels) {
+        memset(line + begin, 0, count * sizeof *line);
+        for (int i = 0; i < down.count[y]; i++)
+            add_row(line + begin, picture, (down.first[y] + i) * stride + begin, count,
+                    down.weights[y * down.most + i]);
+        resample_row(out, line, &across, width, channels);
+    }
+    return 0;
+}

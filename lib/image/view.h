@@ -1,0 +1,45 @@
+// Views of a picture, and resampling through them.
+#pragma once
+
+#include "lib/stream/value.h"
+
+typedef struct {
+    float x, y;
+} Point;
+
+// [height][width][channels]. Bytes stand for 0 to 1.
+typedef struct {
+    const void *data;
+    Dtype dtype; // U8 or F32
+    int height, width, channels;
+} Picture;
+
+// Picture `index` of an array shaped [..., H, W, C].
+Picture picture_of(const Array *array, size_t index);
+MUST_CHECK int picture_check_point(Picture picture, Point point);
+
+// Takes a picture's coordinates to another's, usually the model's: point * scale + shift.
+typedef struct {
+    Point scale, shift;
+} View;
+
+// Shows the square of that corner and side as `pixels` by `pixels`.
+View view_of_square(Point corner, float side, int pixels);
+// Shows the whole picture, centred, with its longer side `pixels` long.
+View view_of_whole(int height, int width, int pixels);
+View view_inverse(View view);
+
+static inline Point view_apply(View view, Point point)
+{
+    return (Point){point.x * view.scale.x + view.shift.x, point.y * view.scale.y + view.shift.y};
+}
+
+static inline Point view_undo(View view, Point point)
+{
+    return (Point){(point.x - view.shift.x) / view.scale.x,
+                   (point.y - view.shift.y) / view.scale.y};
+}
+
+// Fills `out`, [height][width][channels], with what the view shows: averaged over each pixel's area
+// when shrinking and bilinear when enlarging. The picture's edge continues outwards.
+MUST_CHECK int resample(Picture picture, View view, float *out, int height, int width);

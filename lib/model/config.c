@@ -1,0 +1,161 @@
+#include "lib/model/config.h"
+
+#include "lib/base/arena.h"
+
+#include <jansson.h>
+#include <string.h>
+
+enum {
+    WIDTH_STEP = 64, // the kernels' unit for widths and vocabularies
+    MOST_WIDTH = 1 << 16,
+    MOST_VOCABULARY = 1 << 16,
+    MOST_GRID = 128,
+    MOST_PATCH = 64,
+    MOST_FRAMES = 16,
+    MOST_LAYERS = 256,
+    MOST_CHANNELS = 16,
+};
+
+static int check_size(const json_t *value, const char *name, int most, int step, int *size)
+{
+    json_int_t number = json_integer_value(value);
+    if (number < step || number > most || number % step)
+        return step == 1 ? FAIL("'%s' must be a whole number from 1 to %d", name, most)
+                         : FAIL("'%s' must be a multiple of %d up to %d", name, step, most);
+    *size = (int)number;
+    return 0;
+}
+
+static int read_size(const json_t *map, const char *name, int most, int step, int *size)
+{
+    return check_size(json_object_get(map, name), name, most, step, size);
+}
+
+static int read_levels(Config *config, const json_t *list)
+{
+    config->digits = (int)json_array_size(list);
+    if (config->digits < 1 || config->digits > MOST_DIGITS)
+        return FAIL("'levels' must list 1 to %d numbers", MOST_DIGITS);
+    double vocabulary = 1;
+    for (int i = 0; i < config->digits; i++) {
+        TRY(check_size(json_array_get(list, i), "levels", MOST_VOCABULARY, 1, &config->levels[i]));
+        vocabulary *= config->levels[i];
+    }
+    if (vocabulary > MOST_VOCABULARY || (int)vocabulary % WIDTH_STEP)
+        return FAIL("the product of 'levels' must be a multiple of %d up to %d", WIDTH_STEP,
+                    MOST_VOCABULARY);
+    config->vocabulary = (int)vocabulary;
+    return 0;
+}
+
+static int read_rotation(Config *config, const json_t *rotation)
+{
+    static const char *const AXES[] = {[AXIS_X] = "x", [AXIS_Y] = "y", [AXIS_TIME] = "time"};
+    int pair = 0;
+    for (Axis axis = 0; axis < COUNT_OF(AXES); axis++) {
+        const json_t *rates = json_object_get(rotation, AXES[axis]);
+        if (!json_is_array(rates) || pair + json_array_size(rates) > (size_t)config->head_size / 2)
+            return FAIL("'rotation' must list rates for x, y and time, at most one for each pair");
+        for (size_t i = 0; i < json_array_size(rates); i++, pair++) {
+            config->turn_axis[pair] = axis;
+            config->turn_rate[pair] = json_number_value(json_array_get(rates, i));
+        }
+    }
+    return 0;
+}
+
+static int read_grid(Modality *modality, json_t *map)
+{
+    const char *curve = "";
+    json_error_t error;
+    if (json_unpack_ex(map, &error, 0, "{s:F,s:F,s:s}", "offset", &modality->offset, "gain",
+                       &modality->gain, "curve", &curve) < 0)
+        return FAIL("%s", error.text);
+    modality->asinh = !strcmp(curve, "asinh");
+    if (!modality->gain || (!modality->asinh && strcmp(curve, "linear") != 0))
+        return FAIL("'gain' must not be zero, and 'curve' must be linear or asinh");
+    TRY(read_size(map, "channels", MOST_CHANNELS, 1, &modality->channels));
+    return read_size(map, "hidden", MOST_WIDTH, 1, &modality->hidden);
+}
+
+static int read_vector(Modality *modality, const json_t *map)
+{
+    for (int i = 0; i < modality->codes; i++) {
+        modality->range[i] = json_number_value(json_array_get(json_object_get(map, "range"), i));
+        if (!modality->range[i])
+            return FAIL("'range' must give a number other than zero for each code");
+    }
+    return 0;
+}
+
+static int read_modality(Modality *modality, json_t *map, int frames)
+{
+    const char *name = "";
+    const char *kind = "";
+    if (json_unpack(map, "{s:s,s:s}", "name", &name, "kind", &kind) < 0 ||
+        strlen(name) >= sizeof modality->name)
+        return FAIL("a modality needs a kind and a short name");
+    memcpy(modality->name, name, strlen(name) + 1);
+    modality->grid = !strcmp(kind, "grid");
+    if (!modality->grid && strcmp(kind, "vector") != 0)
+        return FAIL("modality '%s' is of the unknown kind '%s'", name, kind);
+    if (read_size(map, "times", frames, 1, &modality->times) < 0 ||
+        read_size(map, "codes", MOST_CODES, 1, &modality->codes) < 0 ||
+        (modality->grid ? read_grid(modality, map) : read_vector(modality, map)) < 0)
+        return FAIL_IN("modality '%s'", name);
+    return 0;
+}
+
+static int read_transformer(Config *config, const json_t *root)
+{
+    TRY(read_size(root, "head_size", 2 * MOST_TURNS, WIDTH_STEP, &config->head_size));
+    TRY(read_size(root, "width", MOST_WIDTH, config->head_size, &config->width));
+    TRY(read_size(root, "hidden", MOST_WIDTH, WIDTH_STEP, &config->hidden));
+    TRY(read_size(root, "layers", MOST_LAYERS, 1, &config->layers));
+    config->norm_epsilon = json_number_value(json_object_get(root, "norm_epsilon"));
+    if (config->norm_epsilon <= 0)
+        return FAIL("'norm_epsilon' must be above zero");
+    return read_rotation(config, json_object_get(root, "rotation"));
+}
+
+int config_parse(Config *config, const char *json)
+{
+    *config = (Config){0};
+    json_error_t error;
+    json_auto_t *root = json_loads(json, 0, &error);
+    if (!root)
+        return FAIL("the configuration is corrupt: %s", error.text);
+    json_int_t version = json_integer_value(json_object_get(root, "version"));
+    if (version < 1 || version > MODEL_VERSION)
+        return FAIL("the model has format version %lld; this release reads 1 to %d", version,
+                    MODEL_VERSION);
+    TRY(read_size(root, "grid", MOST_GRID, 1, &config->grid));
+    TRY(read_size(root, "patch", MOST_PATCH, 1, &config->patch));
+    TRY(read_size(root, "frames", MOST_FRAMES, 1, &config->frames));
+    TRY(read_levels(config, json_object_get(root, "levels")));
+    TRY(read_transformer(config, root));
+
+    const json_t *list = json_object_get(root, "modalities");
+    config->modality_count = (int)json_array_size(list);
+    if (config->modality_count < 1 || config->modality_count > MOST_MODALITIES)
+        return FAIL("'modalities' must list 1 to %d of them", MOST_MODALITIES);
+    for (int i = 0; i < config->modality_count; i++)
+        TRY(read_modality(&config->modalities[i], json_array_get(list, i), config->frames));
+    return 0;
+}
+
+int config_modality(const Config *config, const char *name)
+{
+    for (int i = 0; i < config->modality_count; i++)
+        if (!strcmp(config->modalities[i].name, name))
+            return i;
+    return FAIL("the model has no modality '%s'", name);
+}
+
+void config_digits(const Config *config, int code, int *digits)
+{
+    for (int i = config->digits - 1; i >= 0; i--) {
+        digits[i] = code % config->levels[i];
+        code /= config->levels[i];
+    }
+}

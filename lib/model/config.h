@@ -1,0 +1,62 @@
+// A model's configuration, as its file's metadata states it. psi-model(5) is the format.
+#pragma once
+
+#include "lib/base/error.h"
+
+#include <stdbool.h>
+
+enum {
+    MODEL_VERSION = 1,
+    MOST_MODALITIES = 16,
+    MOST_CODES = 16, // to a patch or vector
+    MOST_DIGITS = 8, // to a code
+    MOST_TURNS = 64, // rotated pairs in a head
+    MODALITY_NAME_SIZE = 32,
+};
+
+typedef struct {
+    char name[MODALITY_NAME_SIZE];
+    bool grid; // a grid of patches; otherwise one vector for each time
+    int times; // how many times it has, from 0
+    int codes;
+
+    // A grid's quantizer sees (value - offset) * gain, through asinh if that is set.
+    int channels, hidden;
+    double offset, gain;
+    bool asinh;
+
+    // A vector's codes span -range to range evenly.
+    double range[MOST_CODES];
+} Modality;
+
+typedef enum { AXIS_X, AXIS_Y, AXIS_TIME } Axis;
+
+typedef struct {
+    int grid, patch, frames; // the picture is grid * patch pixels a side
+    int digits, levels[MOST_DIGITS];
+    int vocabulary; // the product of the levels; the first digit is the most significant
+
+    int width, layers, head_size, hidden;
+    double norm_epsilon;
+    // Pair i of each head turns by turn_rate[i] radians for each step along turn_axis[i].
+    double turn_rate[MOST_TURNS];
+    Axis turn_axis[MOST_TURNS];
+
+    int modality_count;
+    Modality modalities[MOST_MODALITIES];
+} Config;
+
+MUST_CHECK int config_parse(Config *config, const char *json);
+// The index of the modality of that name.
+MUST_CHECK int config_modality(const Config *config, const char *name);
+void config_digits(const Config *config, int code, int *digits);
+
+static inline int config_side(const Config *config)
+{
+    return config->grid * config->patch;
+}
+
+static inline int config_patches(const Config *config)
+{
+    return config->grid * config->grid;
+}

@@ -1,0 +1,24 @@
+// A model file, opened for one back end. Its parts (lib/engine, lib/token) pack the tensors that
+// they need when they are made, so a tool pays only for what it uses.
+#pragma once
+
+#include "lib/model/config.h"
+#include "lib/model/device.h"
+#include "lib/model/tensors.h"
+
+typedef struct {
+    Arena arena;
+    const char *path;
+    Tensors tensors;
+    Config config;
+    const Kernels *kernels;
+} Model;
+
+// With no `path` it opens $PSI_MODEL, or else the starter.
+MUST_CHECK int model_open(Model *model, const char *path, const Kernels *kernels);
+// Safe on a zeroed Model and after a failed open.
+void model_close(Model *model);
+
+// Packs the matrix NAME.weight, as tensors_weights finds it; the name is a format.
+const Matrix *model_matrix(const Model *model, Device *device, int outputs, int inputs, bool exact,
+                           const char *format, ...) PRINTF_LIKE(6);

@@ -1,0 +1,40 @@
+// Quantizers: values to codes and back. A grid's encoder sees one patch alone; its decoder sees a
+// patch's codes and those of its eight neighbours. All of it is float32 on every back end, since a
+// code that differed between machines would be a different token.
+#pragma once
+
+#include "lib/model/model.h"
+
+// A linear map plus a correction with two hidden layers.
+typedef struct {
+    const Matrix *skip, *first, *second, *third;
+    int inputs, outputs;
+} Net;
+
+typedef struct {
+    const Config *config;
+    const Modality *modality;
+    int index;            // of the modality
+    char fingerprint[17]; // names what the codes mean
+    Device device;
+    Net encoder, decoder;
+    DeviceBuffer in, hidden, other_hidden, out;
+} Quantizer;
+
+// The model must outlive it. Closing is safe on a zeroed Quantizer and after a failed open.
+MUST_CHECK int quantizer_open(Quantizer *quantizer, const Model *model, const char *modality);
+void quantizer_close(Quantizer *quantizer);
+// The same for a modality that must be a grid of so many channels, or a vector if that is 0.
+MUST_CHECK int quantizer_open_as(Quantizer *quantizer, const Model *model, const char *modality,
+                                 int channels);
+
+// Encodes the listed patches of an image [side][side][channels], or the first `count` when
+// `patches` is NULL, to codes [count][codes].
+MUST_CHECK int quantizer_encode(Quantizer *quantizer, const float *image, const int *patches,
+                                int count, uint16_t *codes);
+// The codes of a patch that holds one value, [channels], throughout.
+MUST_CHECK int quantizer_encode_flat(Quantizer *quantizer, const float *value, uint16_t *codes);
+// Codes [grid][grid][codes] to an image.
+MUST_CHECK int quantizer_decode(Quantizer *quantizer, const uint16_t *codes, float *image);
+// A vector's values, [codes], to its codes. Values past the range take the end's code.
+void quantizer_encode_vector(const Quantizer *quantizer, const float *values, uint16_t *codes);
