@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+static const double SHRINK_STEP = 0.99;
+
 static bool show_if_present(BoardStyle *style, const Record *record, const char *field)
 {
     const Value *value = record_find(record, field);
@@ -51,16 +53,24 @@ static int count_futures(Board *board)
     return 0;
 }
 
-// The scale at which the board, gaps and all, is within the style's limits.
-static double fitting_scale(const BoardStyle *style, const int *shape, double columns, double rows)
+static int64_t span(int64_t panels, int side)
 {
-    double width = columns * (shape[2] + GAP) - GAP, height = rows * (shape[1] + GAP) - GAP;
-    double shrink =
-        fmin(style->most_side / fmax(width, height), sqrt(style->most_pixels / (width * height)));
-    if (shrink >= 1)
-        return 1;
-    return fmin(floor((width * shrink + GAP) / columns - GAP) / shape[2],
-                floor((height * shrink + GAP) / rows - GAP) / shape[1]);
+    return panels * (side + GAP) - GAP;
+}
+
+static void size_panels(Board *board, int64_t columns, int64_t rows)
+{
+    const BoardStyle *style = &board->style;
+    const int *shape = board->shot.frames->shape;
+    double scale = style->scale ? style->scale : 1;
+    bool fits = false;
+    do {
+        board->width = (int)fmax(round(shape[2] * scale), 1);
+        board->height = (int)fmax(round(shape[1] * scale), 1);
+        double width = span(columns, board->width), height = span(rows, board->height);
+        fits = fmax(width, height) <= style->most_side && width * height <= style->most_pixels;
+        scale *= SHRINK_STEP;
+    } while (!fits && !style->scale && board->width * board->height > 1);
 }
 
 static int lay_out(Board *board)
@@ -72,14 +82,9 @@ static int lay_out(Board *board)
         panel->columns = spread ? panel->length - 1 : 1;
         columns += panel->columns;
     }
-    const int *shape = board->shot.frames->shape;
-    double scale = board->style.scale;
-    if (!scale)
-        scale = fitting_scale(&board->style, shape, columns, rows);
-    board->width = (int)fmax(round(shape[2] * scale), 1);
-    board->height = (int)fmax(round(shape[1] * scale), 1);
-    board->image = image_new(&board->arena, columns * (board->width + GAP) - GAP,
-                             rows * (board->height + GAP) - GAP, RGB);
+    size_panels(board, columns, rows);
+    board->image =
+        image_new(&board->arena, span(columns, board->width), span(rows, board->height), RGB);
     NEED(board->image.pixels);
     image_fill(board->image, GAP_LEVEL);
     return 0;

@@ -1,10 +1,9 @@
 #include "lib/media/encode.h"
 
-#include "lib/base/arena.h"
+#include "lib/media/filter.h"
 
 #include <libavcodec/avcodec.h>
 #include <libavfilter/buffersink.h>
-#include <libavfilter/buffersrc.h>
 #include <libavformat/avformat.h>
 
 enum { BUFFER_BYTES = 1 << 16, MOST_THREADS = 4 }; // x264 holds further frames for each thread
@@ -42,11 +41,7 @@ struct Encoder {
     const Recipe *recipe;
     Output *output;
     bool write_failed; // and left its own error text
-    int width, height;
-    enum AVPixelFormat format;
-
-    AVFilterGraph *graph;
-    AVFilterContext *source, *sink;
+    Filter filter;
     AVCodecContext *codec;
     AVIOContext *io;
     AVFormatContext *muxer;
@@ -88,21 +83,6 @@ static int64_t seek_bytes(void *context, int64_t offset, int whence)
     return fseeko(encoder->output->file, offset, whence) < 0 ? AVERROR(errno) : offset;
 }
 
-static int open_filters(Encoder *encoder)
-{
-    char text[512];
-    snprintf(text, sizeof text,
-             "buffer@in=video_size=%dx%d:pix_fmt=%d:time_base=1/%d:pixel_aspect=1/1,"
-             "%s,buffersink@out",
-             encoder->width, encoder->height, encoder->format, encoder->recipe->ticks,
-             encoder->recipe->filters);
-    encoder->graph->nb_threads = 1;
-    TRY(check(encoder, avfilter_graph_parse_ptr(encoder->graph, text, NULL, NULL, NULL)));
-    encoder->source = avfilter_graph_get_filter(encoder->graph, "buffer@in");
-    encoder->sink = avfilter_graph_get_filter(encoder->graph, "buffersink@out");
-    return check(encoder, avfilter_graph_config(encoder->graph, NULL));
-}
-
 static int open_codec(Encoder *encoder, double seconds, int threads)
 {
     const Recipe *recipe = encoder->recipe;
@@ -110,9 +90,9 @@ static int open_codec(Encoder *encoder, double seconds, int threads)
     AVCodecContext *codec = encoder->codec = kind ? avcodec_alloc_context3(kind) : NULL;
     if (!codec)
         return FAIL("this FFmpeg has no %s encoder", avcodec_get_name(recipe->codec));
-    codec->width = encoder->width;
-    codec->height = encoder->height;
-    codec->pix_fmt = av_buffersink_get_format(encoder->sink);
+    codec->width = encoder->filter.width;
+    codec->height = encoder->filter.height;
+    codec->pix_fmt = av_buffersink_get_format(encoder->filter.sink);
     codec->time_base = (AVRational){1, recipe->ticks};
     // Without a rate, H.264 would claim a level that few players take.
     codec->framerate = av_d2q(seconds > 0 ? 1 / seconds : 1, recipe->ticks);
@@ -148,19 +128,18 @@ static int open_muxer(Encoder *encoder)
 static int start(Encoder *encoder, Coding coding, const Picture *first, int threads)
 {
     av_log_set_level(AV_LOG_QUIET);
-    int multiple = coding == CODING_MP4 ? 2 : 1;
-    encoder->width = FFALIGN(first->width, multiple);
-    encoder->height = FFALIGN(first->height, multiple);
-    encoder->format = coding == CODING_INDEXED_PNG ? AV_PIX_FMT_PAL8 : AV_PIX_FMT_RGB24;
-    encoder->graph = avfilter_graph_alloc();
     encoder->frame = av_frame_alloc();
     encoder->packet = av_packet_alloc();
     encoder->held = av_packet_alloc();
-    if (!encoder->graph || !encoder->frame || !encoder->packet || !encoder->held)
+    if (!encoder->frame || !encoder->packet || !encoder->held)
         return FAIL("out of memory");
     const char *muxer = encoder->recipe->muxer;
     TRY(check(encoder, avformat_alloc_output_context2(&encoder->muxer, NULL, muxer, NULL)));
-    TRY(open_filters(encoder));
+    int multiple = coding == CODING_MP4 ? 2 : 1;
+    encoder->frame->width = FFALIGN(first->width, multiple);
+    encoder->frame->height = FFALIGN(first->height, multiple);
+    encoder->frame->format = coding == CODING_INDEXED_PNG ? AV_PIX_FMT_PAL8 : AV_PIX_FMT_RGB24;
+    TRY(filter_open(&encoder->filter, encoder->frame, encoder->recipe->filters, 1));
     TRY(open_codec(encoder, first->seconds, threads));
     return open_muxer(encoder);
 }
@@ -188,12 +167,6 @@ static int write_held(Encoder *encoder, int64_t until)
     return check(encoder, av_interleaved_write_frame(encoder->muxer, held));
 }
 
-// The status of a stage that has nothing more to give, for now or for good.
-static int check_drained(const Encoder *encoder, int status)
-{
-    return status == AVERROR(EAGAIN) || status == AVERROR_EOF ? 0 : check(encoder, status);
-}
-
 // Here and in filter_frame, NULL ends the input.
 static int code_frame(Encoder *encoder, const AVFrame *frame)
 {
@@ -202,17 +175,16 @@ static int code_frame(Encoder *encoder, const AVFrame *frame)
         TRY(write_held(encoder, encoder->packet->pts));
         av_packet_move_ref(encoder->held, encoder->packet);
     }
-    return check_drained(encoder, status);
+    return status == AVERROR(EAGAIN) || status == AVERROR_EOF ? 0 : check(encoder, status);
 }
 
 static int filter_frame(Encoder *encoder, AVFrame *frame)
 {
-    int status = av_buffersrc_add_frame(encoder->source, frame);
-    while (status >= 0 && (status = av_buffersink_get_frame(encoder->sink, encoder->frame)) >= 0) {
+    TRY(filter_push(&encoder->filter, frame));
+    int got = 0;
+    while ((got = filter_pull(&encoder->filter, encoder->frame)) > 0)
         TRY(code_frame(encoder, encoder->frame));
-        av_frame_unref(encoder->frame);
-    }
-    return check_drained(encoder, status);
+    return got;
 }
 
 static void fill_frame(AVFrame *frame, const Picture *picture)
@@ -232,9 +204,9 @@ static void fill_frame(AVFrame *frame, const Picture *picture)
 int encoder_put(Encoder *encoder, const Picture *picture)
 {
     AVFrame *frame = encoder->frame;
-    frame->width = encoder->width;
-    frame->height = encoder->height;
-    frame->format = encoder->format;
+    frame->width = encoder->filter.width;
+    frame->height = encoder->filter.height;
+    frame->format = encoder->filter.format;
     TRY(check(encoder, av_frame_get_buffer(frame, 0)));
     fill_frame(frame, picture);
     frame->pts = encoder->tick;
@@ -263,7 +235,7 @@ void encoder_close(Encoder **encoder)
         av_free(own->io->buffer);
     avio_context_free(&own->io);
     avcodec_free_context(&own->codec);
-    avfilter_graph_free(&own->graph);
+    filter_close(&own->filter);
     av_frame_free(&own->frame);
     av_packet_free(&own->packet);
     av_packet_free(&own->held);
