@@ -1,4 +1,50 @@
-# The kernel tests' shared objects.
+# The CUDA plug-in, its emulation on the CPU, and the kernel tests that load them.
+
+# `make NVCC=` leaves the plug-in out. The last architecture also goes in as PTX, for later GPUs.
+ifeq ($(origin NVCC),undefined)
+NVCC := $(firstword $(shell command -v nvcc) $(wildcard /usr/local/cuda/bin/nvcc))
+endif
+CUDA_ARCHS ?= 80 90
+NVCCFLAGS ?= -O2 -lineinfo
+
+CUDA_SOURCES := $(wildcard kernels/cuda/*.cu)
+CUDA_PLUG_IN := $(BUILD)/lib/psi/libpsi-cuda.so
+CUDA_EXPORTS := kernels/cuda/exports.map
+CUDA_CODE := $(foreach arch,$(CUDA_ARCHS),-gencode=arch=compute_$(arch),code=sm_$(arch)) \
+	$(foreach arch,$(lastword $(CUDA_ARCHS)),-gencode=arch=compute_$(arch),code=compute_$(arch))
+CUDA_ROOT = $(dir $(realpath $(shell command -v $(NVCC))))..
+CUDA_LIBRARIES = $(realpath $(dir $(firstword $(wildcard $(CUDA_ROOT)/lib*/libcublas.so))))
+
+ifneq ($(NVCC),)
+all: $(CUDA_PLUG_IN)
+endif
+
+$(BUILD)/obj/%.o: %.cu mk/cuda.mk
+	$(SAY) $(NVCC) -std=c++17 -I. -Xcompiler -fPIC,-Wall $(CUDA_CODE) $(NVCCFLAGS) -MMD -MP -c -o $@ $<
+
+# The static runtime finds the driver when it starts, so the plug-in loads where there is none.
+$(CUDA_PLUG_IN): $(CUDA_SOURCES:%.cu=$(BUILD)/obj/%.o) $(CUDA_EXPORTS)
+	$(SAY) $(NVCC) -shared -cudart static $(CUDA_CODE) -o $@ $(filter %.o,$^) -lcublas \
+		$(foreach folder,$(CUDA_LIBRARIES),-L$(folder) -Xlinker -rpath=$(folder)) \
+		-Xlinker --version-script=$(CUDA_EXPORTS),--no-undefined
+
+# The same sources for the CPU. A GPU faults on a misaligned vector, so this traps on one.
+EMULATION := tests/kernels/emulation
+EMULATED_PLUG_IN := $(BUILD)/tests/kernels/libpsi-emulated.so
+EMULATED_FLAGS := -std=gnu++17 -I. $(filter-out -Wstrict-prototypes,$(WARNINGS)) -Wno-unknown-pragmas
+EMULATE = $(CXX) $(EMULATED_FLAGS) $(CODE_FLAGS) $(CFLAGS) -fPIC -fno-strict-aliasing -MMD -MP
+
+$(BUILD)/obj/emulated/%.o: kernels/cuda/%.cu mk/cuda.mk
+	$(SAY) $(EMULATE) -fsanitize=alignment -fsanitize-undefined-trap-on-error \
+		-include $(EMULATION)/emulation.h -x c++ -c -o $@ $<
+
+$(BUILD)/obj/$(EMULATION)/%.o: $(EMULATION)/%.cpp mk/cuda.mk
+	$(SAY) $(EMULATE) -c -o $@ $<
+
+$(EMULATED_PLUG_IN): $(CUDA_SOURCES:kernels/cuda/%.cu=$(BUILD)/obj/emulated/%.o) \
+		$(patsubst %.cpp,$(BUILD)/obj/%.o,$(wildcard $(EMULATION)/*.cpp)) $(CUDA_EXPORTS)
+	$(SAY) $(CXX) -shared $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.o,$^) -Wl,--version-script=$(CUDA_EXPORTS)
+
 KERNEL_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/kernels/test_*.c))
 TIME_KERNELS := $(BUILD)/tests/kernels/time_kernels
 HARNESS := $(patsubst %.c,$(BUILD)/obj/%.o, \
@@ -8,4 +54,15 @@ $(KERNEL_TESTS): $(HARNESS)
 $(TIME_KERNELS): $(BUILD)/obj/tests/kernels/time_kernels.o $(HARNESS) $(LIBRARY)
 	$(SAY) $(LINK)
 
-test: $(TIME_KERNELS)
+test: $(TIME_KERNELS) $(EMULATED_PLUG_IN)
+
+GPU_TESTS := $(KERNEL_TESTS) $(BUILD)/tests/lib/test_engine
+
+.PHONY: gpu-check
+gpu-check: export PSI_TEST_CUDA = $(abspath $(CUDA_PLUG_IN))
+gpu-check: all $(GPU_TESTS) $(TIME_KERNELS)
+	@$(if $(NVCC),,echo 'gpu-check: nothing ran: nvcc was not found; name it with NVCC=' >&2; exit 1)
+	@$(TIME_KERNELS) --list >/dev/null || \
+		{ echo 'gpu-check: everything compiled and linked, but nothing ran: no usable GPU' >&2; exit 1; }
+	@failed=0; for test in $(GPU_TESTS); do echo $$test; $$test || failed=1; done; exit $$failed
+	@$(TIME_KERNELS)

@@ -52,8 +52,9 @@ void case_rotate(Trial *trial, Shape shape)
     size_t size = shape.head_size, width = shape.width, count = shape.rows * width;
     int first = trial_between(trial, 0, PAGE_TOKENS - 1);
     Cache cache = cache_new(trial, width / size, size, first + shape.rows);
+    // Values that are operands already leave the whole tolerance to the rounding of keys.
     const float *qkv =
-        trial_floats(trial, trial_numbers(trial, 3 * count, 1, FORMAT_F32), 3 * count);
+        trial_floats(trial, trial_numbers(trial, 3 * count, 1, trial->operand), 3 * count);
     float *values = trial_numbers(trial, 2 * size, 1, FORMAT_F32);
     for (size_t i = 0; i < size; i++)
         values[i] *= sqrtf(size); // gives queries of unit size

@@ -8,14 +8,6 @@
 
 enum { SIZE_STEP = 64, LARGEST_VOCABULARY = 65536 };
 
-static bool is_cpu(const Kernels *table)
-{
-    for (const Kernels *const *cpu = kernels_cpu(); *cpu; cpu++)
-        if (*cpu == table)
-            return true;
-    return false;
-}
-
 static void compare(const Trial *trial, const Trial *truth, bool exactly, const char *label)
 {
     CHECK(trial->result_count == truth->result_count && trial->result_count);
@@ -51,7 +43,7 @@ static void check_table(const Kernels *table, Case *run, Shape shape, Random ran
         play(&plain, run, shape);
         compare(&whole, &plain, false, label);
     }
-    compare(&cut, is_cpu(table) ? &whole : &plain, is_cpu(table), label);
+    compare(&cut, table_is_cpu(table) ? &whole : &plain, table_is_cpu(table), label);
 }
 
 typedef Shape Draw(Random *random, int round);
@@ -104,7 +96,12 @@ static Shape draw_product(Random *random, int round, int step)
 
 static Shape draw_linear(Random *random, int round)
 {
-    return draw_product(random, round, SIZE_STEP);
+    Shape shape = draw_product(random, round, SIZE_STEP);
+    if (round == 11 || round == 35) { // more than a GPU packs at a time
+        shape.width = 4096;
+        shape.outputs = 1088;
+    }
+    return shape;
 }
 
 static Shape draw_exact(Random *random, int round)
@@ -126,7 +123,9 @@ static Shape draw_attention(Random *random, int round)
     shape.spread = SPREADS[random_below(random, COUNT_OF(SPREADS))];
     shape.prefix = round % 7 ? draw_size(random, 1, 200) : 0;
     if (round % 20 == 1 || round % 20 == 10)
-        shape.prefix += 2200; // more pages than a GPU has splits
+        shape.prefix += 2200;     // more pages than a GPU has splits
+    if (round == 4 || round == 9) // enough blocks and heads to fill a GPU without splitting
+        shape = (Shape){260, 32 * shape.head_size, .head_size = shape.head_size, .spread = 4};
     return shape;
 }
 
@@ -139,6 +138,8 @@ static Shape draw_logits(Random *random, int round)
     };
     Shape shape = {draw_rows(random, round), .sampling = SAMPLINGS[round % COUNT_OF(SAMPLINGS)]};
     shape.width = draw_size(random, SIZE_STEP, shape.rows <= 8 ? 4608 : 256);
+    if (shape.sampling.top_k || shape.sampling.top_p < 1) // the twin sorts each row many times
+        shape.rows = 1 + (shape.rows - 1) % 24;
     if (round % 20 == 10)
         shape.width = LARGEST_VOCABULARY;
     shape.spread = round % 7 ? 4 : 40;

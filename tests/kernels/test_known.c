@@ -85,6 +85,14 @@ KNOWN(norm_adds_epsilon_under_the_root)
     CHECK_NEAR(row[9], -6, format);
 }
 
+// CUDA remembers a refusal, and would blame the next launch. Sanitizers forbid asking the C
+// library.
+KNOWN(work_goes_on_after_memory_is_refused)
+{
+    CHECK(table_is_cpu(trial->table) || !trial->table->allocate((size_t)1 << 50));
+    check_norm_adds_epsilon_under_the_root(trial);
+}
+
 KNOWN(linear_scales_then_adds_bias_then_finishes)
 {
     static const int8_t DATA[] = {1, 2, 3, -128, 127, 0, 100, 100, 100, -100, -100, -100};
@@ -149,6 +157,19 @@ KNOWN(rotate_turns_pairs_and_attend_weighs_by_powers_of_two)
     static const double EXPECTED[] = {1, 3 / 2.5, 5.0 / 3, 3};
     for (int i = 0; i < 4 * SIZE; i++)
         CHECK_NEAR(averages[i], EXPECTED[i / SIZE], format);
+}
+
+// Each query sees the last two keys, and gives both a score far outside the range of 2 ^ x.
+KNOWN(attend_bears_scores_of_any_size)
+{
+    Cache cache = cache_new(trial, 1, SIZE, 66);
+    three_tokens(trial, &cache);
+    float *queries = filled(trial, 2 * SIZE, 0);
+    queries[0] = 0x1p20F;
+    queries[SIZE] = -0x1p20F;
+    const float *averages = cache_attend(trial, &cache, queries, 2, &(Span){0, 2, 64, 0, 66, 0}, 1);
+    for (int i = 0; i < 2 * SIZE; i++)
+        CHECK_NEAR(averages[i], 3, trial->table->operand);
 }
 
 // Codes 3, 10, 40 and 63 have probabilities 1/8, 1/2, 1/8 and 1/4, and the rest as good as none.

@@ -1,6 +1,6 @@
 // Prints each operation's time and rate on every table, at the starter model's shapes. One set of
 // buffers is used again and again, so whatever fits in a cache is timed from there.
-// Arguments choose lines by the start of their names, and tables by their names.
+// Arguments choose lines by the start of their names, and tables likewise. --list names the tables.
 #include "kernels/pool.h"
 #include "tests/kernels/cases.h"
 
@@ -78,7 +78,11 @@ static void time_line(const Kernels *table, Case *run, Shape shape)
 
 static void time_table(const Kernels *table, char **arguments)
 {
-    printf("\n%-18s", table->name);
+    if (table_is_cpu(table))
+        printf("\n%s, %d threads\n", table->name, pool_threads());
+    else
+        printf("\n%s\n", table->name);
+    printf("%-18s", "operation");
     for (size_t i = 0; i < COUNT_OF(ROWS); i++)
         printf(" %4d row us %9s", ROWS[i], "GFLOP/s");
     printf("\n");
@@ -92,11 +96,12 @@ static void time_table(const Kernels *table, char **arguments)
 
 int main(int argc, char **argv)
 {
-    (void)argc;
-    const Kernels *const *tables = tables_to_test();
-    printf("CPU threads: %d\n", pool_threads());
-    for (; *tables; tables++)
-        if (chosen((*tables)->name, argv + 1))
-            time_table(*tables, argv + 1);
+    bool listing = argc == 2 && !strcmp(argv[1], "--list");
+    for (const Kernels *const *table = tables_to_test(); *table; table++) {
+        if (listing)
+            puts((*table)->name);
+        else if (chosen((*table)->name, argv + 1))
+            time_table(*table, argv + 1);
+    }
     return 0;
 }

@@ -35,6 +35,14 @@ const Kernels *const *tables_to_test(void)
     return tables;
 }
 
+bool table_is_cpu(const Kernels *table)
+{
+    for (const Kernels *const *cpu = kernels_cpu(); *cpu; cpu++)
+        if (*cpu == table)
+            return true;
+    return false;
+}
+
 void trial_fail(const Trial *trial, const char *cause)
 {
     fprintf(stderr, "%s: %s\n", trial->table->name, cause);

@@ -11,6 +11,7 @@ extern const Kernels KERNELS_PLAIN;
 
 // The CPU tables, then that of the plug-in which $PSI_TEST_CUDA names, then NULL.
 const Kernels *const *tables_to_test(void);
+bool table_is_cpu(const Kernels *table);
 
 enum { MOST_BUFFERS = 16, MOST_RESULTS = 4 };
 

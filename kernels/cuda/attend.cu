@@ -1,0 +1,307 @@
+// Flash attention over a plan of visits, on the tensor cores.
+//
+// A block of threads takes one head of one QueryBlock, with 16 queries to a warp. It copies the
+// next page to shared memory while it works on this one, and scores never leave the registers.
+// When there are too few such blocks to fill the GPU, as in sequential sampling, each one's visits
+// are dealt out to several, and a second kernel merges their sums by log-sum-exp.
+//
+// In every fragment, lane 4 g + t holds columns 2 t and 2 t + 1 of the warp's queries g and g + 8.
+#include "kernels/cuda/operations.cuh"
+#include "kernels/cuda/page.cuh"
+#include "kernels/cuda/reduce.cuh"
+
+#include <algorithm>
+
+constexpr int WARP_QUERIES = 16, WARPS = BLOCK_QUERIES / WARP_QUERIES, THREADS = WARPS * WARP;
+constexpr int SCORE_TILES = PAGE_TOKENS / 8;
+constexpr int MOST_SPLITS = WARP; // the merge gives each a lane
+constexpr int BLOCKS_PER_MULTIPROCESSOR = 2;
+
+template <int SIZE> constexpr int STAGE_CHUNKS = 2 * HALF_CHUNKS<SIZE>;
+template <int SIZE> constexpr size_t SHARED_BYTES = 2 * STAGE_CHUNKS<SIZE> * sizeof(uint4);
+
+// One query's values over one split's visits, summed with weights 2 ^ (score - peak).
+template <int SIZE> struct Partial {
+    float2 sums[SIZE / 2];
+    float peak, mass;
+};
+
+template <int SIZE> struct Attention {
+    uint32_t *out; // pairs of bf16, as are the queries
+    const uint32_t *queries;
+    const QueryBlock *blocks;
+    const Visit *visits;
+    Heads heads;
+    int splits;
+    Partial<SIZE> *partials; // [blocks][heads][BLOCK_QUERIES][splits], if there are several splits
+
+    // Where query `index` of this block of threads starts, in `queries` and `out`.
+    __device__ size_t row_start(const QueryBlock &block, int index) const
+    {
+        return ((size_t)(block.first + index) * heads.heads + blockIdx.y) * (SIZE / 2);
+    }
+
+    __device__ Partial<SIZE> *partials_of(int index) const
+    {
+        return partials +
+               (((size_t)blockIdx.x * heads.heads + blockIdx.y) * BLOCK_QUERIES + index) * splits;
+    }
+};
+
+// A lane's share of its warp's Partials. The peak starts finite, so that a query which has seen
+// nothing yet weighs its masked scores by 0 and not by NaN.
+template <int SIZE> struct Running {
+    float sums[SIZE / 8][4] = {};
+    float peak[2] = {-FLT_MAX, -FLT_MAX};
+    float mass[2] = {};
+};
+
+// The slots that a query sees in a page.
+struct Range {
+    int low, high;
+};
+
+// Which of the block's queries is this lane's upper (0) or lower (1).
+DEVICE int query_index(int half)
+{
+    return threadIdx.x / WARP * WARP_QUERIES + threadIdx.x % WARP / 4 + 8 * half;
+}
+
+DEVICE Range range_of(const Visit &visit, int query)
+{
+    int i = query - visit.first;
+    if (i < 0 || i >= visit.count)
+        return {0, 0};
+    return {max(visit.low + i * visit.low_step, 0),
+            min(visit.high + i * visit.high_step, (int)PAGE_TOKENS)};
+}
+
+template <int SIZE>
+DEVICE void load_queries(uint32_t (&queries)[SIZE / 16][4], const Attention<SIZE> &a,
+                         const QueryBlock &block)
+{
+#pragma unroll
+    for (int half = 0; half < 2; half++) {
+        const uint32_t *row =
+            a.queries + a.row_start(block, min(query_index(half), block.count - 1));
+#pragma unroll
+        for (int chunk = 0; chunk < SIZE / CHUNK; chunk++)
+            queries[chunk / 2][chunk % 2 * 2 + half] = row[4 * chunk + threadIdx.x % 4];
+    }
+}
+
+template <int SIZE> DEVICE void copy_page(uint4 *stage, const void *page, Heads heads)
+{
+    const uint4 *from = head_in_page<SIZE>(page, heads, blockIdx.y);
+#pragma unroll
+    for (int i = 0; i < STAGE_CHUNKS<SIZE>; i += THREADS)
+        copy_async(stage + i + threadIdx.x, from + i + threadIdx.x);
+}
+
+// Each load is of 16 slots by 16 numbers, in the order that two tiles of scores need.
+template <int SIZE>
+DEVICE void score(float (&scores)[SCORE_TILES][4], const uint32_t (&queries)[SIZE / 16][4],
+                  const uint4 *keys)
+{
+    int lane = threadIdx.x % WARP, slot = lane / 16 * 8 + lane % 8, chunk = lane / 8 % 2;
+#pragma unroll
+    for (int depth = 0; depth < SIZE / 16; depth++)
+#pragma unroll
+        for (int tile = 0; tile < SCORE_TILES; tile += 2) {
+            uint32_t b[4];
+            load_tiles(b, keys + chunk_at<SIZE>(8 * tile + slot, 2 * depth + chunk));
+            multiply_tiles(scores[tile], queries[depth], b[0], b[1]);
+            multiply_tiles(scores[tile + 1], queries[depth], b[2], b[3]);
+        }
+}
+
+DEVICE void mask(float (&scores)[SCORE_TILES][4], const Range (&ranges)[2])
+{
+#pragma unroll
+    for (int tile = 0; tile < SCORE_TILES; tile++)
+#pragma unroll
+        for (int i = 0; i < 4; i++) {
+            int slot = 8 * tile + threadIdx.x % 4 * 2 + i % 2;
+            if (slot < ranges[i / 2].low || slot >= ranges[i / 2].high)
+                scores[tile][i] = -INFINITY;
+        }
+}
+
+// Turns one query's scores into weights, and rescales what it has summed to the new peak.
+template <int SIZE>
+DEVICE void weigh(Running<SIZE> &running, float (&scores)[SCORE_TILES][4], int half)
+{
+    float peak = running.peak[half];
+#pragma unroll
+    for (auto &tile : scores)
+        peak = fmaxf(peak, fmaxf(tile[2 * half], tile[2 * half + 1]));
+    peak = reduce_lanes<Max, 4>(peak);
+    float shrink = quick_exp2(running.peak[half] - peak);
+    running.peak[half] = peak;
+    running.mass[half] *= shrink;
+#pragma unroll
+    for (int i = 2 * half; i < 2 * half + 2; i++) {
+#pragma unroll
+        for (auto &tile : scores) {
+            tile[i] = quick_exp2(tile[i] - peak);
+            running.mass[half] += tile[i];
+        }
+#pragma unroll
+        for (auto &tile : running.sums)
+            tile[i] *= shrink;
+    }
+}
+
+// Two tiles of weights lie in the lanes just as the next product wants its left side.
+template <int SIZE>
+DEVICE void add_values(Running<SIZE> &running, const float (&weights)[SCORE_TILES][4],
+                       const uint4 *values)
+{
+    int lane = threadIdx.x % WARP, slot = lane % 16, chunk = lane / 16;
+#pragma unroll
+    for (int tile = 0; tile < SCORE_TILES; tile += 2) {
+        const float(&left)[4] = weights[tile], (&right)[4] = weights[tile + 1];
+        uint32_t a[4] = {round_to_bf16_pair(left[0], left[1]), round_to_bf16_pair(left[2], left[3]),
+                         round_to_bf16_pair(right[0], right[1]),
+                         round_to_bf16_pair(right[2], right[3])};
+#pragma unroll
+        for (int column = 0; column < SIZE / CHUNK; column += 2) {
+            uint32_t b[4];
+            load_tiles_transposed(b, values + chunk_at<SIZE>(8 * tile + slot, column + chunk));
+            multiply_tiles(running.sums[column], a, b[0], b[1]);
+            multiply_tiles(running.sums[column + 1], a, b[2], b[3]);
+        }
+    }
+}
+
+template <int SIZE>
+DEVICE void visit_page(Running<SIZE> &running, const uint32_t (&queries)[SIZE / 16][4],
+                       const uint4 *stage, const Visit &visit, int first_query)
+{
+    Range ranges[2] = {range_of(visit, first_query + query_index(0)),
+                       range_of(visit, first_query + query_index(1))};
+    int seen[2] = {ranges[0].high - ranges[0].low, ranges[1].high - ranges[1].low};
+    if (!__any_sync(ALL_LANES, max(seen[0], seen[1]) > 0))
+        return;
+    float scores[SCORE_TILES][4] = {};
+    score<SIZE>(scores, queries, stage);
+    if (__any_sync(ALL_LANES, min(seen[0], seen[1]) < PAGE_TOKENS))
+        mask(scores, ranges);
+    weigh(running, scores, 0);
+    weigh(running, scores, 1);
+    add_values(running, scores, stage + HALF_CHUNKS<SIZE>);
+}
+
+template <int SIZE>
+DEVICE void store(const Attention<SIZE> &a, const QueryBlock &block, const Running<SIZE> &running,
+                  int half)
+{
+    int index = query_index(half), member = threadIdx.x % 4;
+    float mass = reduce_lanes<Sum, 4>(running.mass[half]), share = 1 / mass;
+    if (index >= block.count)
+        return;
+    if (a.splits == 1) {
+        uint32_t *out = a.out + a.row_start(block, index) + member;
+#pragma unroll
+        for (int tile = 0; tile < SIZE / 8; tile++)
+            out[4 * tile] = round_to_bf16_pair(running.sums[tile][2 * half] * share,
+                                               running.sums[tile][2 * half + 1] * share);
+        return;
+    }
+    Partial<SIZE> &partial = a.partials_of(index)[blockIdx.z];
+#pragma unroll
+    for (int tile = 0; tile < SIZE / 8; tile++)
+        partial.sums[4 * tile + member] = {running.sums[tile][2 * half],
+                                           running.sums[tile][2 * half + 1]};
+    if (member == 0) {
+        partial.peak = running.peak[half];
+        partial.mass = mass;
+    }
+}
+
+// The grid is blocks by heads by splits. Split s takes visits s, s + splits, and so on.
+template <int SIZE>
+static __global__ __launch_bounds__(THREADS) void attend_block(Attention<SIZE> a)
+{
+    QueryBlock block = a.blocks[blockIdx.x];
+    const Visit *visits = a.visits + block.first_visit;
+    int first = blockIdx.z, last = block.visits - 1;
+    if (first > last)
+        return;
+    uint4 *stages = dynamic_shared();
+    copy_page<SIZE>(stages, visits[first].page, a.heads);
+    const void *next_page = visits[min(first + a.splits, last)].page;
+    uint32_t queries[SIZE / 16][4];
+    load_queries(queries, a, block);
+
+    Running<SIZE> running;
+    for (int v = first, stage = 0; v <= last; v += a.splits, stage ^= 1) {
+        Visit visit = visits[v];
+        await_copies();
+        __syncthreads(); // this page has landed, and every warp has left the one before
+        if (v + a.splits <= last)
+            copy_page<SIZE>(stages + (stage ^ 1) * STAGE_CHUNKS<SIZE>, next_page, a.heads);
+        next_page =
+            visits[min(v + 2 * a.splits, last)].page; // fetched a page early, to hide its latency
+        visit_page(running, queries, stages + stage * STAGE_CHUNKS<SIZE>, visit, block.first);
+    }
+    store(a, block, running, 0);
+    store(a, block, running, 1);
+}
+
+// A warp takes one head of one query.
+template <int SIZE> static __global__ void merge_splits(Attention<SIZE> a)
+{
+    QueryBlock block = a.blocks[blockIdx.x];
+    int index = blockIdx.z * WARPS + threadIdx.x / WARP, lane = threadIdx.x % WARP;
+    if (index >= block.count)
+        return;
+    const Partial<SIZE> *partials = a.partials_of(index);
+    int used = min(a.splits, block.visits);
+    float peak = lane < used ? partials[lane].peak : -INFINITY;
+    float weight = quick_exp2(peak - reduce_lanes<Max>(peak));
+    weight /= reduce_lanes<Sum>(lane < used ? weight * partials[lane].mass : 0);
+#pragma unroll
+    for (int first = 0; first < SIZE / 2; first += WARP) {
+        float2 total = {0, 0};
+#pragma unroll 8
+        for (int split = 0; split < used; split++) {
+            float2 sums = partials[split].sums[first + lane];
+            float share = __shfl_sync(ALL_LANES, weight, split);
+            total = {total.x + share * sums.x, total.y + share * sums.y};
+        }
+        a.out[a.row_start(block, index) + first + lane] = round_to_bf16_pair(total.x, total.y);
+    }
+}
+
+template <int SIZE>
+static void attend(void *out, const void *queries, const QueryBlock *blocks, int block_count,
+                   const Visit *visits, Heads heads)
+{
+    int tasks = block_count * heads.heads, room = BLOCKS_PER_MULTIPROCESSOR * gpu.multiprocessors;
+    int splits = std::clamp(room / std::max(tasks, 1), 1, MOST_SPLITS);
+    Attention<SIZE> a = {(uint32_t *)out, (const uint32_t *)queries, blocks, visits, heads, splits};
+    if (splits > 1)
+        a.partials = (Partial<SIZE> *)gpu_needed_scratch(sizeof *a.partials * BLOCK_QUERIES * room);
+    launch({"attend", dim3(block_count, heads.heads, splits), THREADS, SHARED_BYTES<SIZE>},
+           attend_block<SIZE>, a);
+    if (splits > 1)
+        launch({"attend", dim3(block_count, heads.heads, BLOCK_QUERIES / WARPS), THREADS},
+               merge_splits<SIZE>, a);
+}
+
+void gpu_attend(void *out, const void *queries, const QueryBlock *blocks, int block_count,
+                const Visit *visits, Heads heads)
+{
+    (heads.head_size == 64 ? attend<64> : attend<128>)(out, queries, blocks, block_count, visits,
+                                                       heads);
+}
+
+// Only the larger heads need more than the 48 KiB that every kernel may have.
+bool gpu_prepare_attention()
+{
+    return succeeded(cudaFuncSetAttribute(attend_block<128>,
+                                          cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                          SHARED_BYTES<128>),
+                     "loading the GPU's kernels");
+}

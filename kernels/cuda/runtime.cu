@@ -1,0 +1,161 @@
+#include "kernels/cuda/operations.cuh"
+
+#include <algorithm>
+#include <stdio.h>
+#include <string.h>
+
+constexpr int LEAST_CAPABILITY = 8; // bf16 tensor cores and asynchronous copies
+constexpr int RING_SEGMENTS = 4;
+constexpr size_t SEGMENT_BYTES = 2 << 20, STAGING_ALIGNMENT = 256;
+
+Gpu gpu;
+static char failure[256];
+
+// Uploads pass through pinned memory, so that the host need not wait for the stream.
+static struct {
+    char *memory;
+    cudaEvent_t drained[RING_SEGMENTS];
+    int segment;
+    size_t used;
+} ring;
+
+static bool fail(const char *action, const char *cause)
+{
+    if (!*failure)
+        snprintf(failure, sizeof failure, "%s: %s", action, cause);
+    return false;
+}
+
+const char *gpu_failure()
+{
+    return *failure ? failure : nullptr;
+}
+
+bool succeeded(cudaError_t status, const char *action)
+{
+    return status == cudaSuccess || fail(action, cudaGetErrorString(status));
+}
+
+bool succeeded(cublasStatus_t status, const char *action)
+{
+    return status == CUBLAS_STATUS_SUCCESS || fail(action, cublasGetStatusString(status));
+}
+
+static bool find_gpu()
+{
+    const char *action = "opening the GPU";
+    int driver = 0, capability = 0;
+    if (!succeeded(cudaDriverGetVersion(&driver), action))
+        return false;
+    if (!driver)
+        return fail(action, "no NVIDIA driver is installed");
+    return succeeded(cudaDeviceGetAttribute(&capability, cudaDevAttrComputeCapabilityMajor, 0),
+                     action) &&
+           (capability >= LEAST_CAPABILITY ||
+            fail(action, "it is older than compute capability 8.0")) &&
+           succeeded(
+               cudaDeviceGetAttribute(&gpu.multiprocessors, cudaDevAttrMultiProcessorCount, 0),
+               action);
+}
+
+static bool open_ring()
+{
+    const char *action = "pinning host memory";
+    for (cudaEvent_t &event : ring.drained)
+        if (!succeeded(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), action))
+            return false;
+    return succeeded(cudaMallocHost((void **)&ring.memory, RING_SEGMENTS * SEGMENT_BYTES), action);
+}
+
+bool gpu_open()
+{
+    return find_gpu() &&
+           succeeded(cudaStreamCreateWithFlags(&gpu.stream, cudaStreamNonBlocking),
+                     "opening the GPU") &&
+           open_ring() && succeeded(cublasCreate(&gpu.blas), "starting cuBLAS") &&
+           succeeded(cublasSetStream(gpu.blas, gpu.stream), "starting cuBLAS");
+}
+
+void *gpu_allocate(size_t bytes)
+{
+    const char *action = "allocating GPU memory";
+    void *memory = nullptr;
+    cudaError_t status = cudaMalloc(&memory, std::max<size_t>(bytes, 1));
+    if (status == cudaErrorMemoryAllocation) {
+        cudaGetLastError(); // the caller may recover, so the next launch must not report it
+        return nullptr;
+    }
+    if (!succeeded(status, action))
+        return nullptr;
+    succeeded(cudaMemsetAsync(memory, 0, bytes, gpu.stream), action);
+    return memory;
+}
+
+void gpu_release(void *memory)
+{
+    if (!memory)
+        return;
+    gpu_finish();
+    succeeded(cudaFree(memory), "freeing GPU memory");
+}
+
+void *gpu_scratch(size_t bytes)
+{
+    static void *scratch;
+    static size_t capacity;
+    if (bytes > capacity || !scratch) {
+        gpu_release(scratch);
+        bytes += bytes / 2; // growing waits for the stream, so it should be rare
+        scratch = gpu_allocate(bytes);
+        capacity = scratch ? bytes : 0;
+    }
+    return scratch;
+}
+
+void *gpu_needed_scratch(size_t bytes)
+{
+    void *scratch = gpu_scratch(bytes);
+    if (!scratch)
+        succeeded(cudaErrorMemoryAllocation, "allocating GPU memory");
+    return scratch;
+}
+
+// Waiting for an event that was never recorded returns at once.
+static void next_segment()
+{
+    const char *action = "copying to the GPU";
+    succeeded(cudaEventRecord(ring.drained[ring.segment], gpu.stream), action);
+    ring.segment = (ring.segment + 1) % RING_SEGMENTS;
+    ring.used = 0;
+    succeeded(cudaEventSynchronize(ring.drained[ring.segment]), action);
+}
+
+void gpu_upload(void *to, const void *host, size_t bytes)
+{
+    for (size_t done = 0; done < bytes && !gpu_failure();) {
+        size_t piece = std::min(bytes - done, SEGMENT_BYTES);
+        if (ring.used + piece > SEGMENT_BYTES)
+            next_segment();
+        char *staged = ring.memory + ring.segment * SEGMENT_BYTES + ring.used;
+        memcpy(staged, (const char *)host + done, piece);
+        succeeded(
+            cudaMemcpyAsync((char *)to + done, staged, piece, cudaMemcpyHostToDevice, gpu.stream),
+            "copying to the GPU");
+        ring.used += blocks_for(piece, STAGING_ALIGNMENT) * STAGING_ALIGNMENT;
+        done += piece;
+    }
+}
+
+const char *gpu_download(void *host, const void *from, size_t bytes)
+{
+    if (bytes && !gpu_failure())
+        succeeded(cudaMemcpyAsync(host, from, bytes, cudaMemcpyDeviceToHost, gpu.stream),
+                  "copying from the GPU");
+    return gpu_finish();
+}
+
+const char *gpu_finish()
+{
+    succeeded(cudaStreamSynchronize(gpu.stream), "running on the GPU");
+    return gpu_failure();
+}

@@ -1,0 +1,49 @@
+// The GPU as the operations see it: one stream, its first failure, and scratch memory.
+// Only one host thread may use it at a time.
+#pragma once
+
+#include "kernels/cuda/primitives.cuh"
+#include "kernels/kernels.h"
+
+struct Gpu {
+    cudaStream_t stream;
+    cublasHandle_t blas;
+    int multiprocessors;
+};
+
+extern Gpu gpu;
+
+// Fills `gpu`. False, with a failure kept, when there is no usable GPU.
+bool gpu_open();
+const char *gpu_failure();
+
+// Each is true for success, and otherwise keeps the cause if it is the first.
+bool succeeded(cudaError_t status, const char *action);
+bool succeeded(cublasStatus_t status, const char *action);
+
+// Valid for the work queued before the next call. Null when there is no room.
+void *gpu_scratch(size_t bytes);
+// The same, for an operation that cannot refuse: having no room is then a failure.
+void *gpu_needed_scratch(size_t bytes);
+
+struct Launch {
+    const char *name;
+    dim3 grid;
+    int threads;
+    size_t shared_bytes = 0;
+};
+
+// After a failure nothing more is started, since its inputs may be anything.
+template <typename... Parameters, typename... Arguments>
+void launch(Launch how, void (*kernel)(Parameters...), Arguments... arguments)
+{
+    if (how.grid.x && how.grid.y && !gpu_failure())
+        succeeded(
+            start_kernel(kernel, how.grid, how.threads, how.shared_bytes, gpu.stream, arguments...),
+            how.name);
+}
+
+static inline unsigned blocks_for(size_t items, size_t per_block)
+{
+    return (items + per_block - 1) / per_block;
+}

@@ -1,0 +1,159 @@
+// Stands in for kernels/cuda/primitives.cuh, so that a C++ compiler builds the CUDA back end as a
+// plug-in that runs on the CPU.
+//
+// It checks the back end's indexing, masks and arithmetic against the documented meaning of each
+// call and instruction. It also catches collectives that some lane misses, barriers missing between
+// warps, copies used before they are awaited, misaligned vectors, launches past CUDA's limits, and
+// host and device memory taken for each other.
+//
+// It says nothing of primitives.cuh itself, of what nvcc, the driver or cuBLAS really do, of races
+// within a warp or between blocks, or of speed. Only `make gpu-check` on a GPU shows those.
+#pragma once
+#define PSI_CUDA_PRIMITIVES
+
+#include "kernels/number.h"
+
+#include <algorithm>
+#include <functional>
+#include <type_traits>
+
+#define __global__
+#define __device__
+#define __forceinline__ inline
+#define __launch_bounds__(...)
+#define __shared__ static
+#define DEVICE static inline
+
+using std::max;
+using std::min;
+
+struct dim3 {
+    unsigned x, y, z;
+    dim3(unsigned across = 1, unsigned down = 1, unsigned deep = 1) : x(across), y(down), z(deep)
+    {
+    }
+};
+
+struct alignas(8) uint2 {
+    uint32_t x, y;
+};
+struct alignas(16) uint4 {
+    uint32_t x, y, z, w;
+};
+struct alignas(8) float2 {
+    float x, y;
+};
+struct alignas(16) float4 {
+    float x, y, z, w;
+};
+
+// Ends the program unless the rule was kept.
+void require(bool kept, const char *rule);
+
+// threads.cpp: a block's threads, as fibers.
+extern dim3 threadIdx, blockIdx, blockDim;
+void run_grid(dim3 grid, int threads, size_t shared_bytes, const std::function<void()> &kernel);
+void __syncthreads();
+uint4 *dynamic_shared();
+bool is_dynamic_shared(const void *pointer);
+void copy_async(uint4 *to, const uint4 *from);
+void await_copies();
+// Waits for the whole warp to call with the same `instruction`, which then runs once.
+using Instruction = void (*)(void *const *operands_of_lanes);
+void run_in_warp(Instruction instruction, void *operands);
+
+// instructions.cpp
+float __shfl_sync(unsigned lanes, float value, int source);
+float __shfl_xor_sync(unsigned lanes, float value, int distance);
+bool __any_sync(unsigned lanes, bool predicate);
+void load_tiles(uint32_t (&tiles)[4], const uint4 *row);
+void load_tiles_transposed(uint32_t (&tiles)[4], const uint4 *row);
+void multiply_tiles(float (&c)[4], const uint32_t (&a)[4], uint32_t b0, uint32_t b1);
+
+#define __uint_as_float float_from_bits
+#define round_to_bf16 bf16_from_float
+#define widen_f16 float_from_f16
+
+DEVICE uint32_t round_to_bf16_pair(float first, float second)
+{
+    return bf16_from_float(first) | (uint32_t)bf16_from_float(second) << 16;
+}
+
+DEVICE float quick_exp2(float power)
+{
+    const float least_normal_power = -126;
+    return power < least_normal_power ? 0 : exp2f(power);
+}
+
+DEVICE float rsqrtf(float value)
+{
+    return 1 / sqrtf(value);
+}
+
+// runtime.cpp: the runtime and cuBLAS.
+enum cudaError_t { cudaSuccess, cudaErrorMemoryAllocation, cudaErrorInvalidConfiguration };
+enum cudaDeviceAttr { cudaDevAttrComputeCapabilityMajor, cudaDevAttrMultiProcessorCount };
+enum cudaFuncAttribute { cudaFuncAttributeMaxDynamicSharedMemorySize };
+enum cudaMemcpyKind { cudaMemcpyHostToDevice, cudaMemcpyDeviceToHost };
+enum cudaDataType { CUDA_R_32F, CUDA_R_16BF };
+enum { cudaStreamNonBlocking = 1, cudaEventDisableTiming };
+enum cublasStatus_t { CUBLAS_STATUS_SUCCESS, CUBLAS_STATUS_INVALID_VALUE };
+enum cublasOperation_t { CUBLAS_OP_N, CUBLAS_OP_T };
+enum cublasComputeType_t { CUBLAS_COMPUTE_32F, CUBLAS_COMPUTE_32F_PEDANTIC };
+enum cublasGemmAlgo_t { CUBLAS_GEMM_DEFAULT };
+using cudaStream_t = struct Stream *;
+using cudaEvent_t = struct Event *;
+using cublasHandle_t = struct Blas *;
+
+cudaError_t cudaDriverGetVersion(int *version);
+cudaError_t cudaDeviceGetAttribute(int *value, cudaDeviceAttr attribute, int device);
+cudaError_t cudaGetLastError();
+const char *cudaGetErrorString(cudaError_t error);
+cudaError_t cudaMalloc(void **memory, size_t bytes);
+cudaError_t cudaMallocHost(void **memory, size_t bytes);
+cudaError_t cudaFree(void *memory);
+cudaError_t cudaMemsetAsync(void *memory, int value, size_t bytes, cudaStream_t stream);
+cudaError_t cudaMemcpyAsync(void *to, const void *from, size_t bytes, cudaMemcpyKind kind,
+                            cudaStream_t stream);
+cudaError_t cudaStreamCreateWithFlags(cudaStream_t *stream, unsigned flags);
+cudaError_t cudaStreamSynchronize(cudaStream_t stream);
+cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, unsigned flags);
+cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream);
+cudaError_t cudaEventSynchronize(cudaEvent_t event);
+cublasStatus_t cublasCreate(cublasHandle_t *handle);
+cublasStatus_t cublasSetStream(cublasHandle_t handle, cudaStream_t stream);
+const char *cublasGetStatusString(cublasStatus_t status);
+cublasStatus_t cublasGemmEx(cublasHandle_t handle, cublasOperation_t a_operation,
+                            cublasOperation_t b_operation, int m, int n, int k, const void *alpha,
+                            const void *a, cudaDataType a_type, int a_stride, const void *b,
+                            cudaDataType b_type, int b_stride, const void *beta, void *c,
+                            cudaDataType c_type, int c_stride, cublasComputeType_t arithmetic,
+                            cublasGemmAlgo_t algorithm);
+
+void require_device(const void *pointer, size_t bytes);
+size_t &shared_limit(const void *kernel);
+cudaError_t queue_grid(const void *kernel, dim3 grid, int threads, size_t shared_bytes,
+                       cudaStream_t stream, std::function<void()> call);
+
+template <typename Kernel>
+cudaError_t cudaFuncSetAttribute(Kernel *kernel, cudaFuncAttribute, int bytes)
+{
+    shared_limit((const void *)kernel) = bytes;
+    return cudaSuccess;
+}
+
+template <typename Argument> void check_argument([[maybe_unused]] Argument argument)
+{
+    if constexpr (std::is_pointer_v<Argument>)
+        if (argument)
+            require_device(argument, 0);
+}
+
+template <typename... Parameters, typename... Arguments>
+cudaError_t start_kernel(void (*kernel)(Parameters...), dim3 grid, int threads, size_t shared_bytes,
+                         cudaStream_t stream, Arguments... arguments)
+{
+    (check_argument(arguments), ...);
+    return queue_grid((const void *)kernel, grid, threads, shared_bytes, stream,
+                      [=] { kernel(arguments...); });
+}

@@ -1,0 +1,274 @@
+// The CUDA runtime and cuBLAS. Queued work runs as late as it may, when the host waits for it, and
+// only then can device memory be touched.
+#include "tests/kernels/emulation/emulation.h"
+
+#include <deque>
+#include <map>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+#include <utility>
+#include <vector>
+
+// Few multiprocessors, so that small tests meet attention both split and whole.
+constexpr int MULTIPROCESSORS = 16, CAPABILITY = 8, DRIVER_VERSION = 12000;
+constexpr size_t DEVICE_BYTES = 4UL << 30, ALIGNMENT = 256, DEFAULT_SHARED_BYTES = 48 << 10;
+constexpr unsigned MOST_GRID_HEIGHT = 65535;
+constexpr int POISON = 0xff;
+
+struct Stream {
+    std::deque<std::function<void()>> work;
+    size_t done;
+};
+
+struct Event {
+    size_t position;
+};
+
+struct Blas {
+    cudaStream_t stream;
+};
+
+// It ends as near as its alignment allows to a page that can never be touched.
+struct Allocation {
+    size_t bytes;
+    char *pages;
+    size_t page_bytes;
+};
+
+static Stream only_stream;
+static std::map<const char *, Allocation> allocations;
+static cudaError_t last_error;
+
+static void protect(int access)
+{
+    for (auto &[start, allocation] : allocations)
+        require(!mprotect(allocation.pages, allocation.page_bytes, access), "mprotect must work");
+}
+
+static void run_until(size_t position)
+{
+    if (only_stream.done >= position)
+        return;
+    protect(PROT_READ | PROT_WRITE);
+    for (; only_stream.done < position; only_stream.done++) {
+        only_stream.work.front()();
+        only_stream.work.pop_front();
+    }
+    protect(PROT_NONE);
+}
+
+static void enqueue(cudaStream_t stream, std::function<void()> work)
+{
+    require(stream == &only_stream, "work must go to the back end's stream");
+    stream->work.push_back(std::move(work));
+}
+
+void require_device(const void *pointer, size_t bytes)
+{
+    auto after = allocations.upper_bound((const char *)pointer);
+    require(after != allocations.begin(), "the GPU must be given its own memory");
+    auto &[start, allocation] = *--after;
+    require((const char *)pointer + bytes <= start + allocation.bytes,
+            "the GPU must be given its own memory");
+}
+
+cudaError_t cudaDriverGetVersion(int *version)
+{
+    *version = DRIVER_VERSION;
+    return cudaSuccess;
+}
+
+cudaError_t cudaDeviceGetAttribute(int *value, cudaDeviceAttr attribute, int)
+{
+    *value = attribute == cudaDevAttrMultiProcessorCount ? MULTIPROCESSORS : CAPABILITY;
+    return cudaSuccess;
+}
+
+cudaError_t cudaGetLastError()
+{
+    return std::exchange(last_error, cudaSuccess);
+}
+
+const char *cudaGetErrorString(cudaError_t error)
+{
+    return error == cudaErrorMemoryAllocation ? "out of memory" : "invalid configuration argument";
+}
+
+static size_t round_up(size_t bytes, size_t unit)
+{
+    return (bytes + unit - 1) / unit * unit;
+}
+
+cudaError_t cudaMalloc(void **memory, size_t bytes)
+{
+    if (bytes > DEVICE_BYTES)
+        return last_error = cudaErrorMemoryAllocation;
+    size_t page_bytes = round_up(bytes, getpagesize());
+    char *pages = (char *)mmap(nullptr, page_bytes + getpagesize(), PROT_NONE,
+                               MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    require(pages != MAP_FAILED, "mmap must work");
+    char *start = pages + page_bytes - round_up(bytes, ALIGNMENT);
+    allocations[start] = {bytes, pages, page_bytes};
+    *memory = start;
+    return cudaMemsetAsync(start, POISON, bytes, &only_stream);
+}
+
+cudaError_t cudaFree(void *memory)
+{
+    auto allocation = allocations.extract((char *)memory);
+    require(!allocation.empty(), "only an allocation can be freed");
+    munmap(allocation.mapped().pages, allocation.mapped().page_bytes + getpagesize());
+    return cudaSuccess;
+}
+
+cudaError_t cudaMallocHost(void **memory, size_t bytes)
+{
+    *memory = malloc(bytes);
+    return *memory ? cudaSuccess : cudaErrorMemoryAllocation;
+}
+
+cudaError_t cudaMemsetAsync(void *memory, int value, size_t bytes, cudaStream_t stream)
+{
+    require_device(memory, bytes);
+    enqueue(stream, [=] { memset(memory, value, bytes); });
+    return cudaSuccess;
+}
+
+cudaError_t cudaMemcpyAsync(void *to, const void *from, size_t bytes, cudaMemcpyKind kind,
+                            cudaStream_t stream)
+{
+    require_device(kind == cudaMemcpyHostToDevice ? to : from, bytes);
+    enqueue(stream, [=] { memcpy(to, from, bytes); });
+    return cudaSuccess;
+}
+
+cudaError_t cudaStreamCreateWithFlags(cudaStream_t *stream, unsigned)
+{
+    *stream = &only_stream;
+    return cudaSuccess;
+}
+
+cudaError_t cudaStreamSynchronize(cudaStream_t stream)
+{
+    run_until(stream->done + stream->work.size());
+    return cudaSuccess;
+}
+
+cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, unsigned)
+{
+    *event = new Event{0};
+    return cudaSuccess;
+}
+
+cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream)
+{
+    event->position = stream->done + stream->work.size();
+    return cudaSuccess;
+}
+
+cudaError_t cudaEventSynchronize(cudaEvent_t event)
+{
+    run_until(event->position);
+    return cudaSuccess;
+}
+
+size_t &shared_limit(const void *kernel)
+{
+    static std::map<const void *, size_t> limits;
+    return limits.try_emplace(kernel, DEFAULT_SHARED_BYTES).first->second;
+}
+
+cudaError_t queue_grid(const void *kernel, dim3 grid, int threads, size_t shared_bytes,
+                       cudaStream_t stream, std::function<void()> call)
+{
+    if (!min({grid.x, grid.y, grid.z}) || max(grid.y, grid.z) > MOST_GRID_HEIGHT ||
+        shared_bytes > shared_limit(kernel))
+        return cudaErrorInvalidConfiguration;
+    enqueue(stream, [=] { run_grid(grid, threads, shared_bytes, call); });
+    return cudaGetLastError();
+}
+
+cublasStatus_t cublasCreate(cublasHandle_t *handle)
+{
+    *handle = new Blas{nullptr};
+    return CUBLAS_STATUS_SUCCESS;
+}
+
+cublasStatus_t cublasSetStream(cublasHandle_t handle, cudaStream_t stream)
+{
+    handle->stream = stream;
+    return CUBLAS_STATUS_SUCCESS;
+}
+
+const char *cublasGetStatusString(cublasStatus_t)
+{
+    return "an unsupported value or parameter was passed to the function";
+}
+
+// A matrix stored by columns, as cuBLAS has them, which is `rows` by `columns` after its operation.
+struct Operand {
+    const void *data;
+    cudaDataType type;
+    cublasOperation_t operation;
+    size_t rows, columns, stride;
+
+    Format format() const
+    {
+        return type == CUDA_R_32F ? FORMAT_F32 : FORMAT_BF16;
+    }
+
+    size_t index(size_t row, size_t column) const
+    {
+        return operation == CUBLAS_OP_N ? row + column * stride : column + row * stride;
+    }
+
+    bool is_valid() const
+    {
+        if (rows && columns)
+            require_device(data, (index(rows - 1, columns - 1) + 1) * format_size(format()));
+        return stride >= max<size_t>(1, operation == CUBLAS_OP_N ? rows : columns);
+    }
+
+    float at(size_t row, size_t column) const
+    {
+        return number_at(data, format(), index(row, column));
+    }
+};
+
+// c = alpha a b + beta c, where c is not read if beta is 0.
+static void gemm(float alpha, Operand a, Operand b, float beta, Operand c)
+{
+    std::vector<float> left(a.rows * a.columns), sums;
+    for (size_t i = 0; i < left.size(); i++)
+        left[i] = a.at(i % a.rows, i / a.rows);
+    for (size_t column = 0; column < c.columns; column++) {
+        sums.assign(c.rows, 0);
+        for (size_t k = 0; k < a.columns; k++) {
+            float factor = b.at(k, column);
+            for (size_t row = 0; row < c.rows; row++)
+                sums[row] += left[k * a.rows + row] * factor;
+        }
+        for (size_t row = 0; row < c.rows; row++)
+            operand_put((void *)c.data, c.format(), c.index(row, column),
+                        alpha * sums[row] + (beta ? beta * c.at(row, column) : 0));
+    }
+}
+
+cublasStatus_t cublasGemmEx(cublasHandle_t handle, cublasOperation_t a_operation,
+                            cublasOperation_t b_operation, int m, int n, int k, const void *alpha,
+                            const void *a, cudaDataType a_type, int a_stride, const void *b,
+                            cudaDataType b_type, int b_stride, const void *beta, void *c,
+                            cudaDataType c_type, int c_stride, cublasComputeType_t,
+                            cublasGemmAlgo_t)
+{
+    Operand left = {a, a_type, a_operation, (size_t)m, (size_t)k, (size_t)a_stride};
+    Operand right = {b, b_type, b_operation, (size_t)k, (size_t)n, (size_t)b_stride};
+    Operand out = {c, c_type, CUBLAS_OP_N, (size_t)m, (size_t)n, (size_t)c_stride};
+    if (a_type != b_type || c_type != CUDA_R_32F || !left.is_valid() || !right.is_valid() ||
+        !out.is_valid())
+        return CUBLAS_STATUS_INVALID_VALUE;
+    enqueue(handle->stream,
+            std::bind(gemm, *(const float *)alpha, left, right, *(const float *)beta, out));
+    return CUBLAS_STATUS_SUCCESS;
+}
