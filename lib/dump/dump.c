@@ -35,16 +35,25 @@ Numeral dump_real(double value, Dtype dtype)
     }
 }
 
+Numeral dump_exact(const Value *value)
+{
+    Numeral numeral;
+    if (value->type == VALUE_BOOL)
+        snprintf(numeral.text, sizeof numeral.text, "%s", value->flag ? "true" : "false");
+    else if (value->type == VALUE_INT)
+        snprintf(numeral.text, sizeof numeral.text, "%" PRId64, value->integer);
+    else
+        snprintf(numeral.text, sizeof numeral.text, "%" PRIu64, value->natural);
+    return numeral;
+}
+
 Numeral dump_element(const Array *array, size_t index)
 {
     if (array->dtype == F32 || array->dtype == F64)
         return dump_real(array_at(array, index), array->dtype);
-    Numeral numeral;
     if (array->dtype == U64)
-        snprintf(numeral.text, sizeof numeral.text, "%" PRIu64, ((uint64_t *)array->data)[index]);
-    else
-        snprintf(numeral.text, sizeof numeral.text, "%" PRId64,
-                 array->dtype == I64 ? ((int64_t *)array->data)[index]
-                                     : (int64_t)array_at(array, index));
-    return numeral;
+        return dump_exact(&(Value){VALUE_UINT, .natural = ((uint64_t *)array->data)[index]});
+    if (array->dtype == I64)
+        return dump_exact(&INT_VALUE(((int64_t *)array->data)[index]));
+    return dump_exact(&INT_VALUE((int64_t)array_at(array, index)));
 }

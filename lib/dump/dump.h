@@ -20,6 +20,8 @@ typedef struct {
 } Numeral;
 // The shortest decimal that reads back as the same number of that type, F32 or F64.
 Numeral dump_real(double value, Dtype dtype);
+// A boolean or an integer.
+Numeral dump_exact(const Value *value);
 Numeral dump_element(const Array *array, size_t index);
 
 MUST_CHECK int dump_text(Output *output, const Record *record, Wanted wanted);

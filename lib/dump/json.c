@@ -2,7 +2,6 @@
 // values would take gigabytes, and Jansson has neither unsigned integers nor shortest floats.
 #include "lib/dump/dump.h"
 
-#include <inttypes.h>
 #include <jansson.h>
 #include <math.h>
 #include <string.h>
@@ -67,12 +66,8 @@ static void write_array(FILE *file, const Array *array, bool whole)
 
 static void write_leaf(FILE *file, const Value *value, bool whole)
 {
-    if (value->type == VALUE_BOOL)
-        fputs(value->flag ? "true" : "false", file);
-    else if (value->type == VALUE_INT)
-        fprintf(file, "%" PRId64, value->integer);
-    else if (value->type == VALUE_UINT)
-        fprintf(file, "%" PRIu64, value->natural);
+    if (value->type == VALUE_BOOL || value->type == VALUE_INT || value->type == VALUE_UINT)
+        fputs(dump_exact(value).text, file);
     else if (value->type == VALUE_FLOAT)
         write_real(file, value->real, F64);
     else if (value->type == VALUE_BYTES)

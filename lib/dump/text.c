@@ -1,7 +1,6 @@
 // A summary for people.
 #include "lib/dump/dump.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
@@ -94,12 +93,8 @@ static void print_value(FILE *file, const Value *value, bool whole)
 {
     if (value->type == VALUE_NIL)
         fputs("nil", file);
-    else if (value->type == VALUE_BOOL)
-        fputs(value->flag ? "true" : "false", file);
-    else if (value->type == VALUE_INT)
-        fprintf(file, "%" PRId64, value->integer);
-    else if (value->type == VALUE_UINT)
-        fprintf(file, "%" PRIu64, value->natural);
+    else if (value->type == VALUE_BOOL || value->type == VALUE_INT || value->type == VALUE_UINT)
+        fputs(dump_exact(value).text, file);
     else if (value->type == VALUE_FLOAT)
         fputs(dump_real(value->real, F64).text, file);
     else if (value->type == VALUE_TEXT)

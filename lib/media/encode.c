@@ -40,7 +40,8 @@ static const Recipe RECIPES[] = {
 struct Encoder {
     const Recipe *recipe;
     Output *output;
-    bool write_failed; // and left its own error text
+    bool write_failed; // and left its own error text; nothing more is written
+    bool needs_trailer;
     Filter filter;
     AVCodecContext *codec;
     AVIOContext *io;
@@ -70,14 +71,14 @@ typedef const uint8_t *WrittenBytes;
 static int write_bytes(void *context, WrittenBytes bytes, int size)
 {
     Encoder *encoder = context;
-    encoder->write_failed |= output_write(encoder->output, bytes, size) < 0;
+    encoder->write_failed = encoder->write_failed || output_write(encoder->output, bytes, size) < 0;
     return encoder->write_failed ? AVERROR(EIO) : size;
 }
 
 static int64_t seek_bytes(void *context, int64_t offset, int whence)
 {
     Encoder *encoder = context;
-    encoder->write_failed |= output_flush(encoder->output) < 0;
+    encoder->write_failed = encoder->write_failed || output_flush(encoder->output) < 0;
     if (encoder->write_failed || whence != SEEK_SET)
         return AVERROR(EIO);
     return fseeko(encoder->output->file, offset, whence) < 0 ? AVERROR(errno) : offset;
@@ -122,7 +123,9 @@ static int open_muxer(Encoder *encoder)
     SCOPED(av_dict_free) AVDictionary *options = NULL;
     if (!seekable)
         TRY(check(encoder, av_dict_set(&options, "movflags", "frag_keyframe+empty_moov", 0)));
-    return check(encoder, avformat_write_header(encoder->muxer, &options));
+    TRY(check(encoder, avformat_write_header(encoder->muxer, &options)));
+    encoder->needs_trailer = true;
+    return 0;
 }
 
 static int start(Encoder *encoder, Coding coding, const Picture *first, int threads)
@@ -221,6 +224,7 @@ int encoder_finish(Encoder *encoder)
     TRY(filter_frame(encoder, NULL));
     TRY(code_frame(encoder, NULL));
     TRY(write_held(encoder, encoder->tick));
+    encoder->needs_trailer = false;
     TRY(check(encoder, av_write_trailer(encoder->muxer)));
     return encoder->write_failed ? -1 : 0;
 }
@@ -230,6 +234,9 @@ void encoder_close(Encoder **encoder)
     Encoder *own = *encoder;
     if (!own)
         return;
+    own->write_failed = true;
+    if (own->needs_trailer)
+        av_write_trailer(own->muxer); // the GIF muxer frees its memory only here
     avformat_free_context(own->muxer);
     if (own->io)
         av_free(own->io->buffer);

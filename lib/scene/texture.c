@@ -48,8 +48,8 @@ INLINED float across_face(Span x, Span y, uint32_t hash)
     return blend(along_edge(x, hash ^ y.below), along_edge(x, hash ^ y.above), y.share);
 }
 
-VECTORISED void texture_noise(const Vecs *points, float frequency, uint32_t seed,
-                              float *restrict noise)
+VECTORISED static void fill_noise(const Vecs *points, float frequency, uint32_t seed,
+                                  float *restrict noise)
 {
     Vecs cells; // filled apart, since GCC 12 does not vectorise the two loops as one
     for (int i = 0; i < LANES; i++) {
@@ -66,20 +66,31 @@ VECTORISED void texture_noise(const Vecs *points, float frequency, uint32_t seed
     }
 }
 
-VECTORISED void texture_shade(const Texture *texture, const Vecs *points, Vecs *restrict colours)
+VECTORISED static void fill_colours(const Texture *texture, const Vecs *points,
+                                    Vecs *restrict colours)
 {
     Vecs cells;
     for (int i = 0; i < LANES; i++)
         vec_put(&cells, i, vec_mul(rotate(texture->turn, vec_at(points, i)), texture->frequency));
     float broad[LANES], detail[LANES], spots[LANES], grain[LANES];
-    texture_noise(&cells, 1, texture->seed, broad);
-    texture_noise(&cells, DETAIL_FREQUENCY, texture->seed + 1, detail);
-    texture_noise(&cells, SPOT_FREQUENCY, texture->seed + 2, spots);
-    texture_noise(&cells, GRAIN_FREQUENCY, texture->seed + 3, grain);
+    fill_noise(&cells, 1, texture->seed, broad);
+    fill_noise(&cells, DETAIL_FREQUENCY, texture->seed + 1, detail);
+    fill_noise(&cells, SPOT_FREQUENCY, texture->seed + 2, spots);
+    fill_noise(&cells, GRAIN_FREQUENCY, texture->seed + 3, grain);
     for (int i = 0; i < LANES; i++) {
         float second = saturate(0.5F + (broad[i] + detail[i] / 2) * texture->sharpness);
         float spot = saturate((spots[i] - texture->spot_level) * SPOT_SHARPNESS);
         Vec colour = vec_mix(vec_mix(texture->first, texture->second, second), texture->spot, spot);
         vec_put(colours, i, vec_scale(colour, 1 + 2 * texture->grain * grain[i]));
     }
+}
+
+void texture_noise(const Vecs *points, float frequency, uint32_t seed, float *restrict noise)
+{
+    fill_noise(points, frequency, seed, noise);
+}
+
+void texture_shade(const Texture *texture, const Vecs *points, Vecs *restrict colours)
+{
+    fill_colours(texture, points, colours);
 }

@@ -4,7 +4,8 @@
 #include <math.h>
 
 // Marks a function whose loops are compiled twice and chosen at run time. Neither copy fuses
-// multiplies with adds, so every x86-64 machine computes the same bits.
+// multiplies with adds, so every x86-64 machine computes the same bits. Clang 14 links such a
+// function only if it is static.
 #ifdef __x86_64__
 #define VECTORISED __attribute__((target_clones("avx2", "default")))
 #else
