@@ -60,6 +60,7 @@ GPU_TESTS := $(KERNEL_TESTS) $(BUILD)/tests/lib/test_engine
 
 .PHONY: gpu-check
 gpu-check: export PSI_TEST_CUDA = $(abspath $(CUDA_PLUG_IN))
+gpu-check: export PSI_KERNELS =
 gpu-check: all $(GPU_TESTS) $(TIME_KERNELS)
 	@$(if $(NVCC),,echo 'gpu-check: nothing ran: nvcc was not found; name it with NVCC=' >&2; exit 1)
 	@$(TIME_KERNELS) --list >/dev/null || \

@@ -16,8 +16,8 @@ CASES = [
 ]
 
 
-def with_plug_in(plug_in, program, *arguments):
-    environment = {**os.environ, "PSI_TEST_CUDA": str(plug_in)}
+def with_plug_in(plug_in, program, *arguments, table="cuda"):
+    environment = {**os.environ, "PSI_TEST_CUDA": str(plug_in), "PSI_KERNELS": table}
     return subprocess.run(
         [PROGRAMS / program, *arguments], capture_output=True, text=True, env=environment
     )
@@ -30,7 +30,13 @@ def test_emulated(program, case):
 
 
 def test_named_plug_in_is_among_the_tables():
-    assert with_plug_in(EMULATED, "time_kernels", "--list").stdout.split()[-2:] == ["plain", "cuda"]
+    names = with_plug_in(EMULATED, "time_kernels", "--list", table="").stdout.split()
+    assert names[-2:] == ["plain", "cuda"]
+
+
+def test_no_table_fails_the_tests():
+    result = with_plug_in("", "test_known")
+    assert (result.returncode, result.stdout) == (1, "")
 
 
 def test_plug_in_that_will_not_load_fails_the_tests(tmp_path):
@@ -41,7 +47,7 @@ def test_plug_in_that_will_not_load_fails_the_tests(tmp_path):
 
 
 def test_timings_can_be_chosen():
-    lines = with_plug_in("", "time_kernels", "plain", "gather").stdout.strip().splitlines()
+    lines = with_plug_in("", "time_kernels", "gather", table="plain").stdout.strip().splitlines()
     assert [line.split()[0] for line in lines] == ["plain,", "operation", "gather"]
 
 

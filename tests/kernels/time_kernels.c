@@ -1,6 +1,6 @@
 // Prints each operation's time and rate on every table, at the starter model's shapes. One set of
 // buffers is used again and again, so whatever fits in a cache is timed from there.
-// Arguments choose lines by the start of their names, and tables likewise. --list names the tables.
+// Arguments choose lines by the start of their names; --list names the tables.
 #include "kernels/pool.h"
 #include "tests/kernels/cases.h"
 
@@ -36,29 +36,12 @@ static const struct {
     {"diverge", case_diverge, {LOGITS}},
 };
 
-static bool starts(const char *name, const char *start)
+static bool chosen(const char *name, char **starts)
 {
-    return !strncmp(name, start, strlen(start));
-}
-
-static bool names_line(const char *argument)
-{
-    for (size_t i = 0; i < COUNT_OF(LINES); i++)
-        if (starts(LINES[i].name, argument))
+    for (char **start = starts; *start; start++)
+        if (!strncmp(name, *start, strlen(*start)))
             return true;
-    return false;
-}
-
-// A name is chosen by an argument, or because no argument is of its kind.
-static bool chosen(const char *name, char **arguments)
-{
-    bool any = false;
-    for (; *arguments; arguments++) {
-        if (starts(name, *arguments))
-            return true;
-        any |= names_line(*arguments) == names_line(name);
-    }
-    return !any;
+    return !*starts;
 }
 
 static void time_line(const Kernels *table, Case *run, Shape shape)
@@ -100,7 +83,7 @@ int main(int argc, char **argv)
     for (const Kernels *const *table = tables_to_test(); *table; table++) {
         if (listing)
             puts((*table)->name);
-        else if (chosen((*table)->name, argv + 1))
+        else
             time_table(*table, argv + 1);
     }
     return 0;

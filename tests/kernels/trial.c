@@ -1,8 +1,8 @@
 #include "tests/kernels/trial.h"
 
 #include "kernels/number.h"
+#include "lib/model/device.h"
 
-#include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
@@ -10,28 +10,31 @@
 enum { MOST_TABLES = 16, GUARD_BYTES = 1024, POISON = 0xff };
 static const double TIMED_SECONDS = 0.02;
 
-static const Kernels *load_plug_in(const char *path)
+static bool is_wanted(const char *name)
 {
-    void *plug_in = dlopen(path, RTLD_NOW);
-    __typeof__(kernels_cuda) *open = plug_in ? dlsym(plug_in, "kernels_cuda") : NULL;
-    const char *cause = open ? NULL : dlerror();
-    const Kernels *table = open ? open(&cause) : NULL;
-    if (!table) {
-        fprintf(stderr, "PSI_TEST_CUDA=%s: %s\n", path, cause);
-        exit(1);
-    }
-    return table;
+    const char *only = getenv("PSI_KERNELS");
+    return !only || !*only || !strcmp(only, name);
+}
+
+static int list_tables(const Kernels **tables)
+{
+    int count = 0;
+    for (const Kernels *const *table = kernels_cpu(); *table; table++)
+        if (is_wanted((*table)->name))
+            tables[count++] = *table;
+    const char *path = getenv("PSI_TEST_CUDA");
+    if (path && *path && is_wanted("cuda"))
+        NEED(tables[count++] = device_load_plugin(path));
+    return count ? 0 : FAIL("PSI_KERNELS names no table that can run here");
 }
 
 const Kernels *const *tables_to_test(void)
 {
     static const Kernels *tables[MOST_TABLES];
-    int count = 0;
-    for (const Kernels *const *table = kernels_cpu(); *table; table++)
-        tables[count++] = *table;
-    const char *path = getenv("PSI_TEST_CUDA");
-    if (path && *path)
-        tables[count] = load_plug_in(path);
+    if (list_tables(tables) < 0) {
+        fprintf(stderr, "%s\n", error_text());
+        exit(1);
+    }
     return tables;
 }
 

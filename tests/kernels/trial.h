@@ -10,6 +10,7 @@
 extern const Kernels KERNELS_PLAIN;
 
 // The CPU tables, then that of the plug-in which $PSI_TEST_CUDA names, then NULL.
+// $PSI_KERNELS, if set, keeps only the table of that name.
 const Kernels *const *tables_to_test(void);
 bool table_is_cpu(const Kernels *table);
 

@@ -133,7 +133,7 @@ cublasStatus_t cublasGemmEx(cublasHandle_t handle, cublasOperation_t a_operation
 void require_device(const void *pointer, size_t bytes);
 size_t &shared_limit(const void *kernel);
 cudaError_t queue_grid(const void *kernel, dim3 grid, int threads, size_t shared_bytes,
-                       cudaStream_t stream, std::function<void()> call);
+                       cudaStream_t stream, const std::function<void()> &call);
 
 template <typename Kernel>
 cudaError_t cudaFuncSetAttribute(Kernel *kernel, cudaFuncAttribute, int bytes)

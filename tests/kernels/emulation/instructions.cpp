@@ -71,7 +71,7 @@ template <bool TRANSPOSED> static void ldmatrix(void *const *lanes)
 {
     for (int m = 0; m < 4; m++) {
         uint16_t matrix[8][8];
-        read_matrix(matrix, lanes + 8 * m);
+        read_matrix(matrix, &lanes[8L * m]);
         for (int lane = 0; lane < WARP; lane++) {
             int row = lane / 4, column = lane % 4 * 2;
             uint32_t low = TRANSPOSED ? matrix[column][row] : matrix[row][column];

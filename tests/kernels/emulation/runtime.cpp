@@ -180,7 +180,7 @@ size_t &shared_limit(const void *kernel)
 }
 
 cudaError_t queue_grid(const void *kernel, dim3 grid, int threads, size_t shared_bytes,
-                       cudaStream_t stream, std::function<void()> call)
+                       cudaStream_t stream, const std::function<void()> &call)
 {
     if (!min({grid.x, grid.y, grid.z}) || max(grid.y, grid.z) > MOST_GRID_HEIGHT ||
         shared_bytes > shared_limit(kernel))

@@ -90,7 +90,7 @@ void run_in_warp(Instruction instruction, void *operands)
 // Runs a warp to its next barrier or its end, and says which.
 static State run_warp(int warp)
 {
-    Fiber *lanes = fibers + warp * WARP;
+    Fiber *lanes = fibers + (size_t)warp * WARP;
     for (;;) {
         void *operands[WARP];
         for (int lane = 0; lane < WARP; lane++) {
