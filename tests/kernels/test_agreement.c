@@ -147,47 +147,18 @@ static Shape draw_logits(Random *random, int round)
     return shape;
 }
 
-TEST(embed)
-{
-    check_case(case_embed, draw_wide_rows, 10);
-}
+#define AGREE(name, run, draw, rounds) \
+    TEST(name)                         \
+    {                                  \
+        check_case(run, draw, rounds); \
+    }
 
-TEST(gather)
-{
-    check_case(case_gather, draw_quads, 10);
-}
-
-TEST(norm)
-{
-    check_case(case_norm, draw_wide_rows, 10);
-}
-
-TEST(linear)
-{
-    check_case(case_linear, draw_linear, 60);
-}
-
-TEST(linear_exact)
-{
-    check_case(case_linear, draw_exact, 60);
-}
-
-TEST(rotate)
-{
-    check_case(case_rotate, draw_attention, 10);
-}
-
-TEST(attend)
-{
-    check_case(case_attend, draw_attention, 30);
-}
-
-TEST(summarise)
-{
-    check_case(case_summarise, draw_logits, 55);
-}
-
-TEST(diverge)
-{
-    check_case(case_diverge, draw_logits, 15);
-}
+AGREE(embed, case_embed, draw_wide_rows, 10)
+AGREE(gather, case_gather, draw_quads, 10)
+AGREE(norm, case_norm, draw_wide_rows, 10)
+AGREE(linear, case_linear, draw_linear, 60)
+AGREE(linear_exact, case_linear, draw_exact, 60)
+AGREE(rotate, case_rotate, draw_attention, 10)
+AGREE(attend, case_attend, draw_attention, 30)
+AGREE(summarise, case_summarise, draw_logits, 55)
+AGREE(diverge, case_diverge, draw_logits, 15)
