@@ -34,22 +34,17 @@ void cells_simplify(char *text)
 
 char cells_separator(const char *line)
 {
-    bool quoted = false, semicolon = false, bar = false, tab = false, comma = false, space = false;
-    line += strspn(line, " \t");
-    for (const char *at = line; !strchr("\r\n", *at); at++) {
+    static const char BY_RANK[] = ";|\t, ";
+    const char *best = strchr(BY_RANK, ' ');
+    bool quoted = false;
+    for (const char *at = line += strspn(line, " \t"); !strchr("\r\n", *at); at++) {
         quoted ^= *at == '"';
-        if (quoted)
-            continue;
-        semicolon |= *at == ';';
-        bar |= *at == '|';
-        comma |= *at == ',';
-        // Blanks after a comma or at the line's end are padding.
-        bool between =
-            at > line && !strchr(", \t", at[-1]) && !strchr(",\r\n", at[strspn(at, " \t")]);
-        tab |= between && *at == '\t';
-        space |= between && *at == ' ';
+        bool padding = *at == '\t' && (at[-1] == ',' || strchr("\r\n", at[strspn(at, " \t")]));
+        const char *found = strchr(BY_RANK, *at);
+        if (found && found < best && !quoted && !padding)
+            best = found;
     }
-    return semicolon ? ';' : bar ? '|' : tab && (comma || !space) ? '\t' : comma ? ',' : ' ';
+    return *best;
 }
 
 // Copies a quoted cell's text to `*to`, and returns what follows the closing quote.

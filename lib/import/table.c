@@ -2,6 +2,7 @@
 
 #include "lib/import/cell.h"
 
+#include <ctype.h>
 #include <iconv.h>
 #include <math.h>
 #include <string.h>
@@ -41,16 +42,20 @@ static size_t count_of(const char *text, const char *characters)
 }
 
 // The separator is taken from the last line of numbers, since titles and comments come first.
+// Typed tables mix tabs and spaces, but in a spreadsheet's a space is part of a cell.
 static char find_separator(const char *text)
 {
-    const char *last = text;
+    char separator = ' ';
+    bool typed = false;
     for (const char *line = text; *line; line += strspn(line, "\r\n")) {
         size_t length = strcspn(line, "\r\n");
-        if (line[strspn(line, " \t")] != '#' && strcspn(line, "0123456789\r\n") < length)
-            last = line;
+        if (line[strspn(line, " \t")] != '#' && strcspn(line, "0123456789\r\n") < length) {
+            separator = cells_separator(line);
+            typed |= separator == ' ' && strspn(line, "0123456789+-.eE \t") == length;
+        }
         line += length;
     }
-    return cells_separator(last);
+    return separator == '\t' && typed ? ' ' : separator;
 }
 
 static bool has_number(const Row *row)
@@ -60,6 +65,14 @@ static bool has_number(const Row *row)
         if (cell_number(row->cells[i], &number) && !isnan(number))
             return true;
     return false;
+}
+
+// A mistyped first row must be an error, and not pass for a title.
+static bool resembles_data(const Row *row)
+{
+    const char *first = row->cells[0];
+    return !row->comment &&
+           (has_number(row) || isdigit((unsigned char)first[strspn(first, "+-.")]));
 }
 
 // Splits the text into the rows that are not blank, comments included.
@@ -112,7 +125,7 @@ static int find_header(Table *table, const char *landmark)
     }
     int first = 0;
     table->header = (Row){0};
-    while (first < table->count && (rows[first].comment || !has_number(&rows[first])))
+    while (first < table->count && !resembles_data(&rows[first]))
         first++;
     for (int i = 0; i < first && first < table->count; i++)
         if (!rows[i].comment && rows[i].count >= rows[first].count)

@@ -41,8 +41,10 @@ int container_fail(int code)
 {
     if (picture_too_large)
         return FAIL("the picture is too large; the limit is %d pixels a side", LIMIT_SIDE);
-    if (code == AVERROR_INVALIDDATA || code == AVERROR_EOF || code == -1)
+    if (code == AVERROR_EOF)
         return FAIL("the file is truncated or damaged");
+    if (code == AVERROR_INVALIDDATA || code == -1)
+        return FAIL("the file is truncated, damaged or of an unsupported kind");
     return FAIL("cannot be decoded: %s", av_err2str(code));
 }
 
@@ -177,6 +179,14 @@ static bool index_passes_end(const Container *container)
     return avformat_index_get_entry(container->stream, count - 1)->pos >= size;
 }
 
+// A whole GIF ends in a semicolon, or without it in the empty block that closes a frame.
+static bool gif_lacks_end(const Container *container)
+{
+    AVIOContext *bytes = container->bytes;
+    return !strcmp(container->format->iformat->name, "gif") &&
+           avio_seek(bytes, avio_size(bytes) - 1, SEEK_SET) >= 0 && !strchr(";\n", avio_r8(bytes));
+}
+
 int container_read(Container *container, AVPacket *packet)
 {
     int code = 0;
@@ -187,7 +197,8 @@ int container_read(Container *container, AVPacket *packet)
             return 1;
         av_packet_unref(packet);
     }
-    if (container->cut_short || container->last_packet_partial || index_passes_end(container))
+    if (container->cut_short || container->last_packet_partial || index_passes_end(container) ||
+        gif_lacks_end(container))
         return FAIL("the file is truncated");
     return code == AVERROR_EOF ? 0 : container_fail(code);
 }
