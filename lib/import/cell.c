@@ -37,7 +37,7 @@ char cells_separator(const char *line)
     static const char BY_RANK[] = ";|\t, ";
     const char *best = strchr(BY_RANK, ' ');
     bool quoted = false;
-    for (const char *at = line += strspn(line, " \t"); !strchr("\r\n", *at); at++) {
+    for (const char *at = line + strspn(line, " \t"); !strchr("\r\n", *at); at++) {
         quoted ^= *at == '"';
         bool padding = *at == '\t' && (at[-1] == ',' || strchr("\r\n", at[strspn(at, " \t")]));
         const char *found = strchr(BY_RANK, *at);
@@ -59,13 +59,15 @@ static char *unquote(char *from, char **to, int *breaks)
     return NULL;
 }
 
-// Brackets go too, so that points can be typed as (310, 205).
+// A row's brackets go too, so that points can be typed as (310, 205). A cell's own stay: (5) is
+// how accountants write -5.
 static char *trim(char *cell, char *end)
 {
-    while (end > cell && strchr(" \t)]", end[-1]))
-        end--;
     *end = 0;
-    return cell + strspn(cell, " \t([");
+    bool paired = strpbrk(cell, "([") && strpbrk(cell, ")]");
+    while (end > cell && strchr(paired ? " \t" : " \t)]", end[-1]))
+        *--end = 0;
+    return cell + strspn(cell, paired ? " \t" : " \t([");
 }
 
 int cells_split(char **text, char separator, bool quotes, char **cells, int *breaks)

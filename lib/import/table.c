@@ -41,6 +41,18 @@ static size_t count_of(const char *text, const char *characters)
     return count;
 }
 
+// A line that begins with a spreadsheet's error, such as #DIV/0!, is a row with a bad cell.
+static bool is_comment(const char *line)
+{
+    static const char *const ERRORS[] = {"#N/A",   "#DIV/0!", "#VALUE!", "#REF!",
+                                         "#NAME?", "#NUM!",   "#NULL!"};
+    line += strspn(line, " \t");
+    for (size_t i = 0; i < COUNT_OF(ERRORS); i++)
+        if (!strncmp(line, ERRORS[i], strlen(ERRORS[i])))
+            return false;
+    return *line == '#';
+}
+
 // The separator is taken from the last line of numbers, since titles and comments come first.
 // Typed tables mix tabs and spaces, but in a spreadsheet's a space is part of a cell.
 static char find_separator(const char *text)
@@ -49,7 +61,7 @@ static char find_separator(const char *text)
     bool typed = false;
     for (const char *line = text; *line; line += strspn(line, "\r\n")) {
         size_t length = strcspn(line, "\r\n");
-        if (line[strspn(line, " \t")] != '#' && strcspn(line, "0123456789\r\n") < length) {
+        if (!is_comment(line) && strcspn(line, "0123456789\r\n") < length) {
             separator = cells_separator(line);
             typed |= separator == ' ' && strspn(line, "0123456789+-.eE \t") == length;
         }
@@ -84,9 +96,11 @@ static int split_rows(Arena *arena, char *text, Table *table)
     NEED(cells);
     NEED(table->rows = ARENA_NEW(arena, Row, lines));
     for (int line = 1; *text; line++) {
-        Row row = {.line = line, .cells = cells, .comment = text[strspn(text, " \t")] == '#'};
-        if (row.comment)
+        Row row = {.line = line, .cells = cells, .comment = is_comment(text)};
+        if (row.comment) {
             text = strchr(text, '#') + 1;
+            row.tight = *text != ' ';
+        }
         int breaks = 0;
         row.count = cells_split(&text, separator, !row.comment, cells, &breaks);
         if (row.count < 0)
@@ -107,28 +121,42 @@ static int find_in_row(const Row *row, const char *name, int from)
     return NO_COLUMN;
 }
 
-// Sets the header and returns where the numbers begin. NumPy writes its header as a comment.
+static bool is_units(const Row *row)
+{
+    for (int i = 0; i < row->count; i++)
+        if (!cell_is_named(row->cells[i], "|px|pixel|pixels|m|mm|cm|rad|s|ms"))
+            return false;
+    return true;
+}
+
+// Where the numbers begin if row `at` is the header, or else 0. NumPy writes it as a comment.
+static int try_header(const Table *table, int at, const char *landmark)
+{
+    const Row *row = &table->rows[at];
+    int first = at + 1 + (at + 2 < table->count && is_units(row + 1));
+    const Row *below = &table->rows[first], *above = at > 0 ? row - 1 : row;
+    if (find_in_row(row, landmark, 0) == NO_COLUMN || has_number(row) || !has_number(below))
+        return 0;
+    if (row->comment && (below->comment || below->count != row->count))
+        return 0;
+    return resembles_data(above) && above->count == row->count ? 0 : first;
+}
+
+// Sets the header and returns where the numbers begin.
 static int find_header(Table *table, const char *landmark)
 {
     const Row *rows = table->rows;
+    int first = 0;
     for (int i = 0; landmark && i + 1 < table->count; i++) {
-        bool fits =
-            !rows[i].comment || (!rows[i + 1].comment && rows[i].count == rows[i + 1].count);
-        if (fits && find_in_row(&rows[i], landmark, 0) != NO_COLUMN && !has_number(&rows[i]) &&
-            has_number(&rows[i + 1])) {
+        if ((first = try_header(table, i, landmark))) {
             table->header = rows[i];
-            bool numbers_above = i > 0 && !rows[i - 1].comment && has_number(&rows[i - 1]) &&
-                                 rows[i - 1].count == rows[i].count;
-            if (!numbers_above)
-                return i + 1;
+            return first;
         }
     }
-    int first = 0;
-    table->header = (Row){0};
     while (first < table->count && !resembles_data(&rows[first]))
         first++;
     for (int i = 0; i < first && first < table->count; i++)
-        if (!rows[i].comment && rows[i].count >= rows[first].count)
+        if (!rows[i].comment && rows[i].count >= rows[first].count && !is_units(&rows[i]))
             table->header = rows[i];
     return first;
 }
@@ -136,9 +164,14 @@ static int find_header(Table *table, const char *landmark)
 static int keep_rows(Table *table, int first)
 {
     int count = 0;
-    for (int i = first; i < table->count; i++)
-        if (!table->rows[i].comment)
-            table->rows[count++] = table->rows[i];
+    for (const Row *row = table->rows + first; row < table->rows + table->count; row++) {
+        if (!row->comment)
+            table->rows[count++] = *row;
+        else if (row->tight && row->count == table->header.count && has_number(row))
+            return FAIL(
+                "line %d may be a comment or a row: put a space after # or quotes around it",
+                row->line);
+    }
     table->count = count;
     if (count == 0)
         return FAIL("the table has no rows of numbers");

@@ -7,7 +7,7 @@ typedef struct {
     int line;
     int count; // up to the last cell that is not empty
     char **cells;
-    bool comment;
+    bool comment, tight; // begins with #; and has no space after it
 } Row;
 
 typedef struct {

@@ -2,22 +2,28 @@
 
 #include "lib/base/limit.h"
 #include "lib/import/sources.h"
+#include "lib/media/ending.h"
 
 #include <inttypes.h>
 #include <libavutil/avstring.h>
 #include <stdatomic.h>
+#include <unistd.h>
 
 // FFmpeg's names for formats that only point to other files, and for those that never seek.
 static const char PLAYLISTS[] = "concat,dash,hls,imf,sdp";
 static const char STREAMABLE[] =
     "flv,h264,hevc,ivf,matroska,mjpeg,mpeg,mpegts,nut,yuv4mpegpipe,jpeg_pipe,png_pipe,ppm_pipe";
 
-static atomic_bool picture_too_large;
+enum { BLOCK_BYTES = 1 << 16 };
 
-// Prints nothing, but FFmpeg tells two things to its log alone: that a demuxer ran out of bytes
-// in the middle of something, and that a picture is too large for any decoder.
+static atomic_bool picture_too_large, damage_concealed;
+
+// Prints nothing, but FFmpeg tells some things to its log alone: that a decoder painted over
+// damage, that a picture is too large for any decoder, and that a demuxer ran out of bytes.
 static void watch_log(void *speaker, int level, const char *text, va_list arguments)
 {
+    if (av_strstart(text, "concealing ", NULL))
+        damage_concealed = true;
     if (level > AV_LOG_ERROR)
         return;
     if (av_strstart(text, "Picture size %ux%u", NULL) && va_arg(arguments, unsigned) > 0)
@@ -27,6 +33,11 @@ static void watch_log(void *speaker, int level, const char *text, va_list argume
         if (format->opaque && format->pb->eof_reached)
             ((Container *)format->opaque)->cut_short = true;
     }
+}
+
+bool take_concealed_damage(void)
+{
+    return atomic_exchange(&damage_concealed, false);
 }
 
 int picture_check_size(int64_t width, int64_t height)
@@ -58,29 +69,35 @@ static int open_bytes(AVIOContext **bytes, const char *path)
     return code < 0 ? FAIL("%s", av_err2str(code)) : 0;
 }
 
-static int copy_rest(AVIOContext *from, FILE *to)
+static int copy_rest(AVIOContext *from, int to)
 {
-    unsigned char block[1 << 16];
+    unsigned char block[BLOCK_BYTES];
     int size = 0;
     while ((size = avio_read(from, block, sizeof block)) > 0)
-        if (fwrite(block, size, 1, to) != 1 || fflush(to))
-            return FAIL_ERRNO("cannot copy it to a temporary file");
+        for (ssize_t done = 0, written = 0; done < size; done += written)
+            if ((written = write(to, block + done, size - done)) < 0)
+                return FAIL_ERRNO("cannot copy it to a temporary file");
     return size == AVERROR_EOF ? 0 : FAIL("%s", av_err2str(size));
 }
 
 // Replaces a pipe with a nameless file, since an MP4's index may come last.
 static int make_seekable(AVIOContext **bytes)
 {
-    FILE *copy = tmpfile();
-    if (!copy)
-        return FAIL_ERRNO("cannot make a temporary file");
-    char path[32];
-    snprintf(path, sizeof path, "/dev/fd/%d", fileno(copy));
-    int status = copy_rest(*bytes, copy);
-    avio_closep(bytes);
+    SCRATCH(scratch);
+    const char *folder = getenv("TMPDIR");
+    char *path = arena_printf(&scratch, "%s/psi-XXXXXX", folder && *folder ? folder : P_tmpdir);
+    NEED(path);
+    int copy = mkstemp(path);
+    if (copy < 0)
+        return FAIL_ERRNO("cannot make the temporary file %s", path);
+    AVIOContext *pipe = *bytes;
+    *bytes = NULL;
+    int status = open_bytes(bytes, path);
+    unlink(path);
     if (status == 0)
-        status = open_bytes(bytes, path);
-    fclose(copy);
+        status = copy_rest(pipe, copy);
+    avio_closep(&pipe);
+    close(copy);
     return status;
 }
 
@@ -104,6 +121,11 @@ static int refuse_to_open(AVFormatContext *format, AVIOContext **bytes, const ch
     return AVERROR(EPERM);
 }
 
+static bool is_streamed(const Container *container, const AVInputFormat *kind)
+{
+    return !container->still && av_match_name(kind->name, STREAMABLE);
+}
+
 static int read_header(Container *container, const char *alias, const AVInputFormat *kind)
 {
     AVFormatContext *format = container->format = avformat_alloc_context();
@@ -113,7 +135,11 @@ static int read_header(Container *container, const char *alias, const AVInputFor
     format->io_open = refuse_to_open;
     // Demuxers that open inputs of their own bypass io_open, but inherit this list.
     format->protocol_whitelist = av_strdup("none");
-    int code = avformat_open_input(&container->format, alias, kind, NULL);
+    // Without a block size, a run of pictures would be read in one piece.
+    SCOPED(av_dict_free) AVDictionary *options = NULL;
+    if (is_streamed(container, kind))
+        av_dict_set_int(&options, "frame_size", BLOCK_BYTES, 0);
+    int code = avformat_open_input(&container->format, alias, kind, &options);
     if (code < 0)
         return container_fail(avio_feof(container->bytes) ? AVERROR_EOF : code);
     format->opaque = container;
@@ -159,32 +185,14 @@ int container_open(Container *container, const char *path)
     const AVInputFormat *kind = NULL;
     TRY(open_bytes(&container->bytes, path));
     TRY(identify(container->bytes, alias, &kind));
-    if (!container->bytes->seekable && !av_match_name(kind->name, STREAMABLE))
-        TRY(make_seekable(&container->bytes));
-    TRY(read_header(container, alias, kind));
-
-    // Looking into the streams would decode a picture twice, the first time without a limit.
     bool pictures = !strcmp(kind->name, "image2") || strstr(kind->name, "_pipe");
     container->still = *alias && (pictures || !strcmp(kind->name, "mjpeg"));
+    if (!container->bytes->seekable && !is_streamed(container, kind))
+        TRY(make_seekable(&container->bytes));
+    TRY(read_header(container, alias, kind));
+    // Looking into the streams would decode a picture twice, the first time without a limit.
     int code = pictures ? 0 : avformat_find_stream_info(container->format, NULL);
     return code < 0 ? container_fail(code) : choose_stream(container);
-}
-
-static bool index_passes_end(const Container *container)
-{
-    int count = avformat_index_get_entries_count(container->stream);
-    int64_t size = avio_size(container->bytes);
-    if (count == 0 || size <= 0)
-        return false;
-    return avformat_index_get_entry(container->stream, count - 1)->pos >= size;
-}
-
-// A whole GIF ends in a semicolon, or without it in the empty block that closes a frame.
-static bool gif_lacks_end(const Container *container)
-{
-    AVIOContext *bytes = container->bytes;
-    return !strcmp(container->format->iformat->name, "gif") &&
-           avio_seek(bytes, avio_size(bytes) - 1, SEEK_SET) >= 0 && !strchr(";\n", avio_r8(bytes));
 }
 
 int container_read(Container *container, AVPacket *packet)
@@ -197,8 +205,8 @@ int container_read(Container *container, AVPacket *packet)
             return 1;
         av_packet_unref(packet);
     }
-    if (container->cut_short || container->last_packet_partial || index_passes_end(container) ||
-        gif_lacks_end(container))
+    if (container->cut_short || container->last_packet_partial ||
+        ending_is_missing(container->format, container->stream))
         return FAIL("the file is truncated");
     return code == AVERROR_EOF ? 0 : container_fail(code);
 }

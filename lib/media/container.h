@@ -21,6 +21,8 @@ MUST_CHECK int container_open(Container *container, const char *path);
 MUST_CHECK int container_read(Container *container, AVPacket *packet);
 void container_close(Container *container);
 
+// Whether any decoder has painted over damage since the last call.
+bool take_concealed_damage(void);
 MUST_CHECK int picture_check_size(int64_t width, int64_t height);
 // Sets the error for FFmpeg's failure to read a file's content, and returns -1.
 int container_fail(int code);

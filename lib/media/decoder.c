@@ -68,13 +68,15 @@ int decoder_next(Decoder *decoder, AVFrame *frame)
         if (code == AVERROR(EAGAIN))
             TRY(feed(decoder));
         else if (code == AVERROR_EOF && decoder->frames)
-            return 0;
+            return take_concealed_damage() ? container_fail(code) : 0;
         else if (!is_false_start(decoder, code))
             return fail_decoding(decoder, code);
     }
+    // With threads, FFmpeg 5 may set these flags too late, so the end also asks the log.
     if (frame->decode_error_flags)
-        return fail_decoding(decoder, AVERROR_INVALIDDATA);
-    decoder->frames++;
+        return container_fail(AVERROR_EOF);
+    if (decoder->frames++ == 0)
+        take_concealed_damage(); // of a false start, or of another file
     TRY(picture_check_size(frame->width, frame->height));
     return 1;
 }

@@ -46,7 +46,9 @@ def flo(path, flow):
 
 
 def pfm(path, values, order):
-    header = f"{'PF' if values.ndim == 3 else 'Pf'}\n{WIDTH} {HEIGHT}\n{-1 if order == '<' else 1}\n"
+    header = (
+        f"{'PF' if values.ndim == 3 else 'Pf'}\n{WIDTH} {HEIGHT}\n{-1 if order == '<' else 1}\n"
+    )
     path.write_bytes(header.encode() + values[::-1].astype(f"{order}f4").tobytes())
     return path
 
@@ -163,8 +165,12 @@ def test_a_damaged_header_is_never_a_crash(folder, kind, at, patch):
 def test_named_failures(tmp_path):
     assert "No such file" in refuse("flow", tmp_path / "gone.flo")
     assert "No such file" in refuse("segments", tmp_path / "gone.png")
-    assert "is 4x6, but the picture is 6x4" in refuse("flow", flo(tmp_path / "a.flo", floats(6, 4, 2)))
-    assert "is 4x6, but the picture is 6x4" in refuse("segments", picture(tmp_path / "a.png", IDS.T))
+    assert "is 4x6, but the picture is 6x4" in refuse(
+        "flow", flo(tmp_path / "a.flo", floats(6, 4, 2))
+    )
+    assert "is 4x6, but the picture is 6x4" in refuse(
+        "segments", picture(tmp_path / "a.png", IDS.T)
+    )
     assert "JPEG" in refuse("segments", picture(tmp_path / "a.jpg", IDS))
     assert "16-bit" in refuse("depth", picture(tmp_path / "a.png", IDS))
     assert "KITTI" in refuse("flow", picture(tmp_path / "a.png", noise(HEIGHT, WIDTH, 3)))

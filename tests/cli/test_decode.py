@@ -88,7 +88,9 @@ def test_count_stops_an_endless_pipe():
     assert clip["frames"].shape == (3, 48, 64, 3)
 
 
-@pytest.mark.parametrize(("size", "shape"), [("16", (16, 24)), ("64", (64, 96)), ("20x40", (40, 20))])
+@pytest.mark.parametrize(
+    ("size", "shape"), [("16", (16, 24)), ("64", (64, 96)), ("20x40", (40, 20))]
+)
 def test_size_scales_the_whole_picture(tmp_path, size, shape):
     (clip,) = records(f"psi-decode --size {size} {{}}", picture(tmp_path / "a.png", quadrants()))
     assert clip["frames"].shape == (1, *shape, 3)

@@ -59,12 +59,14 @@ def test_display_matrix(tmp_path, matrix, shown):
     assert difference(decode(path)["frames"][1], shown(quadrants())).mean() < 6
 
 
+@pytest.mark.parametrize("name", ["a.jpg", "a.webp"])
 @pytest.mark.parametrize("orientation", range(1, 9))
-def test_exif_orientation(tmp_path, orientation):
+def test_exif_orientation(tmp_path, name, orientation):
     exif = Image.Exif()
     exif[0x0112] = orientation
-    path = picture(tmp_path / "a.jpg", quadrants(), exif=exif, quality=95, subsampling=0)
-    assert difference(decode(path)["frames"][0], ImageOps.exif_transpose(Image.open(path))).max() < 4
+    path = picture(tmp_path / name, quadrants(), exif=exif, subsampling=0, lossless=True)
+    upright = ImageOps.exif_transpose(Image.open(path))
+    assert difference(decode(path)["frames"][0], upright).max() < 4
 
 
 def test_variable_frame_rate(tmp_path):
@@ -83,7 +85,9 @@ def test_non_square_pixels(tmp_path):
 @pytest.mark.parametrize("levels", ["tv", "pc"])
 @pytest.mark.parametrize("matrix", ["smpte170m", "bt709"])
 @pytest.mark.parametrize(
-    "codec", [H264, f"{VP9} -pix_fmt yuv420p", f"{VP9} -pix_fmt yuv420p10le"], ids=["h264", "vp9", "deep"]
+    "codec",
+    [H264, f"{VP9} -pix_fmt yuv420p", f"{VP9} -pix_fmt yuv420p10le"],
+    ids=["h264", "vp9", "deep"],
 )
 def test_range_and_matrix(tmp_path, levels, matrix, codec):
     convert = f"-vf scale=out_color_matrix={matrix}:out_range={levels}:flags=accurate_rnd"
@@ -194,7 +198,9 @@ def test_a_thumbnail_is_not_the_video(tmp_path, name, options):
     assert numbers(decode(tmp_path / name)["frames"]) == [0, 1, 2, 3]
 
 
-@pytest.mark.parametrize("command", ["cat {} | psi-decode", "psi-decode - < {}", "psi-decode <(cat {})"])
+@pytest.mark.parametrize(
+    "command", ["cat {} | psi-decode", "psi-decode - < {}", "psi-decode <(cat {})"]
+)
 def test_mp4_with_its_index_last_on_a_pipe(tmp_path, command):
     path = video(tmp_path / "a.mp4", noise(12, 160, 160, 3), H264)
     assert path.read_bytes().rindex(b"moov") > 300_000
@@ -221,6 +227,31 @@ def test_truncated(tmp_path, name, options):
     assert len(unpack(attempt("psi-decode {}", path).stdout)) == 2
 
 
+@pytest.mark.parametrize("name", ["a.avi", "a.ts", "a.y4m"])
+def test_truncated_where_no_decoder_can_tell(tmp_path, name):
+    path = video(tmp_path / name, ramp(10), "-pix_fmt yuv420p")
+    assert len(decode(path)["frames"]) == 10
+    os.truncate(path, path.stat().st_size - 20)
+    assert "truncated" in refusal("psi-decode {}", path)
+
+
+@pytest.mark.parametrize("kind", ["png", "jpg", "bmp"])
+def test_pictures_on_a_pipe(tmp_path, kind):
+    paths = [picture(tmp_path / f"{i}.{kind}", frame) for i, frame in enumerate(ramp(3))]
+    assert numbers(records("cat {} | psi-decode", paths[1])[0]["frames"]) == [1]
+    assert numbers(records("cat {} {} {} | psi-decode", *paths)[0]["frames"]) == [0, 1, 2]
+
+
+@pytest.mark.parametrize("threads", [1, 4])
+def test_damage_in_the_middle(tmp_path, threads):
+    path = video(tmp_path / "a.mp4", noise(20, 64, 64, 3), H264)
+    data = bytearray(path.read_bytes())
+    middle = len(data) * 21 // 40
+    data[middle : middle + 200] = bytes(200)
+    path.write_bytes(data)
+    assert "damaged" in refusal(f"psi-decode --threads {threads} {{}}", path)
+
+
 def test_files_without_video(tmp_path):
     (tmp_path / "empty.mp4").touch()
     (tmp_path / "notes.txt").write_text("Some words.\n" * 200)
@@ -241,7 +272,9 @@ def test_interlaced(tmp_path):
     marks = "-vf setfield=tff -flags +ildct+ilme"
     clip = decode(video(tmp_path / "a.mp4", woven, f"{marks} {H264}"))
     assert clip["times"] == pytest.approx(np.arange(6) / 10)
-    assert difference(clip["frames"], fields[::2]).mean() < difference(woven, fields[::2]).mean() / 4
+    assert (
+        difference(clip["frames"], fields[::2]).mean() < difference(woven, fields[::2]).mean() / 4
+    )
     progressive = decode(video(tmp_path / "b.mp4", woven, H264))
     assert difference(progressive["frames"], woven).mean() < 2
 
@@ -256,7 +289,15 @@ def test_png_values_are_exact(tmp_path, mode):
 
 def test_an_interlaced_png_is_not_deinterlaced(tmp_path):
     pixels = noise(16, 16, 3)
-    passes = [(0, 0, 8, 8), (4, 0, 8, 8), (0, 4, 4, 8), (2, 0, 4, 4), (0, 2, 2, 4), (1, 0, 2, 2), (0, 1, 1, 2)]
+    passes = [
+        (0, 0, 8, 8),
+        (4, 0, 8, 8),
+        (0, 4, 4, 8),
+        (2, 0, 4, 4),
+        (0, 2, 2, 4),
+        (1, 0, 2, 2),
+        (0, 1, 1, 2),
+    ]
     rows = [row for x, y, dx, dy in passes for row in pixels[y::dy, x::dx]]
     (tmp_path / "a.png").write_bytes(png(16, 16, rows, interlace=1))
     assert np.array_equal(decode(tmp_path / "a.png")["frames"][0], pixels)

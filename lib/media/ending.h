@@ -1,0 +1,8 @@
+// Signs of truncation that FFmpeg's demuxers pass over in silence.
+#pragma once
+
+#include <libavformat/avformat.h>
+#include <stdbool.h>
+
+// Call it once every packet is read, since it seeks. On a pipe it cannot tell, and says no.
+bool ending_is_missing(const AVFormatContext *format, AVStream *video);
