@@ -3,6 +3,7 @@
 // Pointers are to the back end's own memory unless they are marked "host". An "operand" is a
 // number in the format that the back end multiplies, float32 or bf16. Operations may be queued and
 // run in order; a failure in any of them is kept, and `download` or `finish` returns it.
+// Arrays of operands, logits and gains start on 16 bytes. One host thread uses a table at a time.
 #pragma once
 
 #include <stdbool.h>
@@ -74,7 +75,7 @@ typedef struct {
 typedef struct {
     float temperature; // 0 takes the likeliest code, the lowest among equals
     int top_k;         // keeps codes whose logit is at least the k-th largest; 0 keeps all
-    float top_p;       // then the likeliest whose mass reaches this share, and their equals
+    float top_p; // then the likeliest whose mass reaches this share, and their equals; 1 keeps all
 } Sampling;
 
 enum { SUMMARY_VALUES = 4 };
@@ -93,7 +94,8 @@ typedef struct Kernels Kernels;
 struct Kernels {
     const char *name;
     Format operand;
-    int batch_rows; // how many tokens a pass should take at most
+    int batch_rows;     // how many tokens a pass should take at most
+    size_t cache_bytes; // how much cache a batch of branches should take at most
 
     void *(*allocate)(size_t bytes); // zeroed, aligned to 64 bytes; NULL when there is no room
     void (*release)(void *memory);   // takes NULL too

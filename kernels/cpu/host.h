@@ -16,6 +16,7 @@ void host_gather(void *out, const void *in, const int32_t *index, int rows, size
 // t * bytes in. NULL when there is none, and host_finish then reports it.
 char *host_scratch(size_t bytes);
 
-#define HOST_OPERATIONS                                                        \
-    .allocate = host_allocate, .release = host_release, .upload = host_upload, \
-    .download = host_download, .finish = host_finish, .embed = host_embed, .gather = host_gather
+#define HOST_OPERATIONS                                                                           \
+    .cache_bytes = 224 << 20, .allocate = host_allocate, .release = host_release,                 \
+    .upload = host_upload, .download = host_download, .finish = host_finish, .embed = host_embed, \
+    .gather = host_gather

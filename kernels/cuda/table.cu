@@ -5,6 +5,7 @@ static const Kernels TABLE = {
     .name = "cuda",
     .operand = FORMAT_BF16,
     .batch_rows = 4096,
+    .cache_bytes = (size_t)4 << 30,
     .allocate = gpu_allocate,
     .release = gpu_release,
     .upload = gpu_upload,

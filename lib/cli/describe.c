@@ -103,7 +103,7 @@ int options_note(const Option *options, const char *tool, Record *record)
     for (const Option *option = options; option->type; option++) {
         Value value = {.type = VALUE_NIL};
         TRY(setting_value(option, &record->arena, &value));
-        if (value.type != VALUE_NIL)
+        if (value.type != VALUE_NIL && !option->unnoted)
             NEED(value_append(&record->arena, own, option->name, value));
     }
     return 0;

@@ -43,6 +43,7 @@ typedef struct {
     const char *help;   // a phrase with no final stop
     double least, most;
     char letter;
+    bool unnoted; // it changes no result, so records stay the same whatever its value
 } Option;
 
 // Tables end with a zeroed Option.

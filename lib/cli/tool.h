@@ -58,7 +58,7 @@ void tool_progress(const char *format, ...) PRINTF_LIKE(1);
 #define THREADS_OPTION(target)                                                                     \
     {                                                                                              \
         "threads", OPTION_INT, target, "N", NULL, "threads to use; one for each CPU if not given", \
-            1, 1024, 0                                                                             \
+            1, 1024, .unnoted = true                                                               \
     }
 #define SEED_OPTION(target)                                                         \
     {                                                                               \

@@ -41,10 +41,13 @@ MUST_CHECK int engine_run(Engine *engine);
 // What Summary.mean holds: for the first code of a flow patch, its expected flow in model pixels
 // and the probability that it moves.
 enum { MEAN_FLOW_X, MEAN_FLOW_Y, MEAN_MOVES };
+// The same for a first flow code that is certain.
+void engine_flow_meaning(const Engine *engine, int code, float *mean);
 // `uniforms` may be NULL when the temperature is 0.
 MUST_CHECK int engine_summarise(Engine *engine, int first, int count, Sampling sampling,
                                 const float *uniforms, Summary *summaries);
-// KL(answer first + i || answer other + i) for each i.
-MUST_CHECK int engine_diverge(Engine *engine, int first, int other, int count, float *divergences);
 // [count][vocabulary]
 MUST_CHECK int engine_logits(Engine *engine, int first, int count, float *logits);
+// KL(answer p[i] || answer q[i]) for each i.
+MUST_CHECK int engine_diverge(Engine *engine, const int32_t *p, const int32_t *q, int count,
+                              float *divergences);

@@ -10,19 +10,43 @@ static int chunk_rows(const Engine *engine, int left)
     return left < most ? left : most;
 }
 
-static float *make_logits(Engine *engine, DeviceBuffer *buffer, int first, int count)
+static float *apply_head(Engine *engine, DeviceBuffer *buffer, const void *answers, int count)
 {
     size_t vocabulary = engine->transformer.config->vocabulary;
     float *logits = device_reserve(&engine->device, buffer, sizeof *logits * count * vocabulary);
     if (logits)
-        engine->device.kernels->linear(logits, engine->answers + first * engine_row_bytes(engine),
-                                       engine->transformer.head, count, FINISH_STORE);
+        engine->device.kernels->linear(logits, answers, engine->transformer.head, count,
+                                       FINISH_STORE);
     return logits;
+}
+
+static float *logits_from(Engine *engine, int first, int count)
+{
+    return apply_head(engine, &engine->logits, engine->answers + first * engine_row_bytes(engine),
+                      count);
+}
+
+static float *logits_of(Engine *engine, DeviceBuffer *buffer, const int32_t *answers, int count)
+{
+    Device *device = &engine->device;
+    const int32_t *chosen = device_stage(device, &engine->chosen, answers, count * sizeof *answers);
+    void *gathered = device_reserve(device, &engine->gathered, count * engine_row_bytes(engine));
+    if (!chosen || !gathered)
+        return NULL;
+    device->kernels->gather(gathered, engine->answers, chosen, count, engine_row_bytes(engine));
+    return apply_head(engine, buffer, gathered, count);
 }
 
 static int check_finite(float result)
 {
     return isfinite(result) ? 0 : FAIL("the model's answer is not finite; its file may be damaged");
+}
+
+void engine_flow_meaning(const Engine *engine, int code, float *mean)
+{
+    const Transformer *transformer = &engine->transformer;
+    for (int i = 0; i < SUMMARY_VALUES; i++)
+        mean[i] = transformer->host_flow_values[i * transformer->config->vocabulary + code];
 }
 
 int engine_summarise(Engine *engine, int first, int count, Sampling sampling, const float *uniforms,
@@ -36,7 +60,7 @@ int engine_summarise(Engine *engine, int first, int count, Sampling sampling, co
     NEED(results && draws);
     for (int done = 0, rows = 0; done < count; done += rows) {
         rows = chunk_rows(engine, count - done);
-        const float *logits = make_logits(engine, &engine->logits, first + done, rows);
+        const float *logits = logits_from(engine, first + done, rows);
         NEED(logits);
         device->kernels->summarise(results + done, logits, draws + done,
                                    engine->transformer.flow_values, sampling, rows,
@@ -49,17 +73,18 @@ int engine_summarise(Engine *engine, int first, int count, Sampling sampling, co
     return 0;
 }
 
-int engine_diverge(Engine *engine, int first, int other, int count, float *divergences)
+int engine_diverge(Engine *engine, const int32_t *p, const int32_t *q, int count,
+                   float *divergences)
 {
     Device *device = &engine->device;
     float *results = device_reserve(device, &engine->results, count * sizeof *results);
     NEED(results);
     for (int done = 0, rows = 0; done < count; done += rows) {
         rows = chunk_rows(engine, count - done);
-        const float *p = make_logits(engine, &engine->logits, first + done, rows);
-        const float *q = make_logits(engine, &engine->other_logits, other + done, rows);
-        NEED(p && q);
-        device->kernels->diverge(results + done, p, q, rows,
+        const float *p_logits = logits_of(engine, &engine->logits, p + done, rows);
+        const float *q_logits = logits_of(engine, &engine->other_logits, q + done, rows);
+        NEED(p_logits && q_logits);
+        device->kernels->diverge(results + done, p_logits, q_logits, rows,
                                  engine->transformer.config->vocabulary);
     }
     TRY(device_read(device, divergences, results, count * sizeof *results));
@@ -70,7 +95,7 @@ int engine_diverge(Engine *engine, int first, int other, int count, float *diver
 
 int engine_logits(Engine *engine, int first, int count, float *logits)
 {
-    const float *made = make_logits(engine, &engine->logits, first, count);
+    const float *made = logits_from(engine, first, count);
     NEED(made);
     size_t vocabulary = engine->transformer.config->vocabulary;
     return device_read(&engine->device, logits, made, sizeof *made * count * vocabulary);

@@ -26,7 +26,7 @@ struct Engine {
     // The last run's answers (reduce.c): the final norm's output, [answers][width] operands
     DeviceBuffer answer_buffer;
     char *answers;
-    DeviceBuffer logits, other_logits, uniforms, results;
+    DeviceBuffer chosen, gathered, logits, other_logits, uniforms, results;
 };
 
 // Bytes of a row of `width` operands.

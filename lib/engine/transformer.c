@@ -113,9 +113,8 @@ static int load_flow_values(Transformer *transformer, const Model *model, Device
     size_t vocabulary = model->config.vocabulary;
     const float *vectors = tensors_floats(&model->tensors, vocabulary, 2, "flow.vectors");
     NEED(vectors);
-    SCRATCH(arena);
-    float *values = ARENA_NEW(&arena, float, SUMMARY_VALUES *vocabulary);
-    NEED(values);
+    float *values = arena_alloc(&device->arena, vocabulary, sizeof(float[SUMMARY_VALUES]));
+    NEED(transformer->host_flow_values = values);
     for (size_t code = 0; code < vocabulary; code++, vectors += 2) {
         values[MEAN_FLOW_X * vocabulary + code] = vectors[0];
         values[MEAN_FLOW_Y * vocabulary + code] = vectors[1];

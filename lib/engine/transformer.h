@@ -17,6 +17,7 @@ typedef struct {
     const Matrix *head;
     const float *turns;       // [frames][grid][grid][head_size]
     const float *flow_values; // [SUMMARY_VALUES][vocabulary], or NULL without flow tokens
+    const float *host_flow_values;
 
     // All embeddings as one table, and the first row of each kind.
     const float *embeddings;

@@ -103,7 +103,7 @@ void engine_rewind(Engine *engine, size_t mark)
 int engine_room(const Engine *engine, int tokens)
 {
     size_t each = (tokens / PAGE_TOKENS + 2) * engine->page_bytes;
-    size_t room = ((size_t)192 << 20) / each;
+    size_t room = engine->device.kernels->cache_bytes / each;
     return room ? (int)room : 1;
 }
 
@@ -112,12 +112,7 @@ static int check_token(const Config *config, Token token)
     if (token.modality < 0 || token.modality >= config->modality_count)
         return FAIL("the model has no modality number %d", token.modality);
     const Modality *modality = &config->modalities[token.modality];
-    int side = modality->grid ? config->grid : 1;
-    if (token.time < 0 || token.time >= modality->times)
-        return FAIL("the model knows '%s' up to time %d, not at time %d", modality->name,
-                    modality->times - 1, token.time);
-    if (token.x < 0 || token.x >= side || token.y < 0 || token.y >= side)
-        return FAIL("patch %d,%d is outside the model's '%s'", token.x, token.y, modality->name);
+    TRY(config_check_place(config, token.modality, token.time, token.x, token.y));
     if (token.slot < 0 || token.slot > modality->codes || token.code >= config->vocabulary)
         return FAIL("a code of '%s' is out of the model's range", modality->name);
     return 0;

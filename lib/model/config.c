@@ -11,7 +11,6 @@ enum {
     MOST_VOCABULARY = 1 << 16,
     MOST_GRID = 128,
     MOST_PATCH = 64,
-    MOST_FRAMES = 16,
     MOST_LAYERS = 256,
     MOST_CHANNELS = 16,
 };
@@ -150,6 +149,18 @@ int config_modality(const Config *config, const char *name)
         if (!strcmp(config->modalities[i].name, name))
             return i;
     return FAIL("the model has no modality '%s'", name);
+}
+
+int config_check_place(const Config *config, int index, int time, int x, int y)
+{
+    const Modality *modality = &config->modalities[index];
+    int side = modality->grid ? config->grid : 1;
+    if (time < 0 || time >= modality->times)
+        return FAIL("the model knows '%s' up to time %d, not at time %d", modality->name,
+                    modality->times - 1, time);
+    if (x < 0 || x >= side || y < 0 || y >= side)
+        return FAIL("patch %d,%d is outside the model's '%s'", x, y, modality->name);
+    return 0;
 }
 
 void config_digits(const Config *config, int code, int *digits)

@@ -8,6 +8,7 @@
 enum {
     MODEL_VERSION = 1,
     MOST_MODALITIES = 16,
+    MOST_FRAMES = 16,
     MOST_CODES = 16, // to a patch or vector
     MOST_DIGITS = 8, // to a code
     MOST_TURNS = 64, // rotated pairs in a head
@@ -49,6 +50,8 @@ typedef struct {
 MUST_CHECK int config_parse(Config *config, const char *json);
 // The index of the modality of that name.
 MUST_CHECK int config_modality(const Config *config, const char *name);
+// Fails unless the model knows that modality at that time and patch.
+MUST_CHECK int config_check_place(const Config *config, int index, int time, int x, int y);
 void config_digits(const Config *config, int code, int *digits);
 
 static inline int config_side(const Config *config)

@@ -116,3 +116,12 @@ Value *record_map(Record *record, const char *name)
         return map;
     return value_set(&record->arena, &record->fields, name, EMPTY_MAP);
 }
+
+void record_remove_family(Record *record, const char *name)
+{
+    size_t length = strlen(name);
+    for (const Item *item = record->fields.first; item; item = item->next)
+        if (!strncmp(item->name, name, length) &&
+            (!item->name[length] || item->name[length] == '.'))
+            value_remove(&record->fields, item->name);
+}

@@ -40,3 +40,5 @@ MUST_CHECK int record_set_text(Record *record, const char *name, const char *tex
 void *record_add_array(Record *record, const char *name, Dtype dtype, int rank, const int *shape);
 // The map of that name, added if there is none.
 Value *record_map(Record *record, const char *name);
+// Removes the field of that name, and those whose names continue it after a dot.
+void record_remove_family(Record *record, const char *name);

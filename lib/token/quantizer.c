@@ -78,15 +78,6 @@ int quantizer_open(Quantizer *quantizer, const Model *model, const char *modalit
     return load(quantizer, model) < 0 ? FAIL_IN("model %s", model->path) : 0;
 }
 
-int quantizer_open_as(Quantizer *quantizer, const Model *model, const char *modality, int channels)
-{
-    TRY(quantizer_open(quantizer, model, modality));
-    if (quantizer->modality->channels != channels)
-        return FAIL("the model's '%s' has %d channels, not %d", modality,
-                    quantizer->modality->channels, channels);
-    return 0;
-}
-
 void quantizer_close(Quantizer *quantizer)
 {
     device_free(&quantizer->device);

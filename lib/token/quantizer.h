@@ -24,9 +24,6 @@ typedef struct {
 // The model must outlive it. Closing is safe on a zeroed Quantizer and after a failed open.
 MUST_CHECK int quantizer_open(Quantizer *quantizer, const Model *model, const char *modality);
 void quantizer_close(Quantizer *quantizer);
-// The same for a modality that must be a grid of so many channels, or a vector if that is 0.
-MUST_CHECK int quantizer_open_as(Quantizer *quantizer, const Model *model, const char *modality,
-                                 int channels);
 
 // Encodes the listed patches of an image [side][side][channels], or the first `count` when
 // `patches` is NULL, to codes [count][codes].

@@ -1,0 +1,14 @@
+#include "lib/cli/model_options.h"
+
+#include "kernels/pool.h"
+
+int model_start(Model *model, const ModelOptions *options)
+{
+    pool_start(options->threads);
+    bool fell_back = false;
+    const Kernels *kernels = device_choose(options->device, &fell_back);
+    NEED(kernels);
+    if (fell_back)
+        tool_warn("a GPU is present, but %s; using the CPU", error_text());
+    return model_open(model, options->path, kernels);
+}

@@ -1,0 +1,37 @@
+// Sampling: completes several rollouts together, each a list of groups after a shared prefix.
+#pragma once
+
+#include "lib/base/random.h"
+#include "lib/engine/engine.h"
+
+// A patch or vector, given or to be sampled.
+typedef struct {
+    Token pointer;
+    bool asked;
+    int count; // of codes
+    uint16_t codes[MOST_CODES];
+    // Filled in for an asked group: the entropy and means of its first code, and the
+    // log-probability of all its codes.
+    Summary summary;
+} Group;
+
+typedef struct {
+    Group *groups;
+    int count;
+    Random random;
+} Rollout;
+
+// A run is the asked groups of one modality and time that stand together.
+typedef struct {
+    Sampling sampling;
+    int sequential; // how many of each run are sampled one by one, each seeing the last
+    int parallel;   // then how many at a time, unseen by each other; 0 takes all the rest
+} Pace;
+
+// Queues whole groups, and returns as engine_feed does.
+MUST_CHECK int groups_feed(Engine *engine, Segment *segment, const Group *groups, int count);
+// How many rollouts like this one to complete together.
+int rollout_room(const Engine *engine, const Rollout *rollout, Pace pace);
+// Samples every asked group. A draw depends on the rollout's generator and the code's place alone.
+MUST_CHECK int rollouts_complete(Engine *engine, const Segment *prefix, Rollout *rollouts,
+                                 int count, Pace pace);

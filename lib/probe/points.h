@@ -1,0 +1,32 @@
+// The points that a user asks about, from the command line or from a record's own field.
+#pragma once
+
+#include "lib/cli/option.h"
+#include "lib/image/view.h"
+
+typedef struct {
+    Tuples given;
+    const char *field;
+} PointOptions;
+
+// `form` is "X,Y" with `numbers` 2, or "X,Y[,FRAME]" with 3.
+// clang-format off
+#define POINT_OPTIONS(o, form, numbers)                                                           \
+    {"point", OPTION_NUMBERS, &(o)->given, form, NULL,                                            \
+     "a point, in pixels from the picture's top left corner; repeatable", 2, numbers, 'p'},       \
+    {"points-from", OPTION_TEXT, (void *)&(o)->field, "FIELD", NULL,                              \
+     "take each record's points from this field"}
+// clang-format on
+
+typedef struct {
+    Point at;
+    int frame;
+} Query;
+
+bool points_given(const PointOptions *options);
+// Fails unless exactly one source of points was named.
+MUST_CHECK int points_check(const PointOptions *options);
+// Checks the points against the record's picture, stores them as its field `points`, and returns
+// their count. Unless `any_frame`, they must lie in frame 0.
+MUST_CHECK int points_take(const PointOptions *options, Record *record, bool any_frame,
+                           Arena *arena, Query **queries);

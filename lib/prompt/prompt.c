@@ -1,0 +1,127 @@
+#include "lib/prompt/prompt.h"
+
+#include "lib/prompt/sequence.h"
+
+#include <string.h>
+
+// The quantizers of the modalities that a sequence names, in its own numbering.
+typedef struct {
+    const Record *record;
+    const Quantizer *quantizers[MOST_TERMS];
+    int count;
+} Names;
+
+static int read_names(Names *names, Tokenizer *tokenizer, const Record *record)
+{
+    *names = (Names){record};
+    const Value *list = record_find(record, "sequence.modalities");
+    if (!list || list->type != VALUE_LIST || list->count > MOST_TERMS)
+        return FAIL("field 'sequence.modalities' is missing, or no list of names");
+    for (const Item *item = list->first; item; item = item->next) {
+        if (item->value.type != VALUE_TEXT)
+            return FAIL("field 'sequence.modalities' holds something that is not a name");
+        const Quantizer *quantizer = tokenizer_get(tokenizer, item->value.text, ANY);
+        NEED(quantizer);
+        TRY(fingerprint_check(record, quantizer, false));
+        names->quantizers[names->count++] = quantizer;
+    }
+    return 0;
+}
+
+static bool below(int32_t value, int end)
+{
+    return value >= 0 && value < end;
+}
+
+static int read_group(Group *group, const Names *names, const int32_t *row, int columns)
+{
+    if (!below(row[COLUMN_MODALITY], names->count))
+        return FAIL("the sequence names a modality that it does not list");
+    const Quantizer *quantizer = names->quantizers[row[COLUMN_MODALITY]];
+    const Modality *modality = quantizer->modality;
+    TRY(config_check_place(quantizer->config, quantizer->index, row[COLUMN_TIME], row[COLUMN_X],
+                           row[COLUMN_Y]));
+    *group = (Group){{quantizer->index, 0, row[COLUMN_X], row[COLUMN_Y], row[COLUMN_TIME]},
+                     .asked = row[COLUMN_CODES] == ASKED,
+                     .count = modality->codes};
+    if (group->asked)
+        return 0;
+    for (int i = 0; i < group->count; i++) {
+        if (COLUMN_CODES + i >= columns ||
+            !below(row[COLUMN_CODES + i], quantizer->config->vocabulary))
+            return FAIL("a patch of '%s' lacks a code, or has one outside the vocabulary",
+                        modality->name);
+        group->codes[i] = row[COLUMN_CODES + i];
+    }
+    return fingerprint_check(names->record, quantizer, true);
+}
+
+static Group *read_groups(const Names *names, const Array *rows, Arena *arena)
+{
+    int columns = rows->shape[rows->rank - 1];
+    size_t count = rows->count / columns;
+    if (count > LIMIT_SEQUENCE_PATCHES) {
+        error_set("the sequence is past the limit of %d patches", LIMIT_SEQUENCE_PATCHES);
+        return NULL;
+    }
+    Group *groups = ARENA_NEW(arena, Group, count);
+    for (size_t i = 0; groups && i < count; i++)
+        if (read_group(&groups[i], names, (const int32_t *)rows->data + i * columns, columns) < 0)
+            return NULL;
+    return groups;
+}
+
+static int read_pokes(Prompt *prompt, const Names *names, int columns, Arena *arena)
+{
+    const Array *own =
+        record_array(names->record, "sequence.pokes", I32, SHAPE(ANY, ANY, ANY, columns));
+    NEED(own);
+    NEED(prompt->own = read_groups(names, own, arena));
+    prompt->points = own->shape[0];
+    prompt->pokes = own->shape[1];
+    prompt->own_count = own->shape[2];
+    for (size_t i = 0; i < own->count / columns; i++)
+        if (prompt->own[i].asked)
+            return FAIL("a poke has no codes");
+    int64_t fork = record_int(names->record, "sequence.fork", -1);
+    if (fork < 0 || fork > prompt->count)
+        return FAIL("field 'sequence.fork' is missing, or outside the sequence");
+    prompt->fork = (int)fork;
+    return 0;
+}
+
+int prompt_read(Prompt *prompt, Tokenizer *tokenizer, const Record *record, Arena *arena)
+{
+    if (!record_find(record, "sequence"))
+        return FAIL("no field 'sequence'; psi-seq makes it");
+    const Array *rows = record_array(record, "sequence", I32, SHAPE(ANY, ANY));
+    NEED(rows);
+    if (rows->shape[1] <= COLUMN_CODES)
+        return FAIL("field 'sequence' has too few columns");
+    Names names;
+    TRY(read_names(&names, tokenizer, record));
+    *prompt = (Prompt){.count = rows->shape[0], .fork = rows->shape[0], .points = 1, .pokes = 1};
+    NEED(prompt->groups = read_groups(&names, rows, arena));
+    if (record_find(record, "sequence.pokes"))
+        TRY(read_pokes(prompt, &names, rows->shape[1], arena));
+    while (prompt->shared < prompt->fork && !prompt->groups[prompt->shared].asked)
+        prompt->shared++;
+    return 0;
+}
+
+int prompt_branch(const Prompt *prompt, int branch, Group *groups)
+{
+    size_t first = (size_t)branch * prompt->own_count;
+    int count = 0;
+    for (int i = prompt->shared; i <= prompt->count; i++) {
+        for (int j = 0; i == prompt->fork && j < prompt->own_count; j++)
+            groups[count++] = prompt->own[first + j];
+        bool listed = i < prompt->count;
+        for (int j = 0; listed && j < prompt->own_count; j++)
+            listed = memcmp(&prompt->own[first + j].pointer, &prompt->groups[i].pointer,
+                            sizeof(Token)) != 0;
+        if (listed)
+            groups[count++] = prompt->groups[i];
+    }
+    return count;
+}

@@ -1,0 +1,22 @@
+// A record's sequence, checked against a model and ready for its engine.
+#pragma once
+
+#include "lib/engine/rollout.h"
+#include "lib/token/tokenizer.h"
+
+typedef struct {
+    Group *groups;
+    int count;
+    int shared; // the first so many groups are given, and the same in every branch
+    int fork;   // where a branch's own groups go
+
+    int points, pokes; // there are points * pokes branches; 1 and 1 without pokes
+    Group *own;        // [points][pokes][own_count]
+    int own_count;
+} Prompt;
+
+MUST_CHECK int prompt_read(Prompt *prompt, Tokenizer *tokenizer, const Record *record,
+                           Arena *arena);
+// Writes what follows the shared groups in one branch, at most count + own_count groups, and
+// returns how many. A patch that the branch gives is not listed again.
+int prompt_branch(const Prompt *prompt, int branch, Group *groups);

@@ -1,0 +1,175 @@
+#include "lib/prompt/sample.h"
+
+#include <limits.h>
+#include <string.h>
+
+// The fields of one asked term, each with the leading axes [points][pokes][samples].
+typedef struct {
+    uint16_t *codes;
+    float *entropy, *log_probability;
+} Outputs;
+
+typedef struct {
+    Arena arena;
+    Engine *engine;
+    const Config *config;
+    Prompt prompt;
+    int samples;
+    Random random;
+    Outputs outputs[MOST_MODALITIES][MOST_FRAMES];
+    int flow;        // its modality, or -1
+    bool flow_alone; // nothing else is asked for
+    Point *response; // [points][pokes][samples][grid][grid], when flow at time 0 is asked for
+    float *moving;   // [grid][grid], summed over those
+} Job;
+
+static void job_free(Job *job)
+{
+    engine_rewind(job->engine, 0);
+    arena_free(&job->arena);
+}
+
+static int add_outputs(Job *job, Record *record, Token pointer)
+{
+    const Modality *modality = &job->config->modalities[pointer.modality];
+    Outputs *outputs = &job->outputs[pointer.modality][pointer.time];
+    int side = modality->grid ? job->config->grid : 1;
+    int shape[] = {job->prompt.points, job->prompt.pokes, job->samples, side, side,
+                   modality->codes};
+    const char *name = modality->name;
+    NEED(outputs->codes = record_add_array(record, field_name("sampled", name, pointer.time).text,
+                                           U16, 6, shape));
+    NEED(outputs->entropy = record_add_array(record, field_name("entropy", name, pointer.time).text,
+                                             F32, 5, shape));
+    NEED(outputs->log_probability = record_add_array(
+             record, field_name("logprob", name, pointer.time).text, F32, 3, shape));
+    if (pointer.modality != job->flow || pointer.time != 0 || !modality->grid)
+        return 0;
+    shape[5] = 2;
+    NEED(job->response = record_add_array(record, "response", F32, 6, shape));
+    NEED(job->moving = ARENA_NEW(&job->arena, float, (size_t)side *side));
+    return 0;
+}
+
+static int add_all_outputs(Job *job, Tokenizer *tokenizer, Record *record)
+{
+    static const char *const STALE[] = {"sampled", "entropy", "logprob", "response", "futures"};
+    for (size_t i = 0; i < COUNT_OF(STALE); i++)
+        record_remove_family(record, STALE[i]);
+    bool any = false;
+    job->flow_alone = true;
+    for (int i = 0; i < job->prompt.count; i++) {
+        Token pointer = job->prompt.groups[i].pointer;
+        if (!job->prompt.groups[i].asked || job->outputs[pointer.modality][pointer.time].codes)
+            continue;
+        TRY(add_outputs(job, record, pointer));
+        TRY(fingerprint_store(record, &tokenizer->quantizers[pointer.modality]));
+        job->flow_alone &= pointer.modality == job->flow;
+        any = true;
+    }
+    return any ? 0
+               : FAIL("the prompt asks for nothing; in psi-seq's layout, rgb1:0 asks for frame 1");
+}
+
+static void collect_group(Job *job, size_t rollout, const Group *group)
+{
+    Token pointer = group->pointer;
+    const Outputs *outputs = &job->outputs[pointer.modality][pointer.time];
+    if (!outputs->codes)
+        return;
+    size_t side = job->config->modalities[pointer.modality].grid ? job->config->grid : 1;
+    size_t patch = pointer.y * side + pointer.x;
+    size_t at = rollout * side * side + patch;
+    memcpy(outputs->codes + at * group->count, group->codes, group->count * sizeof *group->codes);
+    Summary summary = group->summary;
+    outputs->entropy[at] = summary.entropy;
+    outputs->log_probability[rollout] += summary.log_probability;
+    if (!job->response || pointer.modality != job->flow || pointer.time != 0)
+        return;
+    if (!group->asked)
+        engine_flow_meaning(job->engine, group->codes[0], summary.mean);
+    job->response[at] = (Point){summary.mean[MEAN_FLOW_X], summary.mean[MEAN_FLOW_Y]};
+    job->moving[patch] += summary.mean[MEAN_MOVES];
+}
+
+static int start_rollout(const Job *job, int index, Rollout *rollout, Arena *arena)
+{
+    const Prompt *prompt = &job->prompt;
+    NEED(rollout->groups = ARENA_NEW(arena, Group, prompt->count + prompt->own_count));
+    int branch = index / job->samples;
+    rollout->count = prompt_branch(prompt, branch, rollout->groups);
+    rollout->random = random_branch(random_branch(job->random, branch), index % job->samples);
+    return 0;
+}
+
+static int run_batch(Job *job, const Segment *prefix, int first, int count, Pace pace)
+{
+    SCRATCH(arena);
+    Rollout *rollouts = ARENA_NEW(&arena, Rollout, count);
+    NEED(rollouts);
+    for (int i = 0; i < count; i++)
+        TRY(start_rollout(job, first + i, &rollouts[i], &arena));
+    size_t mark = engine_mark(job->engine);
+    TRY(rollouts_complete(job->engine, prefix, rollouts, count, pace));
+    engine_rewind(job->engine, mark);
+    for (int i = 0; i < count; i++) {
+        for (int g = 0; g < job->prompt.shared; g++)
+            collect_group(job, first + i, &job->prompt.groups[g]);
+        for (int g = 0; g < rollouts[i].count; g++)
+            collect_group(job, first + i, &rollouts[i].groups[g]);
+    }
+    return 0;
+}
+
+static int run_all(Job *job, int total, Pace pace)
+{
+    Segment *prefix = engine_branch(job->engine, NULL);
+    NEED(prefix);
+    TRY(groups_feed(job->engine, prefix, job->prompt.groups, job->prompt.shared));
+    TRY(engine_run(job->engine));
+    Rollout typical;
+    TRY(start_rollout(job, 0, &typical, &job->arena));
+    int room = rollout_room(job->engine, &typical, pace);
+    for (int done = 0, left = (total + room - 1) / room; left > 0; left--) {
+        int count = (total - done) / left;
+        TRY(run_batch(job, prefix, done, count, pace));
+        done += count;
+    }
+    return 0;
+}
+
+static int add_motion(Job *job, Record *record, int total)
+{
+    Framing framing;
+    TRY(framing_read(record, &framing));
+    for (int i = 0; i < config_patches(job->config); i++)
+        job->moving[i] /= (float)total;
+    float *motion = record_add_array(record, "motion", F32, SHAPE(framing.height, framing.width));
+    NEED(motion);
+    return framing_enlarge(framing, job->moving, job->config->grid, motion);
+}
+
+int sample_record(Engine *engine, Tokenizer *tokenizer, const SampleSettings *settings,
+                  uint64_t seed, Record *record)
+{
+    const Config *config = &tokenizer->model->config;
+    SCOPED(job_free)
+    Job job = {.engine = engine,
+               .config = config,
+               .samples = settings->samples,
+               .random = random_for(seed, record_key(record)),
+               .flow = config_modality(config, "flow")};
+    TRY(prompt_read(&job.prompt, tokenizer, record, &job.arena));
+    TRY(add_all_outputs(&job, tokenizer, record));
+    int total = job.prompt.points * job.prompt.pokes * job.samples;
+    if (!total)
+        return 0;
+    int usual = job.flow_alone ? 0 : INT_MAX;
+    Pace pace = {{(float)settings->temperature, settings->top_k, (float)settings->top_p},
+                 settings->sequential >= 0 ? settings->sequential
+                 : settings->parallel      ? 0
+                                           : usual,
+                 settings->parallel};
+    TRY(run_all(&job, total, pace));
+    return job.response ? add_motion(&job, record, total) : 0;
+}

@@ -1,0 +1,179 @@
+#include "lib/prompt/poke.h"
+#include "lib/token/patches.h"
+#include "lib/token/tokenizer.h"
+
+#include <math.h>
+#include <string.h>
+
+static uint16_t *add_grid_codes(Record *record, const Quantizer *quantizer, int times)
+{
+    int grid = quantizer->config->grid;
+    if (fingerprint_store(record, quantizer) < 0)
+        return NULL;
+    return record_add_array(record, field_name("codes", quantizer->modality->name, -1).text, U16,
+                            SHAPE(times, grid, grid, quantizer->modality->codes));
+}
+
+static int encode_frames(Quantizer *rgb, Record *record, const Array *frames, View view)
+{
+    int side = config_side(rgb->config);
+    int patches = config_patches(rgb->config);
+    SCRATCH(arena);
+    float *image = ARENA_NEW(&arena, float, (size_t)side *side * 3);
+    uint16_t *codes = add_grid_codes(record, rgb, frames->shape[0]);
+    NEED(image && codes);
+    for (size_t t = 0; t < (size_t)frames->shape[0]; t++) {
+        TRY(resample(picture_of(frames, t), view, image, side, side));
+        TRY(quantizer_encode(rgb, image, NULL, patches,
+                             codes + t * patches * rgb->modality->codes));
+    }
+    return 0;
+}
+
+// Flow where it is known, times that weight, so that averages leave the unknown out.
+typedef struct {
+    float x, y, weight;
+} Weighed;
+
+// The model's view of a flow field. An unknown pixel takes its patch's mean.
+static int view_flow(const Config *config, Picture flow, View view, Point *image, uint8_t *known)
+{
+    int side = config_side(config);
+    size_t pixels = (size_t)flow.height * flow.width;
+    SCRATCH(arena);
+    Weighed *full = ARENA_NEW(&arena, Weighed, pixels);
+    Weighed *seen = ARENA_NEW(&arena, Weighed, (size_t)side * side);
+    Weighed *means = ARENA_NEW(&arena, Weighed, config_patches(config));
+    NEED(full && seen && means);
+    const Point *moves = flow.data;
+    for (size_t i = 0; i < pixels; i++)
+        if (isfinite(moves[i].x + moves[i].y))
+            full[i] = (Weighed){moves[i].x * view.scale.x, moves[i].y * view.scale.y, 1};
+    TRY(resample((Picture){full, F32, flow.height, flow.width, 3}, view, &seen->x, side, side));
+    TRY(resample((Picture){seen, F32, side, side, 3}, view_of_whole(side, side, config->grid),
+                 &means->x, config->grid, config->grid));
+    for (int i = 0; i < side * side; i++) {
+        int patch = i / side / config->patch * config->grid + i % side / config->patch;
+        Weighed sum = seen[i].weight > 0 ? seen[i] : means[patch];
+        known[patch] = sum.weight > 0;
+        image[i] = known[patch] ? (Point){sum.x / sum.weight, sum.y / sum.weight} : (Point){0, 0};
+    }
+    return 0;
+}
+
+static int encode_flow(Tokenizer *tokenizer, Record *record, const char *field, Framing framing)
+{
+    const Config *config = &tokenizer->model->config;
+    const Array *flow =
+        record_array(record, field, F32, SHAPE(ANY, framing.height, framing.width, 2));
+    NEED(flow);
+    Quantizer *quantizer = tokenizer_get(tokenizer, "flow", 2);
+    NEED(quantizer);
+    int times = flow->shape[0];
+    size_t patches = config_patches(config);
+    SCRATCH(arena);
+    Point *image = ARENA_NEW(&arena, Point, patches * config->patch * config->patch);
+    uint16_t *codes = add_grid_codes(record, quantizer, times);
+    uint8_t *known =
+        record_add_array(record, "known.flow", U8, SHAPE(times, config->grid, config->grid));
+    NEED(image && codes && known);
+    for (int t = 0; t < times; t++, codes += patches * quantizer->modality->codes) {
+        TRY(view_flow(config, picture_of(flow, t), framing.view, image, known + t * patches));
+        TRY(quantizer_encode(quantizer, &image->x, NULL, (int)patches, codes));
+    }
+    return 0;
+}
+
+// A move that the user asks for must be one that the codes can state; recorded ones are clamped.
+static int check_pose(const Modality *camera, const float *pose, bool asked)
+{
+    for (int i = 0; i < POSE_VALUES; i++) {
+        if (!isfinite(pose[i]))
+            return FAIL("a camera pose is not finite");
+        if (asked && fabsf(pose[i]) > (float)fabs(camera->range[i]))
+            return FAIL("the camera move's value %d is %g, past the model's range of %g", i + 1,
+                        pose[i], fabs(camera->range[i]));
+    }
+    return 0;
+}
+
+static int encode_camera(Tokenizer *tokenizer, Record *record)
+{
+    bool asked = record_find(record, "pokes.camera");
+    bool usable = config_modality(&tokenizer->model->config, "camera") >= 0;
+    if (!asked && !(usable && record_find(record, "camera")))
+        return 0;
+    const Array *poses = asked ? record_array(record, "pokes.camera", F32, SHAPE(POSE_VALUES))
+                               : record_array(record, "camera", F32, SHAPE(ANY, POSE_VALUES));
+    NEED(poses);
+    const Quantizer *camera = tokenizer_get(tokenizer, "camera", 0);
+    NEED(camera);
+    if (camera->modality->codes != POSE_VALUES)
+        return FAIL("the model's camera does not have %d values", POSE_VALUES);
+    uint16_t *codes = record_add_array(record, "codes.camera", U16,
+                                       SHAPE((int)poses->count / POSE_VALUES, POSE_VALUES));
+    NEED(codes);
+    for (size_t at = 0; at < poses->count; at += POSE_VALUES) {
+        const float *pose = (const float *)poses->data + at;
+        TRY(check_pose(camera->modality, pose, asked));
+        quantizer_encode_vector(camera, pose, codes + at);
+    }
+    return fingerprint_store(record, camera);
+}
+
+// Also restates in the picture's pixels the pokes that were in the model's.
+static int encode_pokes(Tokenizer *tokenizer, Record *record, Picture picture, View view)
+{
+    const Array *array = record_pokes(record);
+    NEED(array);
+    Quantizer *flow = tokenizer_get(tokenizer, "flow", 2);
+    NEED(flow);
+    int points = array->shape[0];
+    int each = array->shape[1];
+    int count = flow->modality->codes;
+    uint16_t *codes = record_add_array(record, "codes.pokes", U16, SHAPE(points, each, count));
+    int32_t *patches = record_add_array(record, "pokes.patches", I32, SHAPE(points, each, 2));
+    NEED(codes && patches);
+    bool in_model = !strcmp(record_text(record, "pokes.unit", ""), "model");
+    Poke *poke = array->data;
+    for (int i = 0; i < points * each; i++, poke++, codes += count) {
+        TRY(picture_check_point(picture, poke->at));
+        Point move = poke->move;
+        if (in_model)
+            poke->move = (Point){move.x / view.scale.x, move.y / view.scale.y};
+        else
+            move = (Point){move.x * view.scale.x, move.y * view.scale.y};
+        TRY(quantizer_encode_flat(flow, (const float[]){move.x, move.y}, codes));
+        int patch = patch_at(flow->config, view_apply(view, poke->at));
+        *patches++ = patch % flow->config->grid;
+        *patches++ = patch / flow->config->grid;
+    }
+    TRY(record_set_text(record, "pokes.unit", "picture"));
+    return fingerprint_store(record, flow);
+}
+
+// Codes that are not made again here would pass as this model's under the new fingerprints.
+static void remove_derived(Record *record)
+{
+    static const char *const FAMILIES[] = {"codes", "known", "sampled", "sequence", "quantizers"};
+    for (size_t i = 0; i < COUNT_OF(FAMILIES); i++)
+        record_remove_family(record, FAMILIES[i]);
+}
+
+int tokenizer_encode(Tokenizer *tokenizer, Record *record, const char *flow_field)
+{
+    const Config *config = &tokenizer->model->config;
+    const Array *frames = record_frames(record);
+    NEED(frames);
+    Quantizer *rgb = tokenizer_get(tokenizer, "rgb", 3);
+    NEED(rgb);
+    remove_derived(record);
+    Picture first = picture_of(frames, 0);
+    Framing framing = framing_of_whole(first, config_side(config));
+    TRY(framing_store(record, framing));
+    TRY(encode_frames(rgb, record, frames, framing.view));
+    if (flow_field || (record_find(record, "flow") && config_modality(config, "flow") >= 0))
+        TRY(encode_flow(tokenizer, record, flow_field ? flow_field : "flow", framing));
+    TRY(encode_camera(tokenizer, record));
+    return record_find(record, "pokes") ? encode_pokes(tokenizer, record, first, framing.view) : 0;
+}

@@ -1,0 +1,92 @@
+#include "lib/token/fields.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+Framing framing_of_whole(Picture picture, int side)
+{
+    return (Framing){picture.height, picture.width,
+                     view_of_whole(picture.height, picture.width, side), side};
+}
+
+int framing_store(Record *record, Framing framing)
+{
+    int32_t *size = record_add_array(record, "size", I32, SHAPE(2));
+    View *view = record_add_array(record, "view", F32, SHAPE(4));
+    NEED(size && view);
+    size[0] = framing.height;
+    size[1] = framing.width;
+    *view = framing.view;
+    return record_set(record, "view.side", INT_VALUE(framing.side));
+}
+
+static bool is_scale(float scale)
+{
+    return scale >= 1.0F / LIMIT_SIDE && scale <= LIMIT_SIDE;
+}
+
+int framing_read(const Record *record, Framing *framing)
+{
+    const Array *view = record_array(record, "view", F32, SHAPE(4));
+    NEED(view);
+    const Array *size = record_array(record, "size", I32, SHAPE(2));
+    NEED(size);
+    const int32_t *sides = size->data;
+    int64_t side = record_int(record, "view.side", 0);
+    if (side < 1 || side > LIMIT_SIDE)
+        return FAIL("field 'view.side' is missing, or outside 1 to %d", LIMIT_SIDE);
+    *framing = (Framing){sides[0], sides[1], *(const View *)view->data, (int)side};
+    if (sides[0] < 1 || sides[1] < 1 || sides[0] > LIMIT_SIDE || sides[1] > LIMIT_SIDE)
+        return FAIL("field 'size' is outside 1 to %d pixels a side", LIMIT_SIDE);
+    if (!is_scale(framing->view.scale.x) || !is_scale(framing->view.scale.y) ||
+        !isfinite(framing->view.shift.x + framing->view.shift.y))
+        return FAIL("field 'view' is not a usable scale and shift");
+    return 0;
+}
+
+View framing_grid_view(Framing framing, int grid)
+{
+    float shrink = (float)grid / (float)framing.side;
+    View view = framing.view;
+    return (View){{view.scale.x * shrink, view.scale.y * shrink},
+                  {view.shift.x * shrink, view.shift.y * shrink}};
+}
+
+int framing_enlarge(Framing framing, const float *map, int grid, float *out)
+{
+    return resample((Picture){map, F32, grid, grid, 1},
+                    view_inverse(framing_grid_view(framing, grid)), out, framing.height,
+                    framing.width);
+}
+
+int fingerprint_store(Record *record, const Quantizer *quantizer)
+{
+    Value *map = record_map(record, "quantizers");
+    NEED(map);
+    Value text;
+    TRY(value_text(&record->arena, quantizer->fingerprint, &text));
+    return value_set(&record->arena, map, quantizer->modality->name, text) ? 0 : -1;
+}
+
+int fingerprint_check(const Record *record, const Quantizer *quantizer, bool needed)
+{
+    const char *name = quantizer->modality->name;
+    const Value *found = value_find(record_find(record, "quantizers"), name);
+    if (!found || found->type != VALUE_TEXT)
+        return needed ? FAIL("field 'quantizers' does not say who made the %s codes", name) : 0;
+    if (strcmp(found->text, quantizer->fingerprint) != 0)
+        return FAIL("wrong model: the %s codes are from quantizer %s, and this model's is %s", name,
+                    found->text, quantizer->fingerprint);
+    return 0;
+}
+
+FieldName field_name(const char *prefix, const char *modality, int time)
+{
+    FieldName name;
+    if (time < 0)
+        snprintf(name.text, sizeof name.text, "%s.%s", prefix, modality);
+    else
+        snprintf(name.text, sizeof name.text, "%s.%s%d", prefix, modality, time);
+    return name;
+}

@@ -1,0 +1,62 @@
+#include "lib/cli/model_options.h"
+#include "lib/prompt/sample.h"
+
+static ModelOptions model_options;
+static SampleSettings settings = {.sequential = -1};
+
+static const Option OPTIONS[] = {
+    {"samples", OPTION_INT, &settings.samples, "N", "1", "samples to draw for each poke", 1, 65536,
+     'n'},
+    {"temperature", OPTION_FLOAT, &settings.temperature, "T", "0.6",
+     "divides the logits; 0 takes the likeliest code", 0, 100, 't'},
+    {"top-k", OPTION_INT, &settings.top_k, "K", "0", "draw from the K likeliest codes; 0 keeps all",
+     0, 65536},
+    {"top-p", OPTION_FLOAT, &settings.top_p, "P", "1",
+     "draw from the likeliest codes that together have this probability", 0.0001, 1},
+    {"sequential", OPTION_INT, &settings.sequential, "N", NULL,
+     "sample the first N asked patches of each term one by one", 0, LIMIT_SEQUENCE_PATCHES},
+    {"parallel", OPTION_INT, &settings.parallel, "N", NULL,
+     "sample the other patches N at a time, and not all at once", 1, LIMIT_SEQUENCE_PATCHES},
+    MODEL_OPTIONS(&model_options),
+    {0},
+};
+
+static Model model;
+static Tokenizer tokenizer = {&model};
+static Engine *engine;
+
+static int begin(Run *run)
+{
+    (void)run;
+    TRY(model_start(&model, &model_options));
+    NEED(engine = engine_open(&model));
+    return 0;
+}
+
+static int each(Run *run, Record *record)
+{
+    (void)run;
+    return sample_record(engine, &tokenizer, &settings, model_options.seed, record);
+}
+
+static void release(void)
+{
+    engine_close(&engine);
+    tokenizer_close(&tokenizer);
+    model_close(&model);
+}
+
+static const Tool TOOL = {
+    .name = "psi-sample",
+    .summary = "Complete prompts, and report entropy, likelihood, expected flow and motion.",
+    .options = OPTIONS,
+    .first_parts_only = true,
+    .begin = begin,
+    .each = each,
+    .release = release,
+};
+
+int main(int argc, char **argv)
+{
+    return tool_main(&TOOL, argc, argv);
+}
