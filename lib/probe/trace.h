@@ -1,0 +1,44 @@
+// KL tracing of points from one picture to another, coarse to fine.
+#pragma once
+
+#include "lib/cli/option.h"
+#include "lib/probe/tile.h"
+
+typedef struct {
+    TracerSettings tracer;
+    int zooms;
+    double finest;  // the last view's side, as a share of the picture's shorter side
+    double context; // the side of the part that the model sees in a zoomed view, as a share of it
+} TraceSettings;
+
+// clang-format off
+#define TRACE_OPTIONS(o)                                                                          \
+    {"zooms", OPTION_INT, &(o)->zooms, "N", "4",                                                  \
+     "how often to zoom in after tracing in the whole picture", 0, 16},                           \
+    {"finest", OPTION_FLOAT, &(o)->finest, "SHARE", "0.0625",                                     \
+     "the side of the last view, as a share of the picture's shorter side", 0.001, 1},            \
+    {"context", OPTION_FLOAT, &(o)->context, "SHARE", "0.625",                                    \
+     "the side of the part of a zoomed view that the model reads", 0.25, 1},                      \
+    {"masks", OPTION_INT, &(o)->tracer.masks, "N", "3",                                           \
+     "sets of revealed patches to average over", 2, 64},                                          \
+    {"reveal", OPTION_FLOAT, &(o)->tracer.reveal, "SHARE", "0.2",                                 \
+     "the share of the second frame that each mask reveals", 0, 0.5},                             \
+    {"sigma", OPTION_FLOAT, &(o)->tracer.sigma, "PIXELS", "2",                                    \
+     "the tracer's radius, in the model's pixels", 0.5, 16},                                      \
+    {"amplitude", OPTION_FLOAT, &(o)->tracer.amplitude, "A", "1",                                 \
+     "the tracer's strength, where 1 spans black to white", 0.01, 4}
+// clang-format on
+
+typedef struct {
+    Point from, to; // `to` is a guess, and then the result
+    float response; // nats; weak when the point is hidden in the second picture
+    // If set, the last zoom traces from this look of the point in place of the first picture's.
+    Picture anchor;
+    Point anchor_at;
+} Trace;
+
+// The side, in the picture's pixels, of the view at `level`, from 0 to `zooms`.
+float trace_side(const TraceSettings *settings, Picture picture, int level);
+// A point's result does not depend on the other points.
+MUST_CHECK int trace_points(Engine *engine, Quantizer *rgb, const TraceSettings *settings,
+                            Random random, Picture first, Picture second, Trace *traces, int count);

@@ -1,0 +1,79 @@
+#include "lib/cli/model_options.h"
+#include "lib/probe/track.h"
+#include "lib/token/tokenizer.h"
+
+static ModelOptions model_options;
+static PointOptions points;
+static TrackSettings settings;
+
+static const Option OPTIONS[] = {
+    POINT_OPTIONS(&points, "X,Y[,FRAME]", 3),
+    TRACE_OPTIONS(&settings.trace),
+    {"threshold", OPTION_FLOAT, &settings.threshold, "NATS", "1",
+     "a point whose response is weaker than this is hidden", 0, 1000},
+    {"patience", OPTION_INT, &settings.patience, "FRAMES", "8",
+     "for how long to seek a hidden point from where it was last seen", 0, 1000},
+    MODEL_OPTIONS(&model_options),
+    {0},
+};
+
+static void show_progress(int frame)
+{
+    tool_progress("frame %d", frame);
+}
+
+static Model model;
+static Tokenizer tokenizer = {&model};
+static Tracker tracker = {.settings = &settings, .progress = show_progress};
+
+static int check(Run *run)
+{
+    (void)run;
+    return points_check(&points);
+}
+
+static int begin(Run *run)
+{
+    (void)run;
+    TRY(model_start(&model, &model_options));
+    NEED(tracker.rgb = tokenizer_get(&tokenizer, "rgb", 3));
+    NEED(tracker.engine = engine_open(&model));
+    tracker.seed = model_options.seed;
+    return 0;
+}
+
+static int each(Run *run, Record *record)
+{
+    (void)run;
+    return tracker_take(&tracker, &points, record);
+}
+
+static int end(Run *run)
+{
+    (void)run;
+    return tracker_finish(&tracker);
+}
+
+static void release(void)
+{
+    tracker_free(&tracker);
+    engine_close(&tracker.engine);
+    tokenizer_close(&tokenizer);
+    model_close(&model);
+}
+
+static const Tool TOOL = {
+    .name = "psi-kltrace",
+    .summary = "Track points through a clip by KL tracing.",
+    .options = OPTIONS,
+    .check = check,
+    .begin = begin,
+    .each = each,
+    .end = end,
+    .release = release,
+};
+
+int main(int argc, char **argv)
+{
+    return tool_main(&TOOL, argc, argv);
+}
