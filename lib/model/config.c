@@ -13,6 +13,7 @@ enum {
     MOST_PATCH = 64,
     MOST_LAYERS = 256,
     MOST_CHANNELS = 16,
+    MOST_BLOCKS = 64,
 };
 
 static int check_size(const json_t *value, const char *name, int most, int step, int *size)
@@ -28,6 +29,25 @@ static int check_size(const json_t *value, const char *name, int most, int step,
 static int read_size(const json_t *map, const char *name, int most, int step, int *size)
 {
     return check_size(json_object_get(map, name), name, most, step, size);
+}
+
+static int read_blocks(const json_t *map, const char *name, int *blocks)
+{
+    const json_t *value = json_object_get(map, name);
+    json_int_t number = json_integer_value(value);
+    if (value && (!json_is_integer(value) || number < 0 || number > MOST_BLOCKS))
+        return FAIL("'%s' must be a whole number from 0 to %d", name, MOST_BLOCKS);
+    *blocks = (int)number;
+    return 0;
+}
+
+static int read_origin(Config *config, const json_t *origin)
+{
+    if (origin && (!json_is_string(origin) || json_string_length(origin) >= ORIGIN_SIZE))
+        return FAIL("'origin' must be text of fewer than %d bytes", ORIGIN_SIZE);
+    if (origin)
+        memcpy(config->origin, json_string_value(origin), json_string_length(origin));
+    return 0;
 }
 
 static int read_levels(Config *config, const json_t *list)
@@ -74,6 +94,8 @@ static int read_grid(Modality *modality, json_t *map)
     if (!modality->gain || (!modality->asinh && strcmp(curve, "linear") != 0))
         return FAIL("'gain' must not be zero, and 'curve' must be linear or asinh");
     TRY(read_size(map, "channels", MOST_CHANNELS, 1, &modality->channels));
+    TRY(read_blocks(map, "encoder_blocks", &modality->encoder_blocks));
+    TRY(read_blocks(map, "decoder_blocks", &modality->decoder_blocks));
     return read_size(map, "hidden", MOST_WIDTH, 1, &modality->hidden);
 }
 
@@ -128,6 +150,7 @@ int config_parse(Config *config, const char *json)
     if (version < 1 || version > MODEL_VERSION)
         return FAIL("the model has format version %lld; this release reads 1 to %d", version,
                     MODEL_VERSION);
+    TRY(read_origin(config, json_object_get(root, "origin")));
     TRY(read_size(root, "grid", MOST_GRID, 1, &config->grid));
     TRY(read_size(root, "patch", MOST_PATCH, 1, &config->patch));
     TRY(read_size(root, "frames", MOST_FRAMES, 1, &config->frames));

@@ -13,6 +13,7 @@ enum {
     MOST_DIGITS = 8, // to a code
     MOST_TURNS = 64, // rotated pairs in a head
     MODALITY_NAME_SIZE = 32,
+    ORIGIN_SIZE = 1024,
 };
 
 typedef struct {
@@ -25,6 +26,7 @@ typedef struct {
     int channels, hidden;
     double offset, gain;
     bool asinh;
+    int encoder_blocks, decoder_blocks; // residual; each of the decoder's sees one patch further
 
     // A vector's codes span -range to range evenly.
     double range[MOST_CODES];
@@ -33,6 +35,8 @@ typedef struct {
 typedef enum { AXIS_X, AXIS_Y, AXIS_TIME } Axis;
 
 typedef struct {
+    char origin[ORIGIN_SIZE]; // how the model was made, for people
+
     int grid, patch, frames; // the picture is grid * patch pixels a side
     int digits, levels[MOST_DIGITS];
     int vocabulary; // the product of the levels; the first digit is the most significant

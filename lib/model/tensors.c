@@ -11,6 +11,9 @@
 
 enum { MOST_HEADER_BYTES = 16 << 20, NAME_SIZE = 128 };
 
+const char *const FORMAT_NAMES[] = {
+    [FORMAT_F32] = "F32", [FORMAT_F16] = "F16", [FORMAT_BF16] = "BF16", [FORMAT_I8] = "I8"};
+
 static int map_descriptor(Tensors *tensors, int descriptor)
 {
     struct stat status;
@@ -97,6 +100,15 @@ const char *tensors_dtype(const Tensors *tensors, const char *name)
     return text_within(tensors, name, "dtype");
 }
 
+Format tensors_format(const Tensors *tensors, const char *name)
+{
+    const char *dtype = tensors_dtype(tensors, name);
+    for (Format format = 0; dtype && format < COUNT_OF(FORMAT_NAMES); format++)
+        if (!strcmp(dtype, FORMAT_NAMES[format]))
+            return format;
+    return FORMAT_F32;
+}
+
 static bool has_shape(const json_t *shape, size_t rows, size_t columns)
 {
     size_t rank = json_array_size(shape);
@@ -140,18 +152,12 @@ const float *tensors_floats(const Tensors *tensors, size_t rows, size_t columns,
 int tensors_weights(const Tensors *tensors, const char *name, int outputs, int inputs, bool exact,
                     Weights *weights)
 {
-    static const char *const DTYPES[] = {
-        [FORMAT_F32] = "F32", [FORMAT_F16] = "F16", [FORMAT_BF16] = "BF16", [FORMAT_I8] = "I8"};
     char full[NAME_SIZE];
     snprintf(full, sizeof full, "%s.weight", name);
-    const char *dtype = tensors_dtype(tensors, full);
-    Format format = FORMAT_F32;
-    for (size_t i = 0; dtype && i < COUNT_OF(DTYPES); i++)
-        if (!strcmp(dtype, DTYPES[i]))
-            format = i;
+    Format format = tensors_format(tensors, full);
     *weights = (Weights){.outputs = outputs, .inputs = inputs, .format = format, .exact = exact};
-    NEED(weights->data =
-             tensors_data(tensors, full, DTYPES[format], format_size(format), outputs, inputs));
+    NEED(weights->data = tensors_data(tensors, full, FORMAT_NAMES[format], format_size(format),
+                                      outputs, inputs));
     if (format == FORMAT_I8)
         NEED(weights->scale = tensors_floats(tensors, 1, outputs, "%s.scale", name));
     if (exact)

@@ -14,6 +14,8 @@ typedef struct {
     json_t *header;
 } Tensors;
 
+extern const char *const FORMAT_NAMES[FORMAT_I8 + 1]; // as the file spells them
+
 MUST_CHECK int tensors_open(Tensors *tensors, const char *path);
 // Safe on a zeroed Tensors and after a failed open.
 void tensors_close(Tensors *tensors);
@@ -22,6 +24,8 @@ void tensors_close(Tensors *tensors);
 const char *tensors_metadata(const Tensors *tensors, const char *name);
 // The tensor's dtype as the file spells it ("F32", "I8", ...), or NULL if there is no such tensor.
 const char *tensors_dtype(const Tensors *tensors, const char *name);
+// The same as a Format; float32 if it is none of them.
+Format tensors_format(const Tensors *tensors, const char *name);
 // The elements of a tensor that must have this dtype, of `element_size` bytes, and hold `rows` rows
 // of `columns`; its last axis gives the columns and the others together the rows.
 const void *tensors_data(const Tensors *tensors, const char *name, const char *dtype,
