@@ -89,6 +89,7 @@ typedef struct {
 } Summary;
 
 typedef struct Kernels Kernels;
+typedef struct Training Training; // kernels/train.h
 
 // Tables are static and outlive everything.
 struct Kernels {
@@ -136,6 +137,8 @@ struct Kernels {
                       Sampling sampling, int rows, int vocabulary);
     // out[r] = KL(softmax(p[r]) || softmax(q[r])), in nats.
     void (*diverge)(float *out, const float *p, const float *q, int rows, int vocabulary);
+
+    const Training *train;
 };
 
 static inline size_t format_size(Format format)

@@ -1,0 +1,156 @@
+// The operations that training adds to a kernel table. kernels.h says what holds for them all.
+//
+// d_x is the gradient of the loss with respect to x, in x's shape. Arrays typed `void` are operands
+// unless a Format comes with them. Arrays that `product`, `blend`, `sum_squares`, `adamw`, `gelu`
+// and the quantizer's operations take may have any size and start on any element.
+// On the CPU no result depends on the number of threads.
+#pragma once
+
+#include "kernels/kernels.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+// A matrix of operands within a product.
+typedef struct {
+    const void *data;
+    bool transposed; // it is stored as its transpose
+    int stride;      // elements from one stored row to the next; 0 when they touch
+} Factor;
+
+// out [rows][columns] = scale * a [rows][depth] * b [depth][columns] + keep * addend + bias.
+// Sums are float32. Every size is at least 1, and `out` overlaps neither factor.
+typedef struct {
+    void *out;
+    Format format; // of `out` and `addend`: float32 or the operands'
+    Factor a, b;
+    int rows, columns, depth;
+    float scale;
+    const void *addend; // NULL, `out` itself, or an array laid out like it
+    float keep;
+    const float *bias; // [columns], or NULL
+    int stride;        // of `out` and `addend`; 0 when rows touch
+    // Above 1, that many products whose matrices follow one another in each array, with no strides.
+    int batch;
+} Multiplication;
+
+// out = keep * out + scale * in, each float32 or operands. A `keep` of 0 does not read `out`, and
+// an `in` of NULL is zeros, so this also clears, copies, casts and scales.
+typedef struct {
+    void *out;
+    Format out_format;
+    float keep;
+    const void *in;
+    Format in_format;
+    float scale;
+    const float *squares; // if given, `scale` is divided by sqrt(*squares) + BLEND_EPSILON
+} Blend;
+
+static const float BLEND_EPSILON = 1e-7F;
+
+// With g = gradient * gradient_scale:
+//     mean = beta1 mean + (1 - beta1) g;  variance = beta2 variance + (1 - beta2) g^2;
+//     weight = weight (1 - rate decay)
+//              - rate (mean / correction1) / (sqrt(variance / correction2) + epsilon).
+typedef struct {
+    float rate, decay, beta1, beta2, epsilon;
+    float correction1, correction2; // 1 - beta ^ step
+    float gradient_scale;
+} AdamStep;
+
+// Sequences that lie end to end, with no padding. A row sees its own sequence, up to itself.
+typedef struct {
+    const int32_t *starts; // [count + 1]: rises strictly from 0 to `rows`
+    int count, rows, longest;
+    int heads, head_size; // 64 or 128
+} Sequences;
+
+// What `rotate` and its gradient need to know of [rows][3][heads][head_size].
+typedef struct {
+    const int32_t *places; // [rows]: each one's row of `turns`
+    const float *turns, *gains;
+    float epsilon;
+    int rows, heads, head_size;
+} Rotation;
+
+// Pictures as grids of cells, [pictures][grid][grid][channels].
+typedef struct {
+    int pictures, grid, channels;
+} Cells;
+
+enum { WINDOW_SIDE = 3, WINDOW_CELLS = WINDOW_SIDE * WINDOW_SIDE, FSQ_DIGITS = 8 };
+
+// Keeps a level strictly inside the rounding intervals of its first and last digits.
+static const float FSQ_MARGIN = 0.005F;
+
+// Finite scalar quantization of [rows][codes][digits]. For a digit of L levels,
+//     level = (L - 2 FSQ_MARGIN) sigmoid(in) + FSQ_MARGIN - 1/2, rounded unless `smooth` is set;
+//     out = (4 level - 2 (L - 1)) / L, or 0 for the codes that a row does not keep.
+typedef struct {
+    int rows, codes, digits;
+    int levels[FSQ_DIGITS];
+    const int32_t *kept; // [rows]: how many of its codes, from the first; NULL keeps all
+    bool smooth;         // makes the straight-through gradient the true one
+} Fsq;
+
+struct Training {
+    void (*product)(const Multiplication *product);
+    void (*blend)(const Blend *blend, size_t count);
+    // *total += the sum of in[i]^2.
+    void (*sum_squares)(float *total, const float *in, size_t count);
+    void (*adamw)(float *weights, float *mean, float *variance, const float *gradient,
+                  const AdamStep *step, size_t count);
+
+    // out = GELU(in), the tanh form.
+    void (*gelu)(void *out, const void *in, size_t count);
+    // Turns `gradient` from d_out to d_in. It also writes `out` again, which may be `in` itself.
+    void (*gelu_backward)(void *gradient, void *out, const void *in, size_t count);
+
+    // For Kernels.embed: d_table[index[r][j]] += d_out[r].
+    void (*embed_backward)(float *d_table, const float *d_out, const int32_t *index, int rows,
+                           int terms, int width);
+    // For Kernels.norm: d_in and d_gain are raised. `gradient` holds d_out, and is left holding the
+    // whole of the new d_in, for the products that come next.
+    void (*norm_backward)(float *d_in, float *d_gain, void *gradient, const float *in,
+                          const float *gain, float epsilon, int rows, int width);
+
+    // As Kernels.rotate, but from operands, and to an `out` in the shape of `qkv`: queries
+    // (normalised, turned, times log2(e) / sqrt(head_size)), keys, and a copy of the values.
+    void (*rotate)(void *out, const void *qkv, const Rotation *rotation);
+    // Turns `gradient` from d_out to d_qkv, and raises d_gains [2][head_size].
+    void (*rotate_backward)(void *gradient, float *d_gains, const void *qkv,
+                            const Rotation *rotation);
+
+    // From what `rotate` wrote: out [rows][heads][head_size] = the values that each row sees,
+    // averaged with weights 2 ^ (query . key); log_sums [heads][rows] = log2 of those weights' sum.
+    void (*attend)(void *out, float *log_sums, const void *qkv, const Sequences *sequences);
+    // Sets d_qkv. Since the weights are powers of 2, d_query and d_key carry a factor of ln 2.
+    void (*attend_backward)(void *d_qkv, const void *d_out, const void *out, const float *log_sums,
+                            const void *qkv, const Sequences *sequences);
+
+    // losses[r] = -ln softmax(logits[r])[targets[r]]. Each row of logits [rows][vocabulary] is then
+    // overwritten, from its start, by the gradient of weights[r] * losses[r] as operands: a Factor
+    // whose stride is a row of floats. `vocabulary` is a multiple of 64.
+    void (*cross_entropy)(float *losses, float *logits, const int32_t *targets,
+                          const float *weights, int rows, int vocabulary);
+
+    // out [cells][WINDOW_CELLS][channels] = each cell's neighbours, row by row, where the nearest
+    // cell stands in for one beyond the edge. A product with it is a 3 by 3 convolution.
+    void (*unfold)(void *out, const float *in, Cells cells);
+    // Raises d_in.
+    void (*unfold_backward)(float *d_in, const void *d_out, Cells cells);
+
+    void (*fsq)(float *out, const float *in, const Fsq *fsq);
+    // Sets d_in, as though nothing were rounded.
+    void (*fsq_backward)(void *d_in, const float *d_out, const float *in, const Fsq *fsq);
+
+    // losses[r] = sqrt(mean((in[r] - targets[r])^2) + epsilon), for rows of `width`, where a target
+    // that is NaN counts as met. d_in is set to the gradient of weight * losses[r].
+    void (*charbonnier)(float *losses, void *d_in, const float *in, const float *targets,
+                        float epsilon, float weight, int rows, int width);
+};
+
+#ifdef __cplusplus
+}
+#endif
