@@ -104,6 +104,9 @@ struct Kernels {
     // Each waits for all queued work, and returns NULL or the cause of the first failure.
     const char *(*download)(void *host, const void *from, size_t bytes);
     const char *(*finish)(void);
+    // Extends ranks that exchange host memory (kernels/ranks.h) to this back end's, or gives NULL
+    // and a cause. The entry is NULL where the two are the same.
+    const struct Ranks *(*join)(const struct Ranks *host, const char **cause);
 
     Matrix *(*pack)(const Weights *weights); // NULL when there is no room
     void (*unpack)(Matrix *matrix);          // takes NULL too

@@ -1,4 +1,5 @@
 # The CUDA plug-in, its emulation on the CPU, and the kernel tests that load them.
+include mk/mpi.mk
 
 # `make NVCC=` leaves the plug-in out. The last architecture also goes in as PTX, for later GPUs.
 ifeq ($(origin NVCC),undefined)
