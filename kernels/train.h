@@ -151,6 +151,12 @@ struct Training {
                         float epsilon, float weight, int rows, int width);
 };
 
+// Elements from one stored row to the next, for a factor that counts as [rows][columns].
+static inline size_t factor_stride(Factor factor, int rows, int columns)
+{
+    return factor.stride ? factor.stride : factor.transposed ? rows : columns;
+}
+
 #ifdef __cplusplus
 }
 #endif

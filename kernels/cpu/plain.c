@@ -1,5 +1,7 @@
 // The plain float32 twin of every operation: what the other tables are tested against, and what
 // runs where none of them can.
+#include "kernels/cpu/plain.h"
+
 #include "kernels/cpu/host.h"
 #include "kernels/number.h"
 #include "kernels/pool.h"
@@ -14,7 +16,7 @@ struct Matrix {
 };
 
 // Partial sums let the compiler use vectors without reordering anything.
-static float dot(const float *a, const float *b, int count)
+float plain_dot(const float *a, const float *b, int count)
 {
     float sums[PARTIAL_SUMS] = {0};
     int i = 0;
@@ -30,11 +32,11 @@ static float dot(const float *a, const float *b, int count)
     return total;
 }
 
-static void norm(void *out, const float *in, const float *gain, float epsilon, int rows, int width)
+void plain_norm(void *out, const float *in, const float *gain, float epsilon, int rows, int width)
 {
     float *row = out;
     for (int r = 0; r < rows; r++, in += width, row += width) {
-        double factor = 1 / sqrt((double)dot(in, in, width) / width + epsilon);
+        double factor = 1 / sqrt((double)plain_dot(in, in, width) / width + epsilon);
         for (int i = 0; i < width; i++)
             row[i] = in[i] * factor * gain[i];
     }
@@ -66,7 +68,7 @@ typedef struct {
 } Product;
 
 // 0.5 x (1 + tanh(u)) is x / (1 + exp(-2 u)), which does not cancel where x is negative.
-static float gelu(float x)
+float plain_gelu(float x)
 {
     return x / (1 + exp(-2 * sqrt(2 / M_PI) * (x + 0.044715 * x * x * x)));
 }
@@ -80,9 +82,11 @@ static void multiply_outputs(void *context, int task, int thread)
         float *out = p->out + r * w->outputs;
         for (int o = task * TASK_OUTPUTS; o < (task + 1) * TASK_OUTPUTS && o < w->outputs; o++) {
             const float *row = p->matrix->elements + (size_t)o * w->inputs;
-            float y = dot(p->in + r * w->inputs, row, w->inputs);
+            float y = plain_dot(p->in + r * w->inputs, row, w->inputs);
             y = y * (w->scale ? w->scale[o] : 1) + (w->bias ? w->bias[o] : 0);
-            out[o] = p->finish == FINISH_GELU ? gelu(y) : p->finish == FINISH_ADD ? out[o] + y : y;
+            out[o] = p->finish == FINISH_GELU  ? plain_gelu(y)
+                     : p->finish == FINISH_ADD ? out[o] + y
+                                               : y;
         }
     }
 }
@@ -101,7 +105,7 @@ static float *page_keys(const void *page, Heads heads, int head)
            (size_t)(heads.layer * heads.heads + head) * 2 * PAGE_TOKENS * heads.head_size;
 }
 
-static void turn_pairs(float *head, const float *turn, int size, double factor)
+void plain_turn(float *head, const float *turn, int size, double factor)
 {
     int half = size / 2;
     for (int i = 0; i < half; i++) {
@@ -121,10 +125,10 @@ static void rotate(void *queries, const float *qkv, const Place *places, const f
             const float *in = qkv + 3 * width * r + h * size;
             float *query = (float *)queries + r * width + h * size;
             float *key = page_keys(places[r].page, heads, h) + places[r].slot * size;
-            norm(query, in, gains, epsilon, 1, size);
-            turn_pairs(query, turn, size, M_LOG2E / sqrt(size));
-            norm(key, in + width, gains + size, epsilon, 1, size);
-            turn_pairs(key, turn, size, 1);
+            plain_norm(query, in, gains, epsilon, 1, size);
+            plain_turn(query, turn, size, M_LOG2E / sqrt(size));
+            plain_norm(key, in + width, gains + size, epsilon, 1, size);
+            plain_turn(key, turn, size, 1);
             memcpy(key + PAGE_TOKENS * size, in + 2 * width, size * sizeof *key);
         }
     }
@@ -170,7 +174,8 @@ static void attend_query(const Attention *a, const QueryBlock *block, int query,
         int low = visit->low + i * visit->low_step, high = visit->high + i * visit->high_step;
         for (int slot = low < 0 ? 0 : low; slot < high && slot < PAGE_TOKENS; slot++) {
             const float *key = page_keys(visit->page, a->heads, head) + slot * size;
-            average_add(&average, dot(a->queries + at, key, size), key + PAGE_TOKENS * size, size);
+            average_add(&average, plain_dot(a->queries + at, key, size), key + PAGE_TOKENS * size,
+                        size);
         }
     }
     for (size_t i = 0; i < size; i++)
@@ -212,7 +217,7 @@ static double mass_from(const float *logits, int count, float floor, double peak
     return mass;
 }
 
-static double log_sum_exp(const float *logits, int vocabulary)
+double plain_log_sum_exp(const float *logits, int vocabulary)
 {
     double peak = logits[likeliest(logits, vocabulary)];
     return peak + log(mass_from(logits, vocabulary, -INFINITY, peak, 1));
@@ -261,7 +266,8 @@ static int draw(const float *logits, float *sorted, float uniform, Sampling samp
 
 static Summary describe(const float *logits, int code, const float *values, int vocabulary)
 {
-    double normaliser = log_sum_exp(logits, vocabulary), entropy = 0, mean[SUMMARY_VALUES] = {0};
+    double normaliser = plain_log_sum_exp(logits, vocabulary), entropy = 0,
+           mean[SUMMARY_VALUES] = {0};
     for (int i = 0; i < vocabulary; i++) {
         double surprise = normaliser - logits[i], probability = exp(-surprise);
         entropy += probability > 0 ? probability * surprise : 0;
@@ -287,7 +293,8 @@ static void summarise(Summary *out, const float *logits, const float *uniforms, 
 static void diverge(float *out, const float *p, const float *q, int rows, int vocabulary)
 {
     for (int r = 0; r < rows; r++, p += vocabulary, q += vocabulary) {
-        double p_normaliser = log_sum_exp(p, vocabulary), q_normaliser = log_sum_exp(q, vocabulary);
+        double p_normaliser = plain_log_sum_exp(p, vocabulary),
+               q_normaliser = plain_log_sum_exp(q, vocabulary);
         double sum = 0;
         for (int i = 0; i < vocabulary; i++) {
             double log_p = p[i] - p_normaliser, log_q = q[i] - q_normaliser, mass = exp(log_p);
@@ -304,10 +311,11 @@ const Kernels KERNELS_PLAIN = {
     HOST_OPERATIONS,
     .pack = pack,
     .unpack = unpack,
-    .norm = norm,
+    .norm = plain_norm,
     .linear = linear,
     .rotate = rotate,
     .attend = attend,
     .summarise = summarise,
     .diverge = diverge,
+    .train = &TRAINING_PLAIN,
 };

@@ -45,7 +45,7 @@ typedef struct {
     float epsilon;
     int rows;
     Heads heads;
-} Rotation;
+} Placing;
 
 INLINE void turn_head(Operand *out, const float *in, const float *gain, const float *turn,
                       float scale, int size)
@@ -61,7 +61,7 @@ INLINE void turn_head(Operand *out, const float *in, const float *gain, const fl
     }
 }
 
-INLINE void rotate_head(const Rotation *job, int row, int head, const int size)
+INLINE void rotate_head(const Placing *job, int row, int head, const int size)
 {
     Place place = job->places[row];
     size_t width = (size_t)job->heads.heads * size;
@@ -88,7 +88,7 @@ INLINE void rotate_head(const Rotation *job, int row, int head, const int size)
 static void rotate_rows(void *context, int index, int thread)
 {
     (void)thread;
-    const Rotation job = *(Rotation *)context;
+    const Placing job = *(Placing *)context;
     for (int head = 0; head < job.heads.heads; head++) {
         for (int r = index * TASK_ROWS; r < least((index + 1) * TASK_ROWS, job.rows); r++) {
             if (job.heads.head_size == MOST_HEAD_SIZE)
@@ -102,6 +102,6 @@ static void rotate_rows(void *context, int index, int thread)
 void TUNED(rotate)(void *queries, const float *qkv, const Place *places, const float *gains,
                    const float *turns, float epsilon, int rows, Heads heads)
 {
-    Rotation job = {queries, qkv, places, gains, turns, epsilon, rows, heads};
+    Placing job = {queries, qkv, places, gains, turns, epsilon, rows, heads};
     pool_run(parts_of(rows, TASK_ROWS), rotate_rows, &job);
 }

@@ -92,6 +92,12 @@ INLINE void operands_store(Operand *to, Vec v)
     _mm256_storeu_si256((__m256i *)to, (__m256i)_mm512_cvtneps_pbh(v));
 }
 
+INLINE Vec operands_load(const Operand *from)
+{
+    __m512i wide = _mm512_cvtepu16_epi32(_mm256_loadu_si256((const __m256i *)from));
+    return (Vec)_mm512_slli_epi32(wide, 16);
+}
+
 // Stores to every PAIR-th place of an aligned row, starting at its place `phase`.
 INLINE void operands_interleave(Operand *row, int phase, Vec v)
 {
@@ -116,6 +122,11 @@ INLINE Vec vec_dot(Vec sum, Vec a, Vec b)
 INLINE void operands_store(Operand *to, Vec v)
 {
     vec_store(to, v);
+}
+
+INLINE Vec operands_load(const Operand *from)
+{
+    return vec_load(from);
 }
 
 INLINE void operands_interleave(Operand *row, int phase, Vec v)

@@ -1,0 +1,250 @@
+// The plain float32 twin of the training operations.
+#include "kernels/cpu/plain.h"
+#include "kernels/cpu/vector/train.h"
+#include "kernels/pool.h"
+
+enum { MOST_HEAD_SIZE = 128 };
+
+static double element(Factor factor, int rows, int columns, size_t matrix, size_t row,
+                      size_t column)
+{
+    const float *data = (const float *)factor.data + matrix * rows * columns;
+    size_t stride = factor_stride(factor, rows, columns);
+    return factor.transposed ? data[column * stride + row] : data[row * stride + column];
+}
+
+static void product_row(void *context, int task, int thread)
+{
+    (void)thread;
+    const Multiplication p = *(Multiplication *)context;
+    int matrix = task / p.rows, row = task % p.rows;
+    size_t at = (size_t)task * (p.stride ? p.stride : p.columns);
+    for (int column = 0; column < p.columns; column++, at++) {
+        double sum = 0;
+        for (int i = 0; i < p.depth; i++)
+            sum += element(p.a, p.rows, p.depth, matrix, row, i) *
+                   element(p.b, p.depth, p.columns, matrix, i, column);
+        double added = p.addend ? p.keep * ((const float *)p.addend)[at] : 0;
+        ((float *)p.out)[at] = p.scale * sum + added + (p.bias ? p.bias[column] : 0);
+    }
+}
+
+static void product(const Multiplication *p)
+{
+    pool_run((p->batch > 1 ? p->batch : 1) * p->rows, product_row, (void *)p);
+}
+
+static void blend(const Blend *b, size_t count)
+{
+    float *out = b->out;
+    const float *in = b->in;
+    float scale = b->squares ? b->scale / (sqrtf(*b->squares) + BLEND_EPSILON) : b->scale;
+    for (size_t i = 0; i < count; i++)
+        out[i] = (b->keep ? b->keep * out[i] : 0) + (in ? scale * in[i] : 0);
+}
+
+static void sum_squares(float *total, const float *in, size_t count)
+{
+    double sum = 0;
+    for (size_t i = 0; i < count; i++)
+        sum += (double)in[i] * in[i];
+    *total += sum;
+}
+
+static void adamw(float *weights, float *mean, float *variance, const float *gradient,
+                  const AdamStep *step, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        double g = (double)gradient[i] * step->gradient_scale;
+        mean[i] = step->beta1 * mean[i] + (1 - step->beta1) * g;
+        variance[i] = step->beta2 * variance[i] + (1 - step->beta2) * g * g;
+        double spread = sqrtf(variance[i] / step->correction2) + step->epsilon;
+        weights[i] = weights[i] * (1 - step->rate * step->decay) -
+                     step->rate * mean[i] / step->correction1 / spread;
+    }
+}
+
+static void gelu(void *out, const void *in, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        ((float *)out)[i] = plain_gelu(((const float *)in)[i]);
+}
+
+static void gelu_backward(void *gradient, void *out, const void *in, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        double x = ((const float *)in)[i], root = sqrt(2 / M_PI);
+        double t = tanh(root * (x + 0.044715 * x * x * x));
+        ((float *)gradient)[i] *= (1 + t + x * (1 - t * t) * root * (1 + 3 * 0.044715 * x * x)) / 2;
+        ((float *)out)[i] = plain_gelu(x);
+    }
+}
+
+// Turns one row's `gradient` from d_out to d_in.
+static void unnorm(float *gradient, float *d_gain, const float *in, const float *gain,
+                   float epsilon, int width)
+{
+    double factor = 1 / sqrt((double)plain_dot(in, in, width) / width + epsilon), along = 0;
+    for (int i = 0; i < width; i++)
+        along += gradient[i] * gain[i] * in[i] * factor / width;
+    for (int i = 0; i < width; i++) {
+        d_gain[i] += gradient[i] * in[i] * factor;
+        gradient[i] = (gradient[i] * gain[i] - in[i] * factor * along) * factor;
+    }
+}
+
+static void norm_backward(float *d_in, float *d_gain, void *gradient, const float *in,
+                          const float *gain, float epsilon, int rows, int width)
+{
+    float *row = gradient;
+    for (int r = 0; r < rows; r++, row += width, in += width, d_in += width) {
+        unnorm(row, d_gain, in, gain, epsilon, width);
+        for (int i = 0; i < width; i++)
+            row[i] = d_in[i] += row[i];
+    }
+}
+
+enum { QUERY, KEY, VALUE, PARTS };
+
+static double turn_factor(int part, int size)
+{
+    return part == QUERY ? M_LOG2E / sqrt(size) : 1;
+}
+
+static void rotate(void *out, const void *qkv, const Rotation *r)
+{
+    size_t size = r->head_size, heads = (size_t)r->rows * PARTS * r->heads;
+    memcpy(out, qkv, heads * size * sizeof(float));
+    for (size_t h = 0; h < heads; h++) {
+        float *head = (float *)out + h * size;
+        size_t part = h / r->heads % PARTS, row = h / r->heads / PARTS;
+        if (part == VALUE)
+            continue;
+        plain_norm(head, head, r->gains + part * size, r->epsilon, 1, size);
+        plain_turn(head, r->turns + r->places[row] * size, size, turn_factor(part, size));
+    }
+}
+
+static void rotate_backward(void *gradient, float *d_gains, const void *qkv, const Rotation *r)
+{
+    size_t size = r->head_size, heads = (size_t)r->rows * PARTS * r->heads;
+    for (size_t h = 0; h < heads; h++) {
+        float *head = (float *)gradient + h * size, back[MOST_HEAD_SIZE];
+        size_t part = h / r->heads % PARTS, row = h / r->heads / PARTS;
+        if (part == VALUE)
+            continue;
+        for (size_t i = 0; i < size; i++)
+            back[i] = r->turns[r->places[row] * size + i] * (i < size / 2 ? 1 : -1);
+        plain_turn(head, back, size, turn_factor(part, size));
+        unnorm(head, d_gains + part * size, (const float *)qkv + h * size, r->gains + part * size,
+               r->epsilon, size);
+    }
+}
+
+typedef struct {
+    Sequences sequences;
+    const float *qkv, *d_out;
+    float *out, *log_sums, *d_qkv;
+} Attention;
+
+// Where a head's query, key or value starts.
+static size_t part_at(const Sequences *s, size_t row, int part, int head)
+{
+    return ((row * PARTS + part) * s->heads + head) * s->head_size;
+}
+
+static double score(const Attention *a, int row, int seen, int head)
+{
+    const Sequences *s = &a->sequences;
+    return plain_dot(a->qkv + part_at(s, row, QUERY, head), a->qkv + part_at(s, seen, KEY, head),
+                     s->head_size);
+}
+
+static void add_scaled(float *to, const float *from, double scale, int count)
+{
+    for (int i = 0; i < count; i++)
+        to[i] += (float)scale * from[i];
+}
+
+static void attend_row(const Attention *a, int first, int row, int head)
+{
+    const Sequences *s = &a->sequences;
+    double peak = -INFINITY, mass = 0;
+    for (int seen = first; seen <= row; seen++)
+        peak = fmax(peak, score(a, row, seen, head));
+    float sum[MOST_HEAD_SIZE] = {0};
+    for (int seen = first; seen <= row; seen++) {
+        double weight = exp2(score(a, row, seen, head) - peak);
+        mass += weight;
+        add_scaled(sum, a->qkv + part_at(s, seen, VALUE, head), weight, s->head_size);
+    }
+    for (int i = 0; i < s->head_size; i++)
+        a->out[((size_t)row * s->heads + head) * s->head_size + i] = sum[i] / mass;
+    a->log_sums[(size_t)head * s->rows + row] = peak + log2(mass);
+}
+
+static void attend_row_backward(const Attention *a, int first, int row, int head)
+{
+    const Sequences *s = &a->sequences;
+    int size = s->head_size;
+    size_t at = ((size_t)row * s->heads + head) * size, query = part_at(s, row, QUERY, head);
+    double expected = plain_dot(a->d_out + at, a->out + at, size);
+    for (int seen = first; seen <= row; seen++) {
+        size_t key = part_at(s, seen, KEY, head), value = part_at(s, seen, VALUE, head);
+        double share = exp2(score(a, row, seen, head) - a->log_sums[(size_t)head * s->rows + row]);
+        double d_score =
+            M_LN2 * share * (plain_dot(a->d_out + at, a->qkv + value, size) - expected);
+        add_scaled(a->d_qkv + query, a->qkv + key, d_score, size);
+        add_scaled(a->d_qkv + key, a->qkv + query, d_score, size);
+        add_scaled(a->d_qkv + value, a->d_out + at, share, size);
+    }
+}
+
+static void attend_head(void *context, int task, int thread)
+{
+    (void)thread;
+    const Attention *a = context;
+    const int32_t *start = a->sequences.starts + task / a->sequences.heads;
+    for (int row = start[0]; row < start[1]; row++)
+        (a->d_qkv ? attend_row_backward : attend_row)(a, start[0], row, task % a->sequences.heads);
+}
+
+static void attend(void *out, float *log_sums, const void *qkv, const Sequences *s)
+{
+    pool_run(s->count * s->heads, attend_head, &(Attention){*s, qkv, NULL, out, log_sums});
+}
+
+static void attend_backward(void *d_qkv, const void *d_out, const void *out, const float *log_sums,
+                            const void *qkv, const Sequences *s)
+{
+    memset(d_qkv, 0, part_at(s, s->rows, QUERY, 0) * sizeof(float));
+    Attention attention = {*s, qkv, d_out, (float *)out, (float *)log_sums, d_qkv};
+    pool_run(s->count * s->heads, attend_head, &attention);
+}
+
+static void cross_entropy(float *losses, float *logits, const int32_t *targets,
+                          const float *weights, int rows, int vocabulary)
+{
+    for (int r = 0; r < rows; r++, logits += vocabulary) {
+        double normaliser = plain_log_sum_exp(logits, vocabulary);
+        losses[r] = normaliser - logits[targets[r]];
+        for (int i = 0; i < vocabulary; i++)
+            logits[i] = weights[r] * (exp(logits[i] - normaliser) - (i == targets[r]));
+    }
+}
+
+const Training TRAINING_PLAIN = {
+    .product = product,
+    .blend = blend,
+    .sum_squares = sum_squares,
+    .adamw = adamw,
+    .gelu = gelu,
+    .gelu_backward = gelu_backward,
+    .norm_backward = norm_backward,
+    .rotate = rotate,
+    .rotate_backward = rotate_backward,
+    .attend = attend,
+    .attend_backward = attend_backward,
+    .cross_entropy = cross_entropy,
+    UNTUNED_TRAINING,
+};
