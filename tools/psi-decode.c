@@ -32,7 +32,7 @@ static const Option OPTIONS[] = {
 
 static int check(Run *run)
 {
-    if (size && clips_parse_size(&plan, size) < 0)
+    if (size && scaling_parse(&plan.scaling, size) < 0)
         return FAIL_IN("--size");
     if (plan.stride && !plan.frames)
         return FAIL("--stride needs --frames; --gap thins out a clip's frames");

@@ -19,6 +19,14 @@ int picture_check_point(Picture picture, Point point)
                 picture.width, picture.height);
 }
 
+void levels_to_bytes(uint8_t *restrict bytes, const float *restrict levels, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        float level = levels[i] * UINT8_MAX + 0.5F;
+        bytes[i] = (uint8_t)(level > 0 ? level < UINT8_MAX ? level : UINT8_MAX : 0);
+    }
+}
+
 View view_of_square(Point corner, float side, int pixels)
 {
     float scale = (float)pixels / side;

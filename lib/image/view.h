@@ -17,6 +17,8 @@ typedef struct {
 // Picture `index` of an array shaped [..., H, W, C].
 Picture picture_of(const Array *array, size_t index);
 MUST_CHECK int picture_check_point(Picture picture, Point point);
+// Rounds levels of 0 to 1 to bytes. Those beyond take the nearer end, and NaN takes 0.
+void levels_to_bytes(uint8_t *restrict bytes, const float *restrict levels, size_t count);
 
 // Takes a picture's coordinates to another's, usually the model's: point * scale + shift.
 typedef struct {

@@ -36,42 +36,6 @@ typedef struct {
     Progress progress;
 } Cutter;
 
-static const char *scan_side(const char *text, int *side)
-{
-    char *end = NULL;
-    long number = strtol(text, &end, 10);
-    *side = (int)number;
-    return number >= 1 && number <= LIMIT_SIDE ? end : NULL;
-}
-
-int clips_parse_size(ClipPlan *plan, const char *text)
-{
-    Size size = {0};
-    const char *end = scan_side(text, &size.width);
-    if (end && *end == 'x')
-        end = scan_side(end + 1, &size.height);
-    if (!end || *end)
-        return FAIL("'%s' is not N or WxH, with sides from 1 to %d", text, LIMIT_SIDE);
-    if (size.height)
-        plan->size = size;
-    else
-        plan->short_side = size.width;
-    return 0;
-}
-
-static int scaled_size(const ClipPlan *plan, Size shown, Size *size)
-{
-    *size = plan->size.width ? plan->size : shown;
-    if (!plan->short_side)
-        return 0;
-    double scale = plan->short_side / fmin(shown.width, shown.height);
-    *size = (Size){(int)lround(shown.width * scale), (int)lround(shown.height * scale)};
-    if (size->width > LIMIT_SIDE || size->height > LIMIT_SIDE)
-        return FAIL("scaled to %dx%d, it would be past the limit of %d pixels a side", size->width,
-                    size->height, LIMIT_SIDE);
-    return 0;
-}
-
 static bool same_size(Size a, Size b)
 {
     return a.width == b.width && a.height == b.height;
@@ -142,7 +106,7 @@ static int mind_changes(Cutter *cutter, const char *path, const FrameInfo *frame
     const ClipPlan *plan = cutter->plan;
     Progress *progress = &cutter->progress;
     Size size, before = cutter->reel.size;
-    if (scaled_size(plan, frame->size, &size) < 0)
+    if (scaling_apply(plan->scaling, frame->size, &size) < 0)
         return BAD_FILE;
     if (plan->join && progress->last_file && !same_size(size, before))
         return FAIL("%s is %dx%d but %s is %dx%d; --size WxH scales them to one size",

@@ -6,13 +6,12 @@
 
 // Zero leaves each of the first group unused.
 typedef struct {
-    int frames;     // in each clip
-    int stride;     // picked frames from one clip's start to the next
-    int count;      // of clips at most
-    int short_side; // to scale to
-    Size size;      // to scale to
-    double start;   // seconds
-    double gap;     // seconds
+    int frames; // in each clip
+    int stride; // picked frames from one clip's start to the next
+    int count;  // of clips at most
+    Scaling scaling;
+    double start; // seconds
+    double gap;   // seconds
     int threads;
     bool join; // all inputs are one source
     bool span_cuts;
@@ -28,6 +27,4 @@ typedef struct {
     void *context;
 } ClipSink;
 
-// Sets the plan's scaling from "N" or "WxH".
-MUST_CHECK int clips_parse_size(ClipPlan *plan, const char *text);
 MUST_CHECK int clips_cut(const ClipPlan *plan, int count, char **paths, const ClipSink *sink);

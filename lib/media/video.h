@@ -2,12 +2,9 @@
 #pragma once
 
 #include "lib/base/arena.h"
+#include "lib/image/size.h"
 
 #include <stdint.h>
-
-typedef struct {
-    int width, height;
-} Size;
 
 typedef struct {
     Size size;       // as displayed

@@ -39,11 +39,8 @@ static int decode_picture(Quantizer *quantizer, const Target *target, const uint
                  framing.width));
     for (size_t i = 0; target->dtype == F32 && i < count; i++)
         full[i] *= i % 2 ? back.scale.y : back.scale.x;
-    uint8_t *bytes = (uint8_t *)out + index * count;
-    for (size_t i = 0; target->dtype == U8 && i < count; i++) {
-        float level = full[i] * UINT8_MAX + 0.5F;
-        bytes[i] = (uint8_t)(level > 0 ? level < UINT8_MAX ? level : UINT8_MAX : 0);
-    }
+    if (target->dtype == U8)
+        levels_to_bytes((uint8_t *)out + index * count, full, count);
     return 0;
 }
 
