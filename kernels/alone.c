@@ -32,6 +32,7 @@ static void end(void)
 const Ranks RANKS_ALONE = {
     .name = "alone",
     .size = 1,
+    .patience = RANKS_PATIENCE,
     .reduce = reduce,
     .spread = spread,
     .wait = wait_for_nothing,

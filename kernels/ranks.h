@@ -41,6 +41,8 @@ struct Ranks {
     void (*abort)(void);
 };
 
+// Seconds: enough for one rank to write the largest checkpoint while the others wait.
+enum { RANKS_PATIENCE = 1800 };
 #define RANKS_SILENT \
     "another rank has not answered for %g s; PSI_RANK_TIMEOUT sets how long to wait"
 

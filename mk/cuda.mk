@@ -25,7 +25,7 @@ $(BUILD)/obj/%.o: %.cu mk/cuda.mk
 
 # The static runtime finds the driver when it starts, so the plug-in loads where there is none.
 $(CUDA_PLUG_IN): $(CUDA_SOURCES:%.cu=$(BUILD)/obj/%.o) $(CUDA_EXPORTS)
-	$(SAY) $(NVCC) -shared -cudart static $(CUDA_CODE) -o $@ $(filter %.o,$^) -lcublas \
+	$(SAY) $(NVCC) -shared -cudart static $(CUDA_CODE) -o $@ $(filter %.o,$^) -lcublas -ldl \
 		$(foreach folder,$(CUDA_LIBRARIES),-L$(folder) -Xlinker -rpath=$(folder)) \
 		-Xlinker --version-script=$(CUDA_EXPORTS),--no-undefined
 
@@ -48,14 +48,21 @@ $(EMULATED_PLUG_IN): $(CUDA_SOURCES:kernels/cuda/%.cu=$(BUILD)/obj/emulated/%.o)
 
 KERNEL_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/kernels/test_*.c))
 TIME_KERNELS := $(BUILD)/tests/kernels/time_kernels
+# Programs that are started with arguments, or by mpirun. One that joins ranks must lie as a tool
+# does, one folder below the plug-ins' prefix.
+EXCHANGE := $(BUILD)/tests/exchange
+PROGRAM_SOURCES := tests/kernels/time_% tests/kernels/exchange.c
 HARNESS := $(patsubst %.c,$(BUILD)/obj/%.o, \
-	$(filter-out tests/kernels/test_% tests/kernels/time_%,$(wildcard tests/kernels/*.c)))
+	$(filter-out tests/kernels/test_% $(PROGRAM_SOURCES),$(wildcard tests/kernels/*.c)))
 
 $(KERNEL_TESTS): $(HARNESS)
 $(TIME_KERNELS): $(BUILD)/obj/tests/kernels/time_kernels.o $(HARNESS) $(LIBRARY)
 	$(SAY) $(LINK)
 
-test: $(TIME_KERNELS) $(EMULATED_PLUG_IN)
+$(EXCHANGE): $(BUILD)/obj/tests/kernels/exchange.o $(HARNESS) $(LIBRARY)
+	$(SAY) $(LINK)
+
+test: $(TIME_KERNELS) $(EXCHANGE) $(EMULATED_PLUG_IN)
 
 GPU_TESTS := $(KERNEL_TESTS) $(BUILD)/tests/lib/test_engine
 

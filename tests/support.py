@@ -13,6 +13,7 @@ ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / os.environ.get("BUILD", "build")
 ENVIRONMENT = {**os.environ, "PATH": f"{BUILD / 'bin'}:{os.environ['PATH']}"}
 ENVIRONMENT.pop("PSI_MODEL", None)
+MPI_PLUG_IN = BUILD / "lib/psi/libpsi-mpi.so"
 BEGIN = {"psi": "begin", "version": 1}
 
 
@@ -48,6 +49,14 @@ def refusal(pipeline, *arguments, status=1, **options):
     assert (result.returncode, len(lines)) == (status, 1), (result.returncode, lines)
     assert lines[0].startswith("psi-")
     return lines[0]
+
+
+def mpirun(ranks):
+    """The words that start ranks on this machine alone, through shared memory and loopback."""
+    return shlex.split(
+        "mpirun --allow-run-as-root --oversubscribe --bind-to none --mca pml ob1"
+        f" --mca btl self,vader --mca oob_tcp_if_include lo -n {ranks}"
+    )
 
 
 def to_array(value):

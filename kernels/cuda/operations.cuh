@@ -12,6 +12,7 @@ OPERATION(release);
 OPERATION(upload);
 OPERATION(download);
 OPERATION(finish);
+OPERATION(join);
 OPERATION(pack);
 OPERATION(unpack);
 OPERATION(embed);

@@ -7,7 +7,18 @@
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
 #include <cuda_runtime.h>
+#include <dlfcn.h>
 #include <stdint.h>
+#if __has_include(<nccl.h>)
+#include <nccl.h>
+#endif
+
+// Null, with a cause in dlerror(), where NCCL is not installed.
+static inline void *find_in_nccl(const char *name)
+{
+    void *library = dlopen("libnccl.so.2", RTLD_NOW | RTLD_LOCAL);
+    return library ? dlsym(library, name) : nullptr;
+}
 
 #define DEVICE static __device__ __forceinline__
 

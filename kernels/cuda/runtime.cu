@@ -1,4 +1,5 @@
 #include "kernels/cuda/operations.cuh"
+#include "kernels/launcher.h"
 
 #include <algorithm>
 #include <stdio.h>
@@ -9,7 +10,7 @@ constexpr int RING_SEGMENTS = 4;
 constexpr size_t SEGMENT_BYTES = 2 << 20, STAGING_ALIGNMENT = 256;
 
 Gpu gpu;
-static char failure[256];
+static char failure[512];
 
 // Uploads pass through pinned memory, so that the host need not wait for the stream.
 static struct {
@@ -19,7 +20,7 @@ static struct {
     size_t used;
 } ring;
 
-static bool fail(const char *action, const char *cause)
+bool gpu_fail(const char *action, const char *cause)
 {
     if (!*failure)
         snprintf(failure, sizeof failure, "%s: %s", action, cause);
@@ -33,29 +34,34 @@ const char *gpu_failure()
 
 bool succeeded(cudaError_t status, const char *action)
 {
-    return status == cudaSuccess || fail(action, cudaGetErrorString(status));
+    return status == cudaSuccess || gpu_fail(action, cudaGetErrorString(status));
 }
 
 bool succeeded(cublasStatus_t status, const char *action)
 {
-    return status == CUBLAS_STATUS_SUCCESS || fail(action, cublasGetStatusString(status));
+    return status == CUBLAS_STATUS_SUCCESS || gpu_fail(action, cublasGetStatusString(status));
 }
 
+// Ranks on one machine take its GPUs in turn. Slurm may instead show each rank only its own.
 static bool find_gpu()
 {
     const char *action = "opening the GPU";
-    int driver = 0, capability = 0;
+    int driver = 0, count = 0, capability = 0;
     if (!succeeded(cudaDriverGetVersion(&driver), action))
         return false;
     if (!driver)
-        return fail(action, "no NVIDIA driver is installed");
-    return succeeded(cudaDeviceGetAttribute(&capability, cudaDevAttrComputeCapabilityMajor, 0),
-                     action) &&
+        return gpu_fail(action, "no NVIDIA driver is installed");
+    if (!succeeded(cudaGetDeviceCount(&count), action))
+        return false;
+    int device = launched_as().local_rank % std::max(count, 1);
+    auto read = [=](int *value, cudaDeviceAttr attribute) {
+        return succeeded(cudaDeviceGetAttribute(value, attribute, device), action);
+    };
+    return read(&capability, cudaDevAttrComputeCapabilityMajor) &&
            (capability >= LEAST_CAPABILITY ||
-            fail(action, "it is older than compute capability 8.0")) &&
-           succeeded(
-               cudaDeviceGetAttribute(&gpu.multiprocessors, cudaDevAttrMultiProcessorCount, 0),
-               action);
+            gpu_fail(action, "it is older than compute capability 8.0")) &&
+           read(&gpu.multiprocessors, cudaDevAttrMultiProcessorCount) &&
+           succeeded(cudaSetDevice(device), action);
 }
 
 static bool open_ring()
@@ -91,12 +97,11 @@ void *gpu_allocate(size_t bytes)
     return memory;
 }
 
+// Freeing waits for the whole GPU, where after a failure an exchange may never end.
 void gpu_release(void *memory)
 {
-    if (!memory)
-        return;
-    gpu_finish();
-    succeeded(cudaFree(memory), "freeing GPU memory");
+    if (memory && !gpu_finish())
+        succeeded(cudaFree(memory), "freeing GPU memory");
 }
 
 void *gpu_scratch(size_t bytes)

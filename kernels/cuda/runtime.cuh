@@ -1,5 +1,5 @@
 // The GPU as the operations see it: one stream, its first failure, and scratch memory.
-// Only one host thread may use it at a time.
+// Only the host thread that opened it may use it.
 #pragma once
 
 #include "kernels/cuda/primitives.cuh"
@@ -16,6 +16,8 @@ extern Gpu gpu;
 // Fills `gpu`. False, with a failure kept, when there is no usable GPU.
 bool gpu_open();
 const char *gpu_failure();
+// False. Keeps the cause if it is the first.
+bool gpu_fail(const char *action, const char *cause);
 
 // Each is true for success, and otherwise keeps the cause if it is the first.
 bool succeeded(cudaError_t status, const char *action);

@@ -11,6 +11,7 @@ static const Kernels TABLE = {
     .upload = gpu_upload,
     .download = gpu_download,
     .finish = gpu_finish,
+    .join = gpu_join,
     .pack = gpu_pack,
     .unpack = gpu_unpack,
     .embed = gpu_embed,

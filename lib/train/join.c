@@ -6,14 +6,11 @@
 #include <dlfcn.h>
 #include <unistd.h>
 
-// Long enough for one rank to write the largest checkpoint while the others wait.
-static const double DEFAULT_PATIENCE = 1800;
-
 static int read_patience(double *patience)
 {
     const char *text = getenv("PSI_RANK_TIMEOUT");
     char *end = NULL;
-    *patience = text && *text ? strtod(text, &end) : DEFAULT_PATIENCE;
+    *patience = text && *text ? strtod(text, &end) : RANKS_PATIENCE;
     if (end && (*end || !(*patience > 0)))
         return FAIL("PSI_RANK_TIMEOUT is '%s', not a positive number of seconds", text);
     return 0;
@@ -42,7 +39,12 @@ static int join_mpi(const Ranks **ranks, int size)
 static int join(const Ranks **ranks, const Kernels *kernels, int size)
 {
     TRY(join_mpi(ranks, size));
-    const char *cause = NULL;
+    double on_gpus = kernels->join != NULL;
+    const char *cause = (*ranks)->sum(&on_gpus, 1);
+    if (cause)
+        return FAIL("%s", cause);
+    if (on_gpus > 0 && on_gpus < size)
+        return FAIL("only %g of them can use a GPU", on_gpus);
     if (kernels->join && !(*ranks = kernels->join(*ranks, &cause)))
         return FAIL("%s", cause);
     return 0;

@@ -91,7 +91,12 @@ DEVICE float rsqrtf(float value)
 }
 
 // runtime.cpp: the runtime and cuBLAS.
-enum cudaError_t { cudaSuccess, cudaErrorMemoryAllocation, cudaErrorInvalidConfiguration };
+enum cudaError_t {
+    cudaSuccess,
+    cudaErrorMemoryAllocation,
+    cudaErrorInvalidConfiguration,
+    cudaErrorNotReady
+};
 enum cudaDeviceAttr { cudaDevAttrComputeCapabilityMajor, cudaDevAttrMultiProcessorCount };
 enum cudaFuncAttribute { cudaFuncAttributeMaxDynamicSharedMemorySize };
 enum cudaMemcpyKind { cudaMemcpyHostToDevice, cudaMemcpyDeviceToHost };
@@ -107,6 +112,9 @@ using cublasHandle_t = struct Blas *;
 
 cudaError_t cudaDriverGetVersion(int *version);
 cudaError_t cudaDeviceGetAttribute(int *value, cudaDeviceAttr attribute, int device);
+cudaError_t cudaGetDeviceCount(int *count);
+cudaError_t cudaSetDevice(int device);
+cudaError_t cudaDeviceGetStreamPriorityRange(int *lowest, int *highest);
 cudaError_t cudaGetLastError();
 const char *cudaGetErrorString(cudaError_t error);
 cudaError_t cudaMalloc(void **memory, size_t bytes);
@@ -116,6 +124,9 @@ cudaError_t cudaMemsetAsync(void *memory, int value, size_t bytes, cudaStream_t 
 cudaError_t cudaMemcpyAsync(void *to, const void *from, size_t bytes, cudaMemcpyKind kind,
                             cudaStream_t stream);
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t *stream, unsigned flags);
+cudaError_t cudaStreamCreateWithPriority(cudaStream_t *stream, unsigned flags, int priority);
+cudaError_t cudaStreamQuery(cudaStream_t stream);
+cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned flags);
 cudaError_t cudaStreamSynchronize(cudaStream_t stream);
 cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, unsigned flags);
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream);
@@ -130,6 +141,35 @@ cublasStatus_t cublasGemmEx(cublasHandle_t handle, cublasOperation_t a_operation
                             cudaDataType c_type, int c_stride, cublasComputeType_t arithmetic,
                             cublasGemmAlgo_t algorithm);
 
+// nccl.cpp
+#define NCCL_MAJOR 2
+enum ncclResult_t { ncclSuccess, ncclInvalidArgument };
+enum ncclDataType_t { ncclUint8, ncclFloat32 };
+enum ncclRedOp_t { ncclSum };
+using ncclComm_t = struct Communicator *;
+struct ncclUniqueId {
+    char path[128];
+};
+
+void *find_in_nccl(const char *name);
+ncclResult_t ncclGetUniqueId(ncclUniqueId *id);
+ncclResult_t ncclCommInitRank(ncclComm_t *ranks, int size, ncclUniqueId id, int rank);
+ncclResult_t ncclCommDestroy(ncclComm_t ranks);
+ncclResult_t ncclCommGetAsyncError(ncclComm_t ranks, ncclResult_t *state);
+const char *ncclGetErrorString(ncclResult_t status);
+const char *ncclGetLastError(ncclComm_t ranks);
+ncclResult_t ncclGroupStart();
+ncclResult_t ncclGroupEnd();
+ncclResult_t ncclReduce(const void *from, void *to, size_t count, ncclDataType_t type,
+                        ncclRedOp_t operation, int root, ncclComm_t ranks, cudaStream_t stream);
+ncclResult_t ncclReduceScatter(const void *from, void *to, size_t count, ncclDataType_t type,
+                               ncclRedOp_t operation, ncclComm_t ranks, cudaStream_t stream);
+ncclResult_t ncclBroadcast(const void *from, void *to, size_t count, ncclDataType_t type, int root,
+                           ncclComm_t ranks, cudaStream_t stream);
+ncclResult_t ncclAllGather(const void *from, void *to, size_t count, ncclDataType_t type,
+                           ncclComm_t ranks, cudaStream_t stream);
+
+void enqueue(cudaStream_t stream, std::function<void()> work);
 void require_device(const void *pointer, size_t bytes);
 size_t &shared_limit(const void *kernel);
 cudaError_t queue_grid(const void *kernel, dim3 grid, int threads, size_t shared_bytes,

@@ -2,6 +2,8 @@
 // only then can device memory be touched.
 #include "tests/kernels/emulation/emulation.h"
 
+#include "kernels/launcher.h"
+
 #include <deque>
 #include <map>
 #include <stdlib.h>
@@ -11,7 +13,7 @@
 #include <vector>
 
 // Few multiprocessors, so that small tests meet attention both split and whole.
-constexpr int MULTIPROCESSORS = 16, CAPABILITY = 8, DRIVER_VERSION = 12000;
+constexpr int MULTIPROCESSORS = 16, DEVICES = 2, CAPABILITY = 8, DRIVER_VERSION = 12000;
 constexpr size_t DEVICE_BYTES = 4UL << 30, ALIGNMENT = 256, DEFAULT_SHARED_BYTES = 48 << 10;
 constexpr unsigned MOST_GRID_HEIGHT = 65535;
 constexpr int POISON = 0xff;
@@ -22,6 +24,7 @@ struct Stream {
 };
 
 struct Event {
+    cudaStream_t stream;
     size_t position;
 };
 
@@ -36,7 +39,6 @@ struct Allocation {
     size_t page_bytes;
 };
 
-static Stream only_stream;
 static std::map<const char *, Allocation> allocations;
 static cudaError_t last_error;
 
@@ -46,21 +48,30 @@ static void protect(int access)
         require(!mprotect(allocation.pages, allocation.page_bytes, access), "mprotect must work");
 }
 
-static void run_until(size_t position)
+static void run_until(Event event)
 {
-    if (only_stream.done >= position)
+    static int depth; // one stream may wait for another
+    cudaStream_t stream = event.stream;
+    if (!stream || stream->done >= event.position)
         return;
-    protect(PROT_READ | PROT_WRITE);
-    for (; only_stream.done < position; only_stream.done++) {
-        only_stream.work.front()();
-        only_stream.work.pop_front();
+    if (!depth++)
+        protect(PROT_READ | PROT_WRITE);
+    for (; stream->done < event.position; stream->done++) {
+        stream->work.front()();
+        stream->work.pop_front();
     }
-    protect(PROT_NONE);
+    if (!--depth)
+        protect(PROT_NONE);
 }
 
-static void enqueue(cudaStream_t stream, std::function<void()> work)
+static Event end_of(cudaStream_t stream)
 {
-    require(stream == &only_stream, "work must go to the back end's stream");
+    return {stream, stream->done + stream->work.size()};
+}
+
+void enqueue(cudaStream_t stream, std::function<void()> work)
+{
+    require(stream, "work must go to one of the back end's streams");
     stream->work.push_back(std::move(work));
 }
 
@@ -82,6 +93,24 @@ cudaError_t cudaDriverGetVersion(int *version)
 cudaError_t cudaDeviceGetAttribute(int *value, cudaDeviceAttr attribute, int)
 {
     *value = attribute == cudaDevAttrMultiProcessorCount ? MULTIPROCESSORS : CAPABILITY;
+    return cudaSuccess;
+}
+
+cudaError_t cudaGetDeviceCount(int *count)
+{
+    *count = DEVICES;
+    return cudaSuccess;
+}
+
+cudaError_t cudaSetDevice(int device)
+{
+    require(device == launched_as().local_rank % DEVICES, "each rank must take its own GPU");
+    return cudaSuccess;
+}
+
+cudaError_t cudaDeviceGetStreamPriorityRange(int *lowest, int *highest)
+{
+    *lowest = *highest = 0;
     return cudaSuccess;
 }
 
@@ -111,7 +140,10 @@ cudaError_t cudaMalloc(void **memory, size_t bytes)
     char *start = pages + page_bytes - round_up(bytes, ALIGNMENT);
     allocations[start] = {bytes, pages, page_bytes};
     *memory = start;
-    return cudaMemsetAsync(start, POISON, bytes, &only_stream);
+    require(!mprotect(pages, page_bytes, PROT_WRITE), "mprotect must work");
+    memset(start, POISON, bytes);
+    require(!mprotect(pages, page_bytes, PROT_NONE), "mprotect must work");
+    return cudaSuccess;
 }
 
 cudaError_t cudaFree(void *memory)
@@ -145,31 +177,51 @@ cudaError_t cudaMemcpyAsync(void *to, const void *from, size_t bytes, cudaMemcpy
 
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t *stream, unsigned)
 {
-    *stream = &only_stream;
+    *stream = new Stream{};
+    return cudaSuccess;
+}
+
+cudaError_t cudaStreamCreateWithPriority(cudaStream_t *stream, unsigned flags, int)
+{
+    return cudaStreamCreateWithFlags(stream, flags);
+}
+
+// One more step at each asking.
+cudaError_t cudaStreamQuery(cudaStream_t stream)
+{
+    if (stream->work.empty())
+        return cudaSuccess;
+    run_until({stream, stream->done + 1});
+    return cudaErrorNotReady;
+}
+
+cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned)
+{
+    enqueue(stream, std::bind(run_until, *event));
     return cudaSuccess;
 }
 
 cudaError_t cudaStreamSynchronize(cudaStream_t stream)
 {
-    run_until(stream->done + stream->work.size());
+    run_until(end_of(stream));
     return cudaSuccess;
 }
 
 cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, unsigned)
 {
-    *event = new Event{0};
+    *event = new Event{};
     return cudaSuccess;
 }
 
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream)
 {
-    event->position = stream->done + stream->work.size();
+    *event = end_of(stream);
     return cudaSuccess;
 }
 
 cudaError_t cudaEventSynchronize(cudaEvent_t event)
 {
-    run_until(event->position);
+    run_until(*event);
     return cudaSuccess;
 }
 

@@ -1,0 +1,68 @@
+"""The collectives, among ranks on this machine: over MPI, and over the emulation's NCCL."""
+
+import os
+import subprocess
+
+import pytest
+from support import BUILD, MPI_PLUG_IN, mpirun
+
+EXCHANGE = BUILD / "tests/exchange"
+EMULATED = {"PSI_TEST_CUDA": str(BUILD / "tests/kernels/libpsi-emulated.so")}
+needs_mpi = pytest.mark.skipif(not MPI_PLUG_IN.exists(), reason="built without MPI")
+
+
+def start(*command, **variables):
+    environment = {**os.environ, "PSI_TEST_CUDA": "", "PSI_KERNELS": "", **variables}
+    return subprocess.run(command, capture_output=True, text=True, env=environment, timeout=120)
+
+
+@pytest.mark.parametrize(("name", "variables"), [("alone", {}), ("nccl", EMULATED)])
+def test_one_process(name, variables):
+    result = start(EXCHANGE, **variables)
+    assert (result.returncode, result.stdout) == (0, f"{name}: rank 0 of 1 passed\n"), result.stderr
+
+
+@needs_mpi
+@pytest.mark.parametrize(
+    ("name", "size", "variables"), [("mpi", 2, {}), ("mpi", 3, {}), ("nccl", 3, EMULATED)]
+)
+def test_several(name, size, variables):
+    result = start(*mpirun(size), EXCHANGE, **variables)
+    assert result.returncode == 0, result.stderr
+    expected = [f"{name}: rank {rank} of {size} passed" for rank in range(size)]
+    assert sorted(result.stdout.splitlines()) == expected
+
+
+@needs_mpi
+@pytest.mark.parametrize(
+    ("how", "patience", "cause"),
+    [
+        ("die", "", "signal 9"),
+        ("fail", "", "rank 1: told to fail"),
+        ("hang", "1", "another rank has not answered for 1 s"),
+    ],
+)
+def test_one_bad_rank_stops_the_job(how, patience, cause):
+    result = start(*mpirun(2), EXCHANGE, how, PSI_RANK_TIMEOUT=patience)
+    assert result.returncode != 0
+    assert cause in result.stderr + result.stdout
+    assert "passed" not in result.stdout
+
+
+@needs_mpi
+def test_ranks_on_different_devices_are_refused():
+    on_gpu = ["-n", "1", "-x", f"PSI_TEST_CUDA={EMULATED['PSI_TEST_CUDA']}", EXCHANGE]
+    result = start(*mpirun(1), EXCHANGE, ":", *on_gpu)
+    assert result.returncode != 0
+    assert "cannot join 2 ranks: only 1 of them can use a GPU" in result.stderr
+
+
+def test_a_slurm_batch_script_is_not_a_launcher():
+    result = start(EXCHANGE, SLURM_NTASKS="8", SLURM_LOCALID="0", SLURM_PROCID="0")
+    assert result.stdout == "alone: rank 0 of 1 passed\n"
+
+
+def test_bad_patience_is_refused():
+    result = start(EXCHANGE, SLURM_STEP_NUM_TASKS="2", SLURM_LOCALID="0", PSI_RANK_TIMEOUT="soon")
+    assert result.returncode == 1
+    assert "PSI_RANK_TIMEOUT is 'soon'" in result.stderr
