@@ -117,11 +117,51 @@ Value *record_map(Record *record, const char *name)
     return value_set(&record->arena, &record->fields, name, EMPTY_MAP);
 }
 
-void record_remove_family(Record *record, const char *name)
+static bool in_family(const char *field, const char *name)
 {
     size_t length = strlen(name);
+    return !strncmp(field, name, length) && (!field[length] || field[length] == '.');
+}
+
+void record_remove_family(Record *record, const char *name)
+{
     for (const Item *item = record->fields.first; item; item = item->next)
-        if (!strncmp(item->name, name, length) &&
-            (!item->name[length] || item->name[length] == '.'))
+        if (in_family(item->name, name))
             value_remove(&record->fields, item->name);
+}
+
+static void *copy_bytes(Arena *arena, const void *bytes, size_t size)
+{
+    void *copy = arena_alloc(arena, size + 1, 1); // with a NUL, for text
+    return copy && size ? memcpy(copy, bytes, size) : copy;
+}
+
+static int copy_value(Arena *arena, const Value *from, Value *to)
+{
+    *to = *from;
+    if (from->type == VALUE_ARRAY)
+        NEED(to->array.data = copy_bytes(arena, from->array.data, array_bytes(&from->array)));
+    if (from->type == VALUE_TEXT || from->type == VALUE_BYTES)
+        NEED(to->text = copy_bytes(arena, from->text, from->length));
+    if (from->type != VALUE_LIST && from->type != VALUE_MAP)
+        return 0;
+    *to = from->type == VALUE_LIST ? EMPTY_LIST : EMPTY_MAP;
+    for (const Item *item = from->first; item; item = item->next) {
+        Value copy;
+        TRY(copy_value(arena, &item->value, &copy));
+        NEED(value_append(arena, to, item->name, copy));
+    }
+    return 0;
+}
+
+int record_copy_family(Record *to, const Record *from, const char *name)
+{
+    for (const Item *item = from->fields.first; item; item = item->next) {
+        Value copy;
+        if (!in_family(item->name, name))
+            continue;
+        TRY(copy_value(&to->arena, &item->value, &copy));
+        TRY(record_set(to, item->name, copy));
+    }
+    return 0;
 }

@@ -42,3 +42,5 @@ void *record_add_array(Record *record, const char *name, Dtype dtype, int rank, 
 Value *record_map(Record *record, const char *name);
 // Removes the field of that name, and those whose names continue it after a dot.
 void record_remove_family(Record *record, const char *name);
+// Sets copies of those fields in another record, which then needs nothing of the first.
+MUST_CHECK int record_copy_family(Record *to, const Record *from, const char *name);
