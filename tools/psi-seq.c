@@ -1,14 +1,23 @@
 #include "lib/cli/tool.h"
+#include "lib/prompt/lesson.h"
 #include "lib/prompt/sequence.h"
 
-static const char *layout_text;
+static Syllabus syllabus;
+static bool train;
+static int repeat;
 static uint64_t seed;
 
 static const Option OPTIONS[] = {
-    {"layout", OPTION_TEXT, (void *)&layout_text, "TERMS", NULL,
-     "the order of the prompt, such as rgb0,camera,flow,rgb1; if not given, rgb0,camera,flow "
-     "after psi-poke, and otherwise rgb0,rgb1:0",
+    {"layout", OPTION_TEXT, (void *)&syllabus.mix, "TERMS", NULL,
+     "the order of the sequence, such as rgb0,camera,flow,rgb1; if not given, rgb0,camera,flow "
+     "after psi-poke, a mix with --train, and otherwise rgb0,rgb1:0",
      .letter = 'l'},
+    {"train", OPTION_FLAG, &train, .help = "write training sequences in place of prompts"},
+    {"frames", OPTION_INT, &syllabus.frames, "N", "2",
+     "with --train and no layout, the most frames in a sequence", 1, MOST_FRAMES},
+    {"repeat", OPTION_INT, &repeat, "N", "1", "with --train, sequences to draw from each window", 1,
+     1 << 20},
+    WEIGHT_OPTIONS(&syllabus),
     SEED_OPTION(&seed),
     {0},
 };
@@ -18,23 +27,57 @@ static Layout layout;
 static int check(Run *run)
 {
     (void)run;
-    return layout_text && layout_parse(&layout, layout_text) < 0 ? FAIL_IN("--layout") : 0;
+    Mix mix;
+    if (syllabus.mix &&
+        (train ? mix_parse(&mix, syllabus.mix) : layout_parse(&layout, syllabus.mix)) < 0)
+        return FAIL_IN("--layout");
+    return 0;
+}
+
+static int begin(Run *run)
+{
+    return (run->writer = writer_open(run->output_path)) ? 0 : -1;
+}
+
+static int emit_prompt(Run *run, Record *record)
+{
+    if (!record_continues_clip(record)) {
+        if (!syllabus.mix)
+            TRY(layout_parse(&layout, layout_default(record)));
+        TRY(sequence_build(&layout, seed, record));
+    }
+    if (syllabus.mix) // on every part, for psi-train
+        TRY(record_set_text(record, "sequence.layout", syllabus.mix));
+    return run_emit(run, record);
+}
+
+static int emit_lessons(Run *run, const Record *clip)
+{
+    int windows = lesson_windows(&syllabus, clip);
+    for (int window = 0; window < windows; window++)
+        for (int draw = 0; draw < repeat; draw++) {
+            SCOPED(record_clear) Record lesson = EMPTY_RECORD;
+            TRY(lesson_name(clip, window, draw, &lesson));
+            Random random = random_for(seed, record_key(&lesson));
+            TRY(lesson_draw(&syllabus, clip, window, random, &lesson));
+            TRY(run_emit(run, &lesson));
+        }
+    return windows < 0 ? -1 : 0;
 }
 
 static int each(Run *run, Record *record)
 {
-    (void)run;
-    if (!layout_text)
-        TRY(layout_parse(&layout, layout_default(record)));
-    return sequence_build(&layout, seed, record);
+    return train ? emit_lessons(run, record) : emit_prompt(run, record);
 }
 
+// A sink with a writer of its own, since a clip may give any number of training sequences.
 static const Tool TOOL = {
     .name = "psi-seq",
-    .summary = "Lay out codes and interventions as a prompt.",
+    .summary = "Lay out codes and interventions as prompts or training sequences.",
+    .kind = TOOL_SINK,
     .options = OPTIONS,
-    .first_parts_only = true,
     .check = check,
+    .begin = begin,
     .each = each,
 };
 

@@ -1,39 +1,90 @@
+#include "lib/prompt/layout.h"
+
 #include "lib/cli/option.h"
-#include "lib/prompt/sequence.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-static int parse_term(Term *term, const char *text)
+static bool parse_share(const char *text, double *share)
 {
-    size_t letters = strspn(text, "abcdefghijklmnopqrstuvwxyz_");
-    size_t digits = strspn(text + letters, "0123456789");
-    const char *rest = text + letters + digits;
-    if (!letters || letters >= sizeof term->modality || digits > 2 || (*rest && *rest != ':'))
+    return parse_number(text, share) == 0 && *share >= 0 && *share <= 1;
+}
+
+static bool parse_given(Term *term, const char *text)
+{
+    term->poke = !strcmp(text, "poke");
+    term->late = !strcmp(text, "late");
+    return term->poke || term->late || parse_share(text, &term->share);
+}
+
+static bool parse_listed(Term *term, char *text)
+{
+    const char *least = strsep(&text, "-");
+    return parse_share(least, &term->least) && parse_share(text ? text : least, &term->most) &&
+           term->least > 0 && term->least <= term->most;
+}
+
+static int parse_term(Term *term, const char *text, Arena *arena)
+{
+    char *given = arena_printf(arena, "%s", text);
+    NEED(given);
+    char *listed = strsep(&given, ":");
+    const char *name = strsep(&listed, "/");
+    size_t letters = strspn(name, "abcdefghijklmnopqrstuvwxyz_");
+    size_t digits = strspn(name + letters, "0123456789");
+    if (!letters || letters >= sizeof term->modality || digits > 2 || name[letters + digits])
         return FAIL("'%s' is not of the form NAME[TIME][:SHARE]", text);
-    *term = (Term){.time = (int)strtol(text + letters, NULL, 10), .share = -1};
-    memcpy(term->modality, text, letters);
-    if (*rest && (parse_number(rest + 1, &term->share) < 0 || term->share < 0 || term->share > 1))
+    *term = (Term){.time = (int)strtol(name + letters, NULL, 10), .share = -1, 1, 1};
+    memcpy(term->modality, name, letters);
+    if (given && !parse_given(term, given))
         return FAIL("the share in '%s' is not a number from 0 to 1", text);
+    if (listed && !parse_listed(term, listed))
+        return FAIL("the part in '%s' is not a number, or a rising range, above 0 and up to 1",
+                    text);
     return 0;
 }
 
-int layout_parse(Layout *layout, const char *text)
+static int parse_layout(Layout *layout, char *text, Arena *arena)
 {
-    SCRATCH(arena);
-    char *rest = arena_printf(&arena, "%s", text);
-    NEED(rest);
+    char *rest = strsep(&text, "@");
+    layout->weight = 1;
+    if (text && (parse_number(text, &layout->weight) < 0 || layout->weight <= 0))
+        return FAIL("the weight '%s' is not a number above 0", text);
     for (layout->count = 0; rest; layout->count++) {
         if (layout->count == MOST_TERMS)
             return FAIL("a layout has at most %d terms", MOST_TERMS);
         Term *term = &layout->terms[layout->count];
         const char *word = strsep(&rest, ",");
-        TRY(parse_term(term, word + strspn(word, " ")));
+        TRY(parse_term(term, word + strspn(word, " "), arena));
         for (const Term *other = layout->terms; other < term; other++)
             if (other->time == term->time && !strcmp(other->modality, term->modality))
                 return FAIL("%s%d comes twice", term->modality, term->time);
     }
     return 0;
+}
+
+int mix_parse(Mix *mix, const char *text)
+{
+    SCRATCH(arena);
+    char *rest = arena_printf(&arena, "%s", text);
+    NEED(rest);
+    for (mix->count = 0; rest; mix->count++) {
+        if (mix->count == MOST_LAYOUTS)
+            return FAIL("a mix has at most %d layouts", MOST_LAYOUTS);
+        TRY(parse_layout(&mix->layouts[mix->count], strsep(&rest, "+"), &arena));
+    }
+    return 0;
+}
+
+int layout_parse(Layout *layout, const char *text)
+{
+    Mix mix;
+    TRY(mix_parse(&mix, text));
+    *layout = mix.layouts[0];
+    bool training = mix.count > 1;
+    for (const Term *term = layout->terms; term < layout->terms + layout->count; term++)
+        training |= term->least < 1 || term->poke || term->late;
+    return training ? FAIL("mixes, parts, :poke and :late are for training; add --train") : 0;
 }
 
 const char *layout_default(const Record *record)

@@ -1,74 +1,19 @@
 #include "lib/prompt/sequence.h"
 
 #include "lib/base/random.h"
-#include "lib/token/fields.h"
 
 #include <math.h>
 #include <string.h>
 
-// A term, with what the record holds for it.
-typedef struct {
-    int modality, time;
-    int height, width; // in patches; 1 for a vector
-    int codes;
-    const uint16_t *values; // [height][width][codes], or NULL
-    const uint8_t *known;   // [height][width], or NULL for all
-    double share;
-} Source;
-
 typedef struct {
     Record *record;
-    const Array *rgb;
     const Array *pokes; // their codes, or NULL
     Value modalities;
     Source sources[MOST_TERMS];
-    int flow_term; // where the pokes go, or -1
+    double shares[MOST_TERMS]; // that are given
+    int flow_term;             // where the pokes go, or -1
     int rows, columns;
 } Builder;
-
-static int number_modality(Builder *builder, const char *name)
-{
-    int index = 0;
-    for (const Item *item = builder->modalities.first; item; item = item->next, index++)
-        if (!strcmp(item->value.text, name))
-            return index;
-    Value text;
-    TRY(value_text(&builder->record->arena, name, &text));
-    NEED(value_append(&builder->record->arena, &builder->modalities, NULL, text));
-    return index;
-}
-
-// A modality that the record lacks is taken to be a grid like the frames'.
-static int find_codes(const Builder *builder, const Term *term, Source *source)
-{
-    const Record *record = builder->record;
-    source->height = builder->rgb->shape[1];
-    source->width = builder->rgb->shape[2];
-    FieldName name = field_name("codes", term->modality, -1);
-    const Value *value = record_find(record, name.text);
-    if (!value)
-        return strcmp(term->modality, "camera") ? 0 : FAIL("no field '%s'", name.text);
-    if (value->type == VALUE_ARRAY && value->array.rank == 2)
-        source->height = source->width = 1;
-    else
-        NEED(record_array(record, name.text, U16, SHAPE(ANY, source->height, source->width, ANY)));
-    const Array *codes = &value->array;
-    source->codes = codes->shape[codes->rank - 1];
-    if (codes->dtype != U16 || source->codes < 1 || source->codes > MOST_CODES)
-        return FAIL("field '%s' is not u16 with 1 to %d codes a patch", name.text, MOST_CODES);
-    if (term->time >= codes->shape[0])
-        return 0;
-    size_t before = (size_t)term->time * source->height * source->width;
-    source->values = (const uint16_t *)codes->data + before * source->codes;
-    name = field_name("known", term->modality, -1);
-    if (record_find(record, name.text)) {
-        const Array *known = record_array(record, name.text, U8,
-                                          SHAPE(codes->shape[0], source->height, source->width));
-        NEED(known);
-        source->known = (const uint8_t *)known->data + before;
-    }
-    return 0;
-}
 
 // Unless the layout says, a term is given when the record holds it. But what was recorded is not
 // the outcome of an intervention, nor of a guess, so nothing after either is given.
@@ -79,16 +24,19 @@ static int plan_terms(Builder *builder, const Layout *layout)
     for (int i = 0; i < layout->count; i++) {
         const Term *term = &layout->terms[i];
         Source *source = &builder->sources[i];
-        TRY(source->modality = number_modality(builder, term->modality));
-        TRY(find_codes(builder, term, source));
+        TRY(source_find(source, builder->record, term->modality, term->time));
+        if (source->vector && !source->codes)
+            return FAIL("no field 'codes.%s'", term->modality);
+        TRY(source->modality =
+                source_number(&builder->record->arena, &builder->modalities, term->modality));
         bool flow = !strcmp(term->modality, "flow");
         bool outcome = guessing || (intervened && (flow || term->time > 0));
-        source->time = term->time;
-        source->share = term->share >= 0 ? term->share : source->values && !outcome;
-        if (source->share > 0 && !source->values)
+        double share = term->share >= 0 ? term->share : source->values && !outcome;
+        if (share > 0 && !source->values)
             return FAIL("the layout gives %s%d, but the record has no codes for it", term->modality,
                         term->time);
-        guessing |= source->share < 1;
+        builder->shares[i] = share;
+        guessing |= share < 1;
         if (flow && term->time == 0)
             builder->flow_term = i;
         builder->rows += source->height * source->width;
@@ -98,20 +46,8 @@ static int plan_terms(Builder *builder, const Layout *layout)
     return 0;
 }
 
-static int32_t *write_row(int32_t *row, int columns, const Source *source, int x, int y,
-                          const uint16_t *codes, int count)
-{
-    row[COLUMN_MODALITY] = source->modality;
-    row[COLUMN_TIME] = source->time;
-    row[COLUMN_X] = x;
-    row[COLUMN_Y] = y;
-    for (int i = 0; COLUMN_CODES + i < columns; i++)
-        row[COLUMN_CODES + i] = codes && i < count ? codes[i] : ASKED;
-    return row + columns;
-}
-
 // Writes the given patches, then the asked ones.
-static int write_term(int32_t *row, int columns, const Source *source, Random random)
+static int write_term(int32_t *row, int columns, const Source *source, double share, Random random)
 {
     int count = source->height * source->width;
     SCRATCH(arena);
@@ -119,14 +55,14 @@ static int write_term(int32_t *row, int columns, const Source *source, Random ra
     NEED(order);
     random_order(&random, order, count);
     for (int giving = 1; giving >= 0; giving--) {
-        long left = lround(source->share * count);
+        long left = lround(share * count);
         for (int i = 0; i < count; i++) {
             int patch = order[i];
             bool given = (!source->known || source->known[patch]) && left-- > 0;
             if (given == giving)
-                row = write_row(row, columns, source, patch % source->width, patch / source->width,
-                                given ? source->values + (size_t)patch * source->codes : NULL,
-                                source->codes);
+                row = source_write_row(
+                    row, columns, source, patch % source->width, patch / source->width,
+                    given ? source->values + (size_t)patch * source->codes : NULL, source->codes);
         }
     }
     return 0;
@@ -144,8 +80,8 @@ static int write_pokes(const Builder *builder, int fork)
     const int32_t *at = patches->data;
     const uint16_t *codes = builder->pokes->data;
     for (int i = 0; i < shape[0] * shape[1]; i++, at += 2, codes += shape[2])
-        row = write_row(row, builder->columns, &builder->sources[builder->flow_term], at[0], at[1],
-                        codes, shape[2]);
+        row = source_write_row(row, builder->columns, &builder->sources[builder->flow_term], at[0],
+                               at[1], codes, shape[2]);
     return record_set(record, "sequence.fork", INT_VALUE(fork));
 }
 
@@ -153,11 +89,7 @@ static int start_builder(Builder *builder, Record *record)
 {
     *builder =
         (Builder){record, .modalities = EMPTY_LIST, .flow_term = -1, .columns = COLUMN_CODES + 1};
-    if (!record_find(record, "codes.rgb"))
-        return FAIL("no field 'codes.rgb'; psi-tokenize makes it");
-    NEED(builder->rgb = record_array(record, "codes.rgb", U16, SHAPE(ANY, ANY, ANY, ANY)));
-    if ((double)builder->rgb->shape[1] * builder->rgb->shape[2] > LIMIT_SEQUENCE_PATCHES)
-        return FAIL("a frame is past the limit of %d patches", LIMIT_SEQUENCE_PATCHES);
+    NEED(source_frames(record));
     bool poked = record_find(record, "pokes");
     if ((poked && !record_find(record, "codes.pokes")) ||
         (record_find(record, "pokes.camera") && !record_find(record, "codes.camera")))
@@ -189,7 +121,7 @@ int sequence_build(const Layout *layout, uint64_t seed, Record *record)
         // A term's order does not depend on the other terms.
         Random random = random_for(root.state, layout->terms[i].modality);
         TRY(write_term(rows + (size_t)row * builder.columns, builder.columns, source,
-                       random_branch(random, source->time)));
+                       builder.shares[i], random_branch(random, source->time)));
         row += source->height * source->width;
     }
     return record_set(record, "sequence.modalities", builder.modalities);

@@ -1,0 +1,288 @@
+#include "lib/prompt/lesson.h"
+
+#include "lib/prompt/source.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const char STILL_MIX[] = "rgb0";
+static const char VIDEO_MIX[] = "rgb0,camera/0.5,rgb1@3+rgb0:late,camera/0.5,rgb1@2";
+static const char FLOW_MIX[] = "rgb0,camera/0.3,rgb1,flow@6+rgb0:late,camera/0.3,rgb1,flow@4+"
+                               "rgb0,camera/0.9,flow:poke,rgb1@4+rgb0,camera/0.9,flow,rgb1@3+"
+                               "rgb0,camera/0.3,flow/0.016-0.5,rgb1@2+"
+                               "rgb0,camera/0.3,rgb1/0.05-0.5,flow@1";
+
+// Late blocks are shaped as KL tracing asks: a few marks, after a small part of the next frame.
+enum { MOST_LATE_BLOCKS = 6, LATE_BLOCK_REACH = 1 };
+static const float LATE_AFTER_LEAST = 1.0F / 16, LATE_AFTER_MOST = 5.0F / 16;
+
+// A term as it was drawn.
+typedef struct {
+    Source source;
+    int *patches; // those that are listed, in order
+    int count;
+    int given; // the first so many carry no loss
+    int late;  // the last so many wait for the next grid
+    float weight;
+} Part;
+
+typedef struct {
+    int32_t *row;
+    float *weights;
+    int columns;
+    float first_code_weight;
+} Pen;
+
+static int choose_mix(Mix *mix, const Syllabus *syllabus, const Record *clip)
+{
+    const Array *rgb = source_frames(clip);
+    NEED(rgb);
+    if (record_find(clip, "pokes") || record_find(clip, "pokes.camera"))
+        return FAIL("it holds pokes, whose outcome was never recorded, so it cannot be learned");
+    if (syllabus->mix)
+        return mix_parse(mix, syllabus->mix);
+    if (rgb->shape[0] < 2 || syllabus->frames < 2)
+        return mix_parse(mix, STILL_MIX);
+    return mix_parse(mix, record_find(clip, "codes.flow") ? FLOW_MIX : VIDEO_MIX);
+}
+
+// The first term whose codes the window lacks, or the count of terms. A vector is simply left out.
+static int find_gap(const Layout *layout, const Record *clip, int window)
+{
+    for (int i = 0; i < layout->count; i++) {
+        Source source;
+        TRY(source_find(&source, clip, layout->terms[i].modality, window + layout->terms[i].time));
+        if (!source.values && !source.vector)
+            return i;
+    }
+    return layout->count;
+}
+
+// Zeroes the weight of each layout that does not fit, and returns how many do.
+static int weed(Mix *mix, const Record *clip, int window)
+{
+    int fitting = 0;
+    for (Layout *layout = mix->layouts; layout < mix->layouts + mix->count; layout++) {
+        int gap = find_gap(layout, clip, window);
+        TRY(gap);
+        fitting += gap == layout->count;
+        layout->weight *= gap == layout->count;
+    }
+    return fitting;
+}
+
+int lesson_windows(const Syllabus *syllabus, const Record *clip)
+{
+    Mix mix;
+    TRY(choose_mix(&mix, syllabus, clip));
+    int frames = source_frames(clip)->shape[0];
+    int windows = 0;
+    int fitting = 0;
+    while (windows < frames && (fitting = weed(&mix, clip, windows)) > 0)
+        windows++;
+    TRY(fitting);
+    if (windows || (record_continues_clip(clip) && record_ends_clip(clip)))
+        return windows;
+    int gap = find_gap(mix.layouts, clip, 0);
+    TRY(gap);
+    const Term *term = &mix.layouts[0].terms[gap % mix.layouts[0].count];
+    return FAIL("the layout has %s%d, but the record has no codes for it", term->modality,
+                term->time);
+}
+
+static Layout *draw_layout(Mix *mix, Random *random)
+{
+    double total = 0;
+    Layout *chosen = mix->layouts;
+    for (Layout *layout = mix->layouts; layout < mix->layouts + mix->count; layout++) {
+        total += layout->weight;
+        if (random_uniform(random) * total < layout->weight)
+            chosen = layout;
+    }
+    return chosen;
+}
+
+// Repeats all but the first term for later frames, as far as the clip and the draw go.
+static int extend(Layout *layout, int frames, const Record *clip, int window, Random *random)
+{
+    int step = layout->count - 1;
+    int room = source_frames(clip)->shape[0] - window;
+    int more = random_below(random, (room < frames ? room : frames) - 1);
+    for (int i = 0; i < more * step && layout->count + step - i % step <= MOST_TERMS; i++) {
+        layout->terms[layout->count] = layout->terms[layout->count - step];
+        layout->terms[layout->count++].time++;
+    }
+    return layout->count = find_gap(layout, clip, window);
+}
+
+static void swap(int *a, int *b)
+{
+    int held = *a;
+    *a = *b;
+    *b = held;
+}
+
+static int first_code(const Part *part, int i)
+{
+    return part->source.values[(size_t)part->patches[i] * part->source.codes];
+}
+
+// Most of a field is background, so what moves is found as what has another first code than the
+// commonest. The order is already random, so the first such patch is a fair draw.
+static int lead_with_poke(Part *part, Arena *arena)
+{
+    int codes = 1;
+    for (int i = 0; i < part->count; i++)
+        codes = first_code(part, i) < codes ? codes : first_code(part, i) + 1;
+    int *uses = ARENA_NEW(arena, int, codes);
+    NEED(uses);
+    int commonest = 0;
+    for (int i = 0; i < part->count; i++)
+        if (++uses[first_code(part, i)] > uses[commonest])
+            commonest = first_code(part, i);
+    int poke = 0;
+    while (poke < part->count && first_code(part, poke) == commonest)
+        poke++;
+    if (poke < part->count)
+        swap(&part->patches[0], &part->patches[poke]);
+    part->given = 1;
+    return 0;
+}
+
+static void hold_back_blocks(Part *part, Random *random)
+{
+    int width = part->source.width;
+    for (int blocks = 1 + random_below(random, MOST_LATE_BLOCKS); blocks > 0; blocks--) {
+        int x = random_below(random, width);
+        int y = random_below(random, part->source.height);
+        for (int i = part->count - part->late - 1; i >= 0; i--)
+            if (abs(part->patches[i] % width - x) <= LATE_BLOCK_REACH &&
+                abs(part->patches[i] / width - y) <= LATE_BLOCK_REACH)
+                swap(&part->patches[i], &part->patches[part->count - ++part->late]);
+    }
+}
+
+static int draw_part(Part *part, const Term *term, Random *random, Arena *arena)
+{
+    const Source *source = &part->source;
+    int all = source->values ? source->height * source->width : 0;
+    NEED(part->patches = ARENA_NEW(arena, int, all));
+    random_order(random, part->patches, all);
+    for (int i = 0; i < all; i++)
+        if (!source->known || source->known[part->patches[i]])
+            part->patches[part->count++] = part->patches[i];
+    part->given = (int)lround((term->share >= 0 ? term->share : source->vector) * all);
+    if (term->poke)
+        TRY(lead_with_poke(part, arena));
+    // Rounding at random makes a vector's part the chance that it is listed.
+    double share = term->least * pow(term->most / term->least, random_uniform(random));
+    int listed = (int)(share * all + random_uniform(random));
+    part->count = listed < part->count ? listed : part->count;
+    if (term->late)
+        hold_back_blocks(part, random);
+    return 0;
+}
+
+static void write_rows(Pen *pen, const Part *part, int first, int end)
+{
+    const Source *source = &part->source;
+    for (int i = first; i < end; i++, pen->weights += pen->columns - COLUMN_CODES) {
+        int patch = part->patches[i];
+        pen->row = source_write_row(pen->row, pen->columns, source, patch % source->width,
+                                    patch / source->width,
+                                    source->values + (size_t)patch * source->codes, source->codes);
+        for (int code = 0; i >= part->given && code < source->codes; code++)
+            pen->weights[code] = part->weight * (code ? 1 : pen->first_code_weight);
+    }
+}
+
+static void write_late_rows(Pen *pen, const Part *part)
+{
+    if (part)
+        write_rows(pen, part, part->count - part->late, part->count);
+}
+
+static void write_parts(Pen *pen, const Part *parts, int count, Random *random)
+{
+    const Part *waiting = NULL;
+    for (const Part *part = parts; part < parts + count; part++) {
+        int prompt = part->count - part->late;
+        float after =
+            LATE_AFTER_LEAST + (LATE_AFTER_MOST - LATE_AFTER_LEAST) * random_uniform(random);
+        int split = (int)(after * (float)prompt);
+        write_rows(pen, part, 0, split);
+        if (!part->source.vector || part->late) {
+            write_late_rows(pen, waiting);
+            waiting = part;
+        }
+        write_rows(pen, part, split, prompt);
+    }
+    write_late_rows(pen, waiting);
+}
+
+static int write_lesson(Record *lesson, const Part *parts, int count, float first_code_weight,
+                        Random *random)
+{
+    int rows = 0;
+    int codes = 1;
+    for (const Part *part = parts; part < parts + count; part++) {
+        rows += part->count;
+        codes = part->source.codes > codes ? part->source.codes : codes;
+    }
+    if (rows > LIMIT_SEQUENCE_PATCHES)
+        return FAIL("the sequence is past the limit of %d patches", LIMIT_SEQUENCE_PATCHES);
+    Pen pen = {.columns = COLUMN_CODES + codes, .first_code_weight = first_code_weight};
+    NEED(pen.row = record_add_array(lesson, "sequence", I32, SHAPE(rows, pen.columns)));
+    NEED(pen.weights = record_add_array(lesson, "sequence.weights", F32, SHAPE(rows, codes)));
+    write_parts(&pen, parts, count, random);
+    return 0;
+}
+
+static int draw_parts(Part *parts, const Layout *layout, const Record *clip, int window,
+                      Random *random, Record *lesson)
+{
+    Value modalities = EMPTY_LIST;
+    for (int i = 0; i < layout->count; i++) {
+        const Term *term = &layout->terms[i];
+        Source *source = &parts[i].source;
+        TRY(source_find(source, clip, term->modality, window + term->time));
+        source->time = term->time;
+        if (source->values)
+            TRY(source->modality = source_number(&lesson->arena, &modalities, term->modality));
+        TRY(draw_part(&parts[i], term, random, &lesson->arena));
+    }
+    return record_set(lesson, "sequence.modalities", modalities);
+}
+
+int lesson_draw(const Syllabus *syllabus, const Record *clip, int window, Random random,
+                Record *lesson)
+{
+    Mix mix;
+    TRY(choose_mix(&mix, syllabus, clip));
+    TRY(weed(&mix, clip, window));
+    Layout *layout = draw_layout(&mix, &random);
+    if (!syllabus->mix && layout->count > 1)
+        TRY(extend(layout, syllabus->frames, clip, window, &random));
+    Part parts[MOST_TERMS] = {0};
+    TRY(draw_parts(parts, layout, clip, window, &random, lesson));
+    for (int i = 0; i < layout->count; i++) {
+        const Term *term = &layout->terms[i];
+        bool first_frame = layout->count > 1 && !term->time && !strcmp(term->modality, "rgb");
+        parts[i].weight = first_frame ? (float)syllabus->first_frame_weight : 1;
+    }
+    TRY(write_lesson(lesson, parts, layout->count, (float)syllabus->first_code_weight, &random));
+    return record_copy_family(lesson, clip, "quantizers");
+}
+
+int lesson_name(const Record *clip, int window, int draw, Record *lesson)
+{
+    uint64_t frame = (uint64_t)record_int(clip, "start", 0) + window;
+    const char *key =
+        arena_printf(&lesson->arena, "%s@%" PRIu64 ".%d", record_key(clip), frame, draw);
+    NEED(key);
+    TRY(record_set_text(lesson, "key", key));
+    TRY(record_copy_family(lesson, clip, "source"));
+    return record_copy_family(lesson, clip, "settings");
+}

@@ -1,0 +1,80 @@
+#include "lib/prompt/source.h"
+
+#include "lib/token/fields.h"
+
+#include <string.h>
+
+const Array *source_frames(const Record *record)
+{
+    if (!record_find(record, "codes.rgb")) {
+        error_set("no field 'codes.rgb'; psi-tokenize makes it");
+        return NULL;
+    }
+    const Array *rgb = record_array(record, "codes.rgb", U16, SHAPE(ANY, ANY, ANY, ANY));
+    if (!rgb || (double)rgb->shape[1] * rgb->shape[2] <= LIMIT_SEQUENCE_PATCHES)
+        return rgb;
+    error_set("a frame is past the limit of %d patches", LIMIT_SEQUENCE_PATCHES);
+    return NULL;
+}
+
+static int find_known(Source *source, const Record *record, const char *modality, int times,
+                      size_t before)
+{
+    FieldName name = field_name("known", modality, -1);
+    if (!record_find(record, name.text))
+        return 0;
+    const Array *known =
+        record_array(record, name.text, U8, SHAPE(times, source->height, source->width));
+    NEED(known);
+    source->known = (const uint8_t *)known->data + before;
+    return 0;
+}
+
+int source_find(Source *source, const Record *record, const char *modality, int time)
+{
+    const Array *rgb = source_frames(record);
+    NEED(rgb);
+    FieldName name = field_name("codes", modality, -1);
+    const Value *value = record_find(record, name.text);
+    bool vector =
+        value ? value->type == VALUE_ARRAY && value->array.rank == 2 : !strcmp(modality, "camera");
+    *source =
+        (Source){.time = time, vector, vector ? 1 : rgb->shape[1], vector ? 1 : rgb->shape[2]};
+    if (!value)
+        return 0;
+    if (!vector)
+        NEED(record_array(record, name.text, U16, SHAPE(ANY, source->height, source->width, ANY)));
+    const Array *codes = &value->array;
+    source->codes = codes->shape[codes->rank - 1];
+    if (codes->dtype != U16 || source->codes < 1 || source->codes > MOST_CODES)
+        return FAIL("field '%s' is not u16 with 1 to %d codes a patch", name.text, MOST_CODES);
+    if (time >= codes->shape[0])
+        return 0;
+    size_t before = (size_t)time * source->height * source->width;
+    source->values = (const uint16_t *)codes->data + before * source->codes;
+    return find_known(source, record, modality, codes->shape[0], before);
+}
+
+int source_number(Arena *arena, Value *modalities, const char *name)
+{
+    int index = 0;
+    for (const Item *item = modalities->first; item; item = item->next, index++)
+        if (!strcmp(item->value.text, name))
+            return index;
+    Value text;
+    TRY(value_text(arena, name, &text));
+    NEED(value_append(arena, modalities, NULL, text));
+    return index;
+}
+
+int32_t *source_write_row(int32_t *row, int columns, const Source *source, int x, int y,
+                          const uint16_t *codes, int count)
+{
+    row[COLUMN_MODALITY] = source->modality;
+    row[COLUMN_TIME] = source->time;
+    row[COLUMN_X] = x;
+    row[COLUMN_Y] = y;
+    for (int i = 0; COLUMN_CODES + i < columns; i++)
+        row[COLUMN_CODES + i] = codes && i < count ? codes[i] : ASKED;
+    return row + columns;
+}
