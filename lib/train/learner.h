@@ -18,7 +18,7 @@ typedef struct {
     struct {
         double loss, count; // unweighted
     } tallies[MOST_TALLIES];
-} Losses;
+} Totals;
 
 // Called once for each bucket, from the last to the first, when the work that completes its
 // gradients has been queued. The learner does not touch those gradients again in that call.
@@ -47,9 +47,9 @@ typedef struct {
     void (*refresh)(Learner *learner);
     // Adds to the gradients that of the batch's weighted sum of losses: the caller divides by the
     // sum of weights. It returns when the device has finished.
-    int (*learn)(Learner *learner, const void *batch, Losses *losses, BucketHook hook);
+    int (*learn)(Learner *learner, const void *batch, Totals *totals, BucketHook hook);
     // The losses alone.
-    int (*evaluate)(Learner *learner, const void *batch, Losses *losses);
+    int (*evaluate)(Learner *learner, const void *batch, Totals *totals);
     // Gives the sink each tensor that a model file needs of this learner.
     int (*export_tensors)(Learner *learner, TensorSink sink);
     void (*close)(Learner *learner); // frees the learner too
