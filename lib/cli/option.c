@@ -108,10 +108,10 @@ int options_preset(const Option *options)
 
 // Finds the option that `word` names, and any value joined to it. Names must be whole: were
 // abbreviations taken, a new option could break a script.
-static const Option *match(const Option *options, const char *word, const char **joined)
+static Option *match(Option *options, const char *word, const char **joined)
 {
     size_t length = strcspn(word + 2, "=");
-    for (const Option *option = options; option->type; option++) {
+    for (Option *option = options; option->type; option++) {
         if (word[1] == option->letter) {
             *joined = word[2] ? word + 2 : NULL;
             return option;
@@ -126,12 +126,13 @@ static const Option *match(const Option *options, const char *word, const char *
 }
 
 // Takes the option at words[0] and returns how many further words it used.
-static int take_option(const Option *options, char **words)
+static int take_option(Option *options, char **words)
 {
     const char *joined = NULL;
-    const Option *option = match(options, words[0], &joined);
+    Option *option = match(options, words[0], &joined);
     if (!option)
         return FAIL("unknown option '%s'", words[0]);
+    option->given = true;
     if (option->type == OPTION_FLAG) {
         *(bool *)option->target = true;
         return joined ? FAIL("--%s takes no value", option->name) : 0;
@@ -143,7 +144,7 @@ static int take_option(const Option *options, char **words)
     return !joined;
 }
 
-int options_parse(const Option *options, int argc, char **argv)
+int options_parse(Option *options, int argc, char **argv)
 {
     TRY(options_preset(options));
     int operands = 0;

@@ -44,12 +44,13 @@ typedef struct {
     double least, most;
     char letter;
     bool unnoted; // it changes no result, so records stay the same whatever its value
+    bool given;   // set by options_parse: the command line has it
 } Option;
 
 // Tables end with a zeroed Option.
 MUST_CHECK int options_preset(const Option *options);
 // Sets presets, then the command line. Moves the operands to argv[1...] and returns their count.
-MUST_CHECK int options_parse(const Option *options, int argc, char **argv);
+MUST_CHECK int options_parse(Option *options, int argc, char **argv);
 void options_free(const Option *options);
 // Notes the values in force under `tool` in the record's `settings`.
 MUST_CHECK int options_note(const Option *options, const char *tool, Record *record);

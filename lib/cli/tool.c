@@ -34,12 +34,13 @@ void tool_progress(const char *format, ...)
 {
     if (!isatty(STDERR_FILENO))
         return;
-    char line[64];
+    char line[256];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(line, sizeof line, format, arguments);
     va_end(arguments);
-    fprintf(stderr, "\r\033[K%s: %s", tool_name, line);
+    // With wrapping off, so that a line wider than the terminal can still be overwritten.
+    fprintf(stderr, "\r\033[K\033[?7l%s: %s\033[?7h", tool_name, line);
     progress_shown = true;
 }
 
@@ -84,9 +85,9 @@ static int work(Run *run)
     const Tool *tool = run->tool;
     if (tool->begin)
         TRY(tool->begin(run));
-    if (tool->kind != TOOL_SINK)
+    if (tool->kind == TOOL_FILTER || tool->kind == TOOL_SOURCE)
         NEED(run->writer = writer_open(run->output_path));
-    TRY(tool->kind == TOOL_SOURCE ? tool->produce(run) : read_records(run));
+    TRY(tool->produce ? tool->produce(run) : read_records(run));
     if (tool->end)
         TRY(tool->end(run));
     return run->writer ? writer_finish(run->writer, &run->losses) : 0;
@@ -138,15 +139,19 @@ typedef struct {
 
 static void gather_options(Option *all, Run *run, Requests *requests)
 {
+    const Tool *tool = run->tool;
     const Option common[] = {
-        {"output", OPTION_PATH, (void *)&run->output_path, "FILE", NULL,
-         "write to FILE, which appears only when it is whole", .letter = 'o'},
+        {"output", OPTION_PATH, (void *)&run->output_path,
+         tool->output_name ? tool->output_name : "FILE", NULL,
+         tool->output_help ? tool->output_help
+                           : "write to FILE, which appears only when it is whole",
+         .letter = 'o'},
         {"help", OPTION_FLAG, &requests->help, .help = "show the options and exit", .letter = 'h'},
         {"help-mdoc", OPTION_FLAG, &requests->mdoc, .help = "show them as man page source"},
         {"version", OPTION_FLAG, &requests->version, .help = "show the version and exit"},
         {0},
     };
-    for (const Option *option = run->tool->options; option->type; option++)
+    for (const Option *option = tool->options; option->type; option++)
         *all++ = *option;
     memcpy(all, common, sizeof common);
 }
@@ -181,6 +186,7 @@ int tool_main(const Tool *tool, int argc, char **argv)
     Requests requests = {0};
     Option options[MOST_OPTIONS];
     gather_options(options, &run, &requests);
+    run.options = options;
     run.operand_count = options_parse(options, argc, argv);
 
     int status = EXIT_USAGE;

@@ -10,10 +10,11 @@ typedef struct Tool Tool;
 // A tool at work.
 typedef struct {
     const Tool *tool;
+    const Option *options; // the tool's and the common ones, as they were parsed
     int operand_count;
     char **operands;
     const char *output_path; // -o, or NULL
-    Writer *writer;          // open from `produce` or the first `each` on, unless TOOL_SINK
+    Writer *writer;          // open from `produce` or the first `each` on, in a filter or source
     Losses losses;
     int64_t own_skips; // those of `losses` that this tool reported itself
 } Run;
@@ -22,6 +23,7 @@ typedef enum {
     TOOL_FILTER, // reads streams; each record is written after `each` has seen it
     TOOL_SOURCE, // reads none; `produce` calls run_emit
     TOOL_SINK,   // reads streams and writes its own kind of output to `output_path`
+    TOOL_SOLO,   // `produce` does all its reading and writing
 } ToolKind;
 
 struct Tool {
@@ -29,7 +31,8 @@ struct Tool {
     const char *summary;  // one line
     const char *operands; // for the usage line; NULL means "[STREAM...]", and "" that it has none
     ToolKind kind;
-    const Option *options; // -o, --help and --version are added to these
+    const char *output_name, *output_help; // how help shows -o, where that is no FILE
+    const Option *options;                 // -o, --help and --version are added to these
     // For tools that act on a clip's first picture: a long clip's later parts bypass `each`.
     bool first_parts_only;
 
