@@ -3,56 +3,54 @@
 #include "lib/engine/engine.h"
 
 #include <math.h>
-#include <stdlib.h>
+#include <stdio.h>
 #include <string.h>
 
 static const float MOVING_PIXELS = 0.5F; // a flow code moves if its mean flow is longer
 
-typedef struct {
-    const Model *model;
-    float *rows;
-    size_t count, capacity;
-} Table;
-
-static void table_free(Table *table)
-{
-    free(table->rows);
-}
-
 // Appends the tensor embed.NAME[SUFFIX] and returns its first row.
-static int table_add(Table *table, int rows, const char *name, const char *suffix)
+static int add_part(Transformer *transformer, int rows, const char *name, const char *suffix,
+                    const Modality *digits_of)
 {
-    size_t width = table->model->config.width;
-    const float *from =
-        tensors_floats(&table->model->tensors, rows, width, "embed.%s%s", name, suffix);
-    NEED(from);
-    TRY(list_reserve(&table->rows, &table->capacity, table->count + rows, width * sizeof *from));
-    memcpy(table->rows + table->count * width, from, rows * width * sizeof *from);
-    table->count += rows;
-    return (int)table->count - rows;
+    Embedding *part = &transformer->parts[transformer->part_count++];
+    *part = (Embedding){"", transformer->embedding_rows, rows, digits_of};
+    snprintf(part->name, sizeof part->name, "embed.%s%s", name, suffix);
+    transformer->embedding_rows += rows;
+    return part->first_row;
 }
 
-static int load_embeddings(Transformer *transformer, const Model *model, Device *device)
+void transformer_lay_out(Transformer *transformer, const Config *config)
 {
-    const Config *config = &model->config;
+    *transformer = (Transformer){.config = config};
     for (int i = 0; i < config->digits; i++)
         if (config->levels[i] > transformer->digit_rows)
             transformer->digit_rows = config->levels[i];
     transformer->terms = 2 + (config->digits > 2 ? config->digits : 2);
 
-    SCOPED(table_free) Table table = {model};
-    TRY(transformer->x_row = table_add(&table, config->grid, "x", ""));
-    TRY(transformer->y_row = table_add(&table, config->grid, "y", ""));
-    TRY(transformer->time_row = table_add(&table, config->frames, "time", ""));
+    transformer->x_row = add_part(transformer, config->grid, "x", "", NULL);
+    transformer->y_row = add_part(transformer, config->grid, "y", "", NULL);
+    transformer->time_row = add_part(transformer, config->frames, "time", "", NULL);
     for (int m = 0; m < config->modality_count; m++) {
         const Modality *modality = &config->modalities[m];
+        const char *name = modality->name;
         int digit_rows = modality->codes * config->digits * transformer->digit_rows;
-        TRY(transformer->slot_row[m] =
-                table_add(&table, 1 + modality->codes, modality->name, ".slot"));
-        TRY(transformer->digit_row[m] = table_add(&table, digit_rows, modality->name, ".digit"));
+        transformer->slot_row[m] = add_part(transformer, 1 + modality->codes, name, ".slot", NULL);
+        transformer->digit_row[m] = add_part(transformer, digit_rows, name, ".digit", modality);
     }
-    NEED(transformer->embeddings =
-             device_copy(device, table.rows, table.count * config->width * sizeof(float)));
+}
+
+static int load_embeddings(Transformer *transformer, const Model *model, Device *device)
+{
+    size_t width = model->config.width;
+    const float *parts[COUNT_OF(transformer->parts)];
+    for (int i = 0; i < transformer->part_count; i++)
+        NEED(parts[i] = tensors_floats(&model->tensors, transformer->parts[i].rows, width, "%s",
+                                       transformer->parts[i].name));
+    float *table = device_new(device, transformer->embedding_rows * width * sizeof *table);
+    NEED(transformer->embeddings = table);
+    for (int i = 0; i < transformer->part_count; i++)
+        device->kernels->upload(table + transformer->parts[i].first_row * width, parts[i],
+                                transformer->parts[i].rows * width * sizeof *table);
     return 0;
 }
 
@@ -82,7 +80,7 @@ int transformer_turn(const Transformer *transformer, Token token)
     return (token.time * grid + token.y) * grid + token.x;
 }
 
-static int make_turns(Transformer *transformer, Device *device)
+int transformer_make_turns(Transformer *transformer, Device *device)
 {
     const Config *config = transformer->config;
     int places = config->frames * config_patches(config);
@@ -158,7 +156,7 @@ static int load_block(Block *block, const Model *model, Device *device, int laye
 int transformer_load(Transformer *transformer, const Model *model, Device *device)
 {
     const Config *config = &model->config;
-    *transformer = (Transformer){.config = config};
+    transformer_lay_out(transformer, config);
     NEED(transformer->blocks = ARENA_NEW(&device->arena, Block, config->layers));
     for (int layer = 0; layer < config->layers; layer++)
         TRY(load_block(&transformer->blocks[layer], model, device, layer));
@@ -168,6 +166,6 @@ int transformer_load(Transformer *transformer, const Model *model, Device *devic
     NEED(transformer->head =
              model_matrix(model, device, config->vocabulary, config->width, false, "head"));
     TRY(load_embeddings(transformer, model, device));
-    TRY(make_turns(transformer, device));
+    TRY(transformer_make_turns(transformer, device));
     return load_flow_values(transformer, model, device);
 }

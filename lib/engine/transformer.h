@@ -10,6 +10,13 @@ typedef struct {
     const Matrix *qkv, *out, *up, *down;
 } Block;
 
+// A tensor that is part of the embeddings.
+typedef struct {
+    char name[MODALITY_NAME_SIZE + sizeof "embed..digit"];
+    int first_row, rows;
+    const Modality *digits_of; // whose digits it spells, [codes][digits][digit_rows]; or NULL
+} Embedding;
+
 typedef struct {
     const Config *config;
     Block *blocks;
@@ -25,9 +32,14 @@ typedef struct {
     int slot_row[MOST_MODALITIES], digit_row[MOST_MODALITIES];
     int digit_rows; // to a digit: as many as the largest level
     int terms;      // rows that a token's input sums, at most
+    Embedding parts[3 + 2 * MOST_MODALITIES];
+    int part_count, embedding_rows;
 } Transformer;
 
 MUST_CHECK int transformer_load(Transformer *transformer, const Model *model, Device *device);
+// The steps of that which need no weights: numbering the embeddings' rows, then making `turns`.
+void transformer_lay_out(Transformer *transformer, const Config *config);
+MUST_CHECK int transformer_make_turns(Transformer *transformer, Device *device);
 // The token's `terms` rows of the embeddings, padded with -1.
 void transformer_terms(const Transformer *transformer, Token token, int32_t *rows);
 // The token's row of the turns.
