@@ -44,6 +44,17 @@ View view_inverse(View view)
     return (View){{1 / view.scale.x, 1 / view.scale.y}, view_undo(view, (Point){0, 0})};
 }
 
+static bool is_scale(float scale)
+{
+    return scale >= 1.0F / LIMIT_SIDE && scale <= LIMIT_SIDE;
+}
+
+bool view_is_usable(View view)
+{
+    return is_scale(view.scale.x) && is_scale(view.scale.y) &&
+           isfinite(view.shift.x + view.shift.y);
+}
+
 // For each output position along one axis, the source pixels that it averages.
 typedef struct {
     int *first, *count;

@@ -30,6 +30,8 @@ View view_of_square(Point corner, float side, int pixels);
 // Shows the whole picture, centred, with its longer side `pixels` long.
 View view_of_whole(int height, int width, int pixels);
 View view_inverse(View view);
+// Whether a view that came from outside has finite shifts, and scales that pictures can have.
+bool view_is_usable(View view);
 
 static inline Point view_apply(View view, Point point)
 {

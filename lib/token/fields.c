@@ -1,6 +1,5 @@
 #include "lib/token/fields.h"
 
-#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -21,11 +20,6 @@ int framing_store(Record *record, Framing framing)
     return record_set(record, "view.side", INT_VALUE(framing.side));
 }
 
-static bool is_scale(float scale)
-{
-    return scale >= 1.0F / LIMIT_SIDE && scale <= LIMIT_SIDE;
-}
-
 int framing_read(const Record *record, Framing *framing)
 {
     const Array *view = record_array(record, "view", F32, SHAPE(4));
@@ -39,8 +33,7 @@ int framing_read(const Record *record, Framing *framing)
     *framing = (Framing){sides[0], sides[1], *(const View *)view->data, (int)side};
     if (sides[0] < 1 || sides[1] < 1 || sides[0] > LIMIT_SIDE || sides[1] > LIMIT_SIDE)
         return FAIL("field 'size' is outside 1 to %d pixels a side", LIMIT_SIDE);
-    if (!is_scale(framing->view.scale.x) || !is_scale(framing->view.scale.y) ||
-        !isfinite(framing->view.shift.x + framing->view.shift.y))
+    if (!view_is_usable(framing->view))
         return FAIL("field 'view' is not a usable scale and shift");
     return 0;
 }
