@@ -14,5 +14,7 @@ else
 include mk/build.mk
 include mk/cuda.mk
 include mk/check.mk
+include mk/bench.mk
+include mk/demo.mk
 include mk/install.mk
 endif

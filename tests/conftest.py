@@ -11,4 +11,6 @@ def pytest_unconfigure(config):
     passed, failed, errors, skipped = (
         len(stats.get(kind, [])) for kind in ("passed", "failed", "error", "skipped")
     )
-    print(f"{passed} passed, {failed + errors} failed" + (f", {skipped} skipped" if skipped else ""))
+    print(
+        f"{passed} passed, {failed + errors} failed" + (f", {skipped} skipped" if skipped else "")
+    )

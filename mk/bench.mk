@@ -1,0 +1,19 @@
+# The benchmarks. BENCH_PYTHON needs PyTorch, NumPy and safetensors; DEVICE is cpu or cuda.
+BENCH_PYTHON ?= python3
+DEVICE ?= cpu
+
+# A folder beside bin, so that they find the starter and the plug-ins as the tools do.
+BENCH_PROGRAMS := $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/bench/*.c))
+$(BUILD)/bench/%: $(BUILD)/obj/tests/bench/%.o $(LIBRARY)
+	$(SAY) $(LINK)
+
+RUN_BENCH = BUILD=$(BUILD) DEVICE=$(DEVICE) $(BENCH_PYTHON) -B
+
+.PHONY: bench bench-infer
+bench: all $(BENCH_PROGRAMS)
+	@$(RUN_BENCH) tests/bench/infer.py
+
+bench-infer: all $(BENCH_PROGRAMS)
+	@$(RUN_BENCH) tests/bench/infer.py $(TASKS)
+
+test: $(BENCH_PROGRAMS)

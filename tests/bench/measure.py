@@ -1,0 +1,51 @@
+"""Timing, and the table that the benchmarks print."""
+
+import os
+import subprocess
+import time
+from pathlib import Path
+
+import torch
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = ROOT / os.environ.get("BUILD", "build")
+MODEL = BUILD / "share/psi/starter.safetensors"
+DEVICE = os.environ.get("DEVICE", "cpu")
+ENVIRONMENT = {**os.environ, "PATH": f"{BUILD / 'bin'}:{os.environ['PATH']}", "PSI_MODEL": MODEL}
+
+
+def best_time(work, repeats):
+    """The best of some runs, after one to warm up."""
+    times = []
+    for _ in range(repeats + 1):
+        began = time.perf_counter()
+        work()
+        if DEVICE == "cuda":
+            torch.cuda.synchronize()
+        times.append(time.perf_counter() - began)
+    return min(times[1:])
+
+
+def better_mode(function, work, repeats, **compile_options):
+    """Times `work(function)` eager and compiled, and returns the better time and its name."""
+    torch.compiler.reset()
+    compiled = torch.compile(function, **compile_options)
+    eager_time = best_time(lambda: work(function), repeats)
+    compiled_time = best_time(lambda: work(compiled), repeats)
+    return min((eager_time, "eager"), (compiled_time, "compiled"))
+
+
+def output(command, stdin=b""):
+    return subprocess.run(
+        command, input=stdin, stdout=subprocess.PIPE, env=ENVIRONMENT, check=True
+    ).stdout
+
+
+def print_heading():
+    print(f"PyTorch {torch.__version__}, bf16, on {DEVICE}, {torch.get_num_threads()} threads")
+    print(f"{'':52}{'psi':>10}{'twin':>10}{'ratio':>8}", flush=True)
+
+
+def print_row(name, psi_seconds, twin_seconds, mode):
+    times = f"{psi_seconds:9.3f}s{twin_seconds:9.3f}s{twin_seconds / psi_seconds:7.1f}x"
+    print(f"{name:52}{times}  {mode}", flush=True)
