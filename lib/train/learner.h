@@ -27,6 +27,11 @@ typedef struct {
     void *context;
 } BucketHook;
 
+static inline int bucket_ready(BucketHook hook, int bucket)
+{
+    return hook.ready ? hook.ready(hook.context, bucket) : 0;
+}
+
 // The size of a batch: its tokens or patches, and how many of them make a sequence or picture.
 typedef struct {
     size_t items, length;

@@ -1,0 +1,87 @@
+// The head and the loss. The head is a table plus a linear map of features of each code's digits,
+// so that what is learnt about one code moves its neighbours too.
+#include "lib/train/linear.h"
+#include "lib/train/world_state.h"
+
+static float *values(const World *world, int which)
+{
+    return parameter_values(&world->learner.parameters, head_tensor(world, which));
+}
+
+static float *gradients(const World *world, int which)
+{
+    return parameter_gradients(&world->learner.parameters, head_tensor(world, which));
+}
+
+static size_t head_count(const World *world)
+{
+    return (size_t)world->config.vocabulary * world->config.width;
+}
+
+void world_fold_head(const World *world)
+{
+    const Kernels *kernels = world_kernels(world);
+    const Config *config = &world->config;
+    cast_to_operands(kernels, world->head_digits, values(world, HEAD_DIGITS),
+                     (size_t)world->feature_count * config->width);
+    kernels->train->product(&(Multiplication){world->logits, FORMAT_F32, .a = {world->features},
+                                              .b = {world->head_digits}, config->vocabulary,
+                                              config->width, world->feature_count, .scale = 1,
+                                              .addend = values(world, HEAD_TABLE), .keep = 1});
+    cast_to_operands(kernels, world->head, world->logits, head_count(world));
+}
+
+// The digits' gradient is linear in the table's, so it is set from all that has accumulated there.
+static void unfold_gradient(const World *world)
+{
+    const Kernels *kernels = world_kernels(world);
+    void *d_table = world->logits;
+    cast_to_operands(kernels, d_table, gradients(world, HEAD_TABLE), head_count(world));
+    kernels->train->product(&(Multiplication){
+        gradients(world, HEAD_DIGITS), FORMAT_F32, .a = {world->features, .transposed = true},
+        .b = {d_table}, world->feature_count, world->config.width, world->config.vocabulary,
+        .scale = 1});
+}
+
+static void answer_chunk(const World *world, int first, int rows, bool learning)
+{
+    const Kernels *kernels = world_kernels(world);
+    const Workspace *work = &world->work;
+    int vocabulary = world->config.vocabulary;
+    size_t size = format_size(kernels->operand), at = size * first * world->config.width;
+    const char *normed = (char *)work->normed + at;
+    Linear head = {kernels,
+                   world->head,
+                   gradients(world, HEAD_TABLE),
+                   rows,
+                   vocabulary,
+                   world->config.width,
+                   .stride = vocabulary * sizeof(float) / size};
+    linear_forward_floats(head, world->logits, normed, NULL);
+    kernels->train->cross_entropy(work->losses + first, world->logits,
+                                  work->indices.targets + first, work->indices.weights + first,
+                                  rows, vocabulary);
+    if (learning) {
+        linear_backward(head, (char *)work->gradient + at, world->logits);
+        linear_learn(head, world->logits, normed);
+    }
+}
+
+void world_head(const World *world, bool learning)
+{
+    const Kernels *kernels = world_kernels(world);
+    const Workspace *work = &world->work;
+    int answers = world->answers, width = world->config.width;
+    float epsilon = (float)world->config.norm_epsilon;
+    kernels->norm(work->normed, work->output, values(world, HEAD_GAIN), epsilon, answers, width);
+    for (int first = 0; first < answers; first += world->chunk_rows) {
+        int left = answers - first;
+        answer_chunk(world, first, left < world->chunk_rows ? left : world->chunk_rows, learning);
+    }
+    if (!learning)
+        return;
+    unfold_gradient(world);
+    clear_floats(kernels, work->d_output, (size_t)answers * width);
+    kernels->train->norm_backward(work->d_output, gradients(world, HEAD_GAIN), work->gradient,
+                                  work->output, values(world, HEAD_GAIN), epsilon, answers, width);
+}

@@ -1,0 +1,107 @@
+// What the parts of the transformer's learner share.
+#pragma once
+
+#include "kernels/train.h"
+#include "lib/engine/transformer.h"
+#include "lib/train/world.h"
+
+// The tensors of a layer's bucket and of the head's, in order. The embeddings' bucket comes first.
+enum { QKV, OUT, UP, DOWN, ATTENTION_GAIN, MLP_GAIN, QUERY_GAIN, KEY_GAIN };
+enum { HEAD_TABLE, HEAD_DIGITS, HEAD_GAIN };
+
+// What a layer's forward pass leaves for its backward pass. The norms, the rotation and the GELU
+// are cheap to do again, so their results are not among it.
+typedef struct {
+    float *input, *middle; // the residual stream before attention and after it
+    void *qkv, *attended, *preactivation;
+    float *log_sums;
+} Saved;
+
+// A batch as the passes read it. An "answer" is a row whose prediction carries a loss.
+typedef struct {
+    int32_t *terms, *places, *starts;
+    int32_t *answer_rows; // [answers]
+    int32_t *row_answers; // [rows]: the inverse, or -1
+    int32_t *targets;     // [answers]
+    float *weights;       // [answers]
+} Indices;
+
+// Device memory that grows with the batch.
+typedef struct {
+    Device device;
+    size_t capacity; // in rows
+    Indices indices;
+    Saved *saved;             // [layers]
+    float *output, *d_output; // [answers][width]
+    float *d_stream, *losses; // [rows][width]; [answers]
+    void *normed, *gradient;  // [rows][width]
+    void *turned, *wide;      // qkv's shape; that or the MLP's hidden layer, if larger
+} Workspace;
+
+typedef struct {
+    Learner learner;
+    Config config;
+    Transformer layout; // without weights
+    bool recompute;
+    int first_tally[MOST_MODALITIES];
+
+    void *layer_weights; // operands: the buckets of all layers, or with `recompute` of one
+    void *head;          // operands, [vocabulary][width]: the table with its digits' map folded in
+    void *head_digits;   // operands, [feature_count][width]
+    void *features;      // operands, [vocabulary][feature_count]
+    int feature_count;
+    float *logits; // a chunk of them; between chunks, scratch as large as the head
+    int chunk_rows;
+
+    Workspace work;
+    Sequences sequences; // of the batch at hand
+    int answers;
+} World;
+
+// world_start.c
+int world_feature_count(const Config *config);
+MUST_CHECK int world_make_features(World *world);
+MUST_CHECK int world_initialise(World *world, uint64_t seed);
+MUST_CHECK int world_load(World *world, const Model *model);
+
+// world_memory.c
+size_t world_bytes(const World *world, size_t rows);
+MUST_CHECK int world_allocate(World *world);
+MUST_CHECK int world_reserve(World *world, size_t rows);
+
+// world_batch.c
+double world_flops(const World *world, double rows, double answers, double pairs);
+// With `learning` NULL it only measures the losses.
+MUST_CHECK int world_run(World *world, const TokenBatch *batch, Totals *losses,
+                         const BucketHook *learning);
+
+// world_head.c
+// Sets `head`, and leaves the same in `logits` as float32.
+void world_fold_head(const World *world);
+// From `output` to `losses`, and if `learning` on to `d_output` and `gradient`.
+void world_head(const World *world, bool learning);
+
+// world_layers.c
+void world_cast_layer(const World *world, int layer);
+void world_forward(const World *world);
+MUST_CHECK int world_backward(const World *world, BucketHook hook);
+
+static inline const Kernels *world_kernels(const World *world)
+{
+    return world->learner.device.kernels;
+}
+
+static inline const Bucket *layer_bucket(const World *world, int layer)
+{
+    return &world->learner.parameters.buckets[1 + layer];
+}
+
+static inline int layer_tensor(const World *world, int layer, int which)
+{
+    return layer_bucket(world, layer)->first_tensor + which;
+}
+
+static inline int head_tensor(const World *world, int which)
+{
+    return layer_tensor(world, world->config.layers, which);
+}
