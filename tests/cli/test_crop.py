@@ -114,7 +114,7 @@ def test_variants_differ_and_depend_on_seed_and_key_alone():
     alone = crop(f"{options} --threads 1", ramps())
     assert [out["key"] for out in both[3:]] == ["ramps~0", "ramps~1", "ramps~2"]
     assert len({out["frames"].tobytes() for out in both}) == 6
-    for found, wanted in zip(both[3:], alone):
+    for found, wanted in zip(both[3:], alone, strict=True):
         assert np.array_equal(found["frames"], wanted["frames"])
         assert np.array_equal(found["truth.tracks"], wanted["truth.tracks"])
     assert not np.array_equal(crop(f"{options} --seed 1", ramps())[0]["frames"], alone[0]["frames"])
