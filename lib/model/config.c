@@ -7,6 +7,7 @@
 
 enum {
     WIDTH_STEP = 64, // the kernels' unit for widths and vocabularies
+    GATHER_STEP = 4, // floats in the kernels' unit for rows that are gathered
     MOST_WIDTH = 1 << 16,
     MOST_VOCABULARY = 1 << 16,
     MOST_GRID = 128,
@@ -96,7 +97,8 @@ static int read_grid(Modality *modality, json_t *map)
     TRY(read_size(map, "channels", MOST_CHANNELS, 1, &modality->channels));
     TRY(read_blocks(map, "encoder_blocks", &modality->encoder_blocks));
     TRY(read_blocks(map, "decoder_blocks", &modality->decoder_blocks));
-    return read_size(map, "hidden", MOST_WIDTH, 1, &modality->hidden);
+    return read_size(map, "hidden", MOST_WIDTH, modality->decoder_blocks ? GATHER_STEP : 1,
+                     &modality->hidden);
 }
 
 static int read_vector(Modality *modality, const json_t *map)

@@ -1,4 +1,5 @@
 #include "lib/prompt/poke.h"
+#include "lib/token/grid.h"
 #include "lib/token/patches.h"
 #include "lib/token/tokenizer.h"
 
@@ -26,37 +27,6 @@ static int encode_frames(Quantizer *rgb, Record *record, const Array *frames, Vi
         TRY(resample(picture_of(frames, t), view, image, side, side));
         TRY(quantizer_encode(rgb, image, NULL, patches,
                              codes + t * patches * rgb->modality->codes));
-    }
-    return 0;
-}
-
-// Flow where it is known, times that weight, so that averages leave the unknown out.
-typedef struct {
-    float x, y, weight;
-} Weighed;
-
-// The model's view of a flow field. An unknown pixel takes its patch's mean.
-static int view_flow(const Config *config, Picture flow, View view, Point *image, uint8_t *known)
-{
-    int side = config_side(config);
-    size_t pixels = (size_t)flow.height * flow.width;
-    SCRATCH(arena);
-    Weighed *full = ARENA_NEW(&arena, Weighed, pixels);
-    Weighed *seen = ARENA_NEW(&arena, Weighed, (size_t)side * side);
-    Weighed *means = ARENA_NEW(&arena, Weighed, config_patches(config));
-    NEED(full && seen && means);
-    const Point *moves = flow.data;
-    for (size_t i = 0; i < pixels; i++)
-        if (isfinite(moves[i].x + moves[i].y))
-            full[i] = (Weighed){moves[i].x * view.scale.x, moves[i].y * view.scale.y, 1};
-    TRY(resample((Picture){full, F32, flow.height, flow.width, 3}, view, &seen->x, side, side));
-    TRY(resample((Picture){seen, F32, side, side, 3}, view_of_whole(side, side, config->grid),
-                 &means->x, config->grid, config->grid));
-    for (int i = 0; i < side * side; i++) {
-        int patch = i / side / config->patch * config->grid + i % side / config->patch;
-        Weighed sum = seen[i].weight > 0 ? seen[i] : means[patch];
-        known[patch] = sum.weight > 0;
-        image[i] = known[patch] ? (Point){sum.x / sum.weight, sum.y / sum.weight} : (Point){0, 0};
     }
     return 0;
 }

@@ -1,54 +1,42 @@
 #include "lib/token/quantizer.h"
 
+#include "kernels/train.h"
 #include "lib/base/random.h"
+#include "lib/token/grid.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 
-enum { NEIGHBOURHOOD = 3 };
-
-// Keeps a level strictly inside the rounding intervals of its first and last digits.
-static const float LEVEL_MARGIN = 0.005F;
-
-static int patch_values(const Quantizer *quantizer)
+static uint64_t hash_weights(uint64_t hash, const Weights *weights)
 {
-    return quantizer->config->patch * quantizer->config->patch * quantizer->modality->channels;
+    size_t outputs = weights->outputs;
+    hash =
+        hash_bytes(hash, weights->data, format_size(weights->format) * outputs * weights->inputs);
+    hash = hash_bytes(hash, weights->bias, sizeof(float) * outputs);
+    return hash_bytes(hash, weights->scale, weights->scale ? sizeof(float) * outputs : 0);
 }
 
-static int patch_digits(const Quantizer *quantizer)
+// Packs a net's layers and, if `hash` is given, mixes their numbers into that.
+static int load_net(Quantizer *quantizer, const Model *model, NetKind kind, uint64_t *hash)
 {
-    return quantizer->modality->codes * quantizer->config->digits;
-}
-
-// Packs one of a net's layers and, if `hash` is given, mixes its numbers into that.
-static const Matrix *load_layer(Quantizer *quantizer, const Model *model, const char *name,
-                                int outputs, int inputs, uint64_t *hash)
-{
-    char full[2 * MODALITY_NAME_SIZE];
-    snprintf(full, sizeof full, "%s.%s%s", quantizer->modality->name, hash ? "enc." : "dec.", name);
-    Weights weights;
-    if (tensors_weights(&model->tensors, full, outputs, inputs, true, &weights) < 0)
-        return NULL;
-    if (hash) {
-        *hash = hash_bytes(*hash, weights.data, format_size(weights.format) * outputs * inputs);
-        *hash = hash_bytes(*hash, weights.bias, sizeof(float) * outputs);
-        *hash = hash_bytes(*hash, weights.scale, weights.scale ? sizeof(float) * outputs : 0);
+    PackedNet *net = kind == NET_ENCODER ? &quantizer->encoder : &quantizer->decoder;
+    net->shape = net_of(quantizer->config, quantizer->modality, kind);
+    NEED(net->layers = ARENA_NEW(&quantizer->device.arena, NetLayer, net->shape.layers));
+    NEED(net->matrices = ARENA_NEW(&quantizer->device.arena, const Matrix *, net->shape.layers));
+    for (int i = 0; i < net->shape.layers; i++) {
+        NetLayer layer = net->layers[i] = net_layer(&net->shape, i);
+        Weights weights;
+        TRY(tensors_weights(&model->tensors, layer.name, layer.outputs, layer.inputs, true,
+                            &weights));
+        if (hash)
+            *hash = hash_weights(*hash, &weights);
+        NEED(net->matrices[i] = device_pack(&quantizer->device, &weights));
     }
-    return device_pack(&quantizer->device, &weights);
-}
-
-// Only the encoder is hashed: it alone says what a code means.
-static int load_net(Quantizer *quantizer, const Model *model, Net *net, uint64_t *hash)
-{
-    int hidden = quantizer->modality->hidden;
-    NEED(net->skip = load_layer(quantizer, model, "skip", net->outputs, net->inputs, hash));
-    NEED(net->first = load_layer(quantizer, model, "l1", hidden, net->inputs, hash));
-    NEED(net->second = load_layer(quantizer, model, "l2", hidden, hidden, hash));
-    NEED(net->third = load_layer(quantizer, model, "l3", net->outputs, hidden, hash));
     return 0;
 }
 
+// Only the encoder is hashed: it alone says what a code means.
 static int load(Quantizer *quantizer, const Model *model)
 {
     const Config *config = quantizer->config;
@@ -58,13 +46,8 @@ static int load(Quantizer *quantizer, const Model *model)
     hash = modality->grid ? hash_bytes(hash, curve, sizeof curve)
                           : hash_bytes(hash, modality->range, modality->codes * sizeof(double));
     if (modality->grid) {
-        int values = patch_values(quantizer);
-        int digits = patch_digits(quantizer);
-        quantizer->encoder = (Net){.inputs = values, .outputs = digits};
-        quantizer->decoder =
-            (Net){.inputs = NEIGHBOURHOOD * NEIGHBOURHOOD * digits, .outputs = values};
-        TRY(load_net(quantizer, model, &quantizer->encoder, &hash));
-        TRY(load_net(quantizer, model, &quantizer->decoder, NULL));
+        TRY(load_net(quantizer, model, NET_ENCODER, &hash));
+        TRY(load_net(quantizer, model, NET_DECODER, NULL));
     }
     snprintf(quantizer->fingerprint, sizeof quantizer->fingerprint, "%016" PRIx64, hash);
     return 0;
@@ -83,58 +66,57 @@ void quantizer_close(Quantizer *quantizer)
     device_free(&quantizer->device);
 }
 
-static int run_net(Quantizer *quantizer, const Net *net, const float *inputs, int rows,
-                   float *outputs)
+// The stream of each patch of a grid beside its neighbours'.
+static const void *stream_windows(Quantizer *quantizer, const void *stream, const int32_t *around)
 {
     Device *device = &quantizer->device;
-    size_t bytes = rows * sizeof(float);
-    size_t hidden_bytes = bytes * quantizer->modality->hidden;
-    const void *in = device_stage(device, &quantizer->in, inputs, bytes * net->inputs);
-    void *hidden = device_reserve(device, &quantizer->hidden, hidden_bytes);
-    void *other_hidden = device_reserve(device, &quantizer->other_hidden, hidden_bytes);
-    void *out = device_reserve(device, &quantizer->out, bytes * net->outputs);
-    NEED(in && hidden && other_hidden && out);
-    device->kernels->linear(hidden, in, net->first, rows, FINISH_GELU);
-    device->kernels->linear(other_hidden, hidden, net->second, rows, FINISH_GELU);
-    device->kernels->linear(out, in, net->skip, rows, FINISH_STORE);
-    device->kernels->linear(out, other_hidden, net->third, rows, FINISH_ADD);
-    return device_read(device, outputs, out, bytes * net->outputs);
+    int count = config_patches(quantizer->config) * WINDOW_CELLS;
+    size_t bytes = quantizer->modality->hidden * sizeof(float);
+    const int32_t *index =
+        device_stage(device, &quantizer->neighbours, around, count * sizeof *around);
+    void *windows = index ? device_reserve(device, &quantizer->windows, count * bytes) : NULL;
+    if (windows)
+        device->kernels->gather(windows, stream, index, count, bytes);
+    return windows;
 }
 
-// Where line `line` of a patch starts in an image.
-static size_t line_start(const Quantizer *quantizer, int patch, int line)
+// A decoder takes its inputs as windows already, and `around`: each patch's neighbours.
+static int run_net(Quantizer *quantizer, const PackedNet *net, const float *inputs, int rows,
+                   const int32_t *around, float *outputs)
 {
-    const Config *config = quantizer->config;
-    size_t y = patch / config->grid * config->patch + line;
-    size_t x = (size_t)(patch % config->grid) * config->patch;
-    return (y * config_side(config) + x) * quantizer->modality->channels;
+    Device *device = &quantizer->device;
+    const Net *shape = &net->shape;
+    const int widths[NET_PLACES] = {net->layers[0].inputs, shape->hidden, shape->hidden,
+                                    shape->outputs};
+    size_t bytes = rows * sizeof(float);
+    void *at[NET_PLACES];
+    for (NetPlace place = 0; place < NET_PLACES; place++)
+        NEED(at[place] = device_reserve(device, &quantizer->places[place], bytes * widths[place]));
+    device->kernels->upload(at[AT_INPUT], inputs, bytes * widths[AT_INPUT]);
+    for (int i = 0; i < shape->layers; i++) {
+        const NetLayer *layer = &net->layers[i];
+        const void *in = at[layer->from];
+        if (layer->window && layer->from == AT_STREAM)
+            NEED(in = stream_windows(quantizer, in, around));
+        device->kernels->linear(at[layer->to], in, net->matrices[i], rows, layer->finish);
+    }
+    return device_read(device, outputs, at[AT_OUTPUT], bytes * shape->outputs);
 }
 
-// Encodes patches [count][patch_values], which it overwrites.
+// Encodes patches [count][values], which it overwrites.
 static int encode_patches(Quantizer *quantizer, float *values, int count, uint16_t *codes)
 {
-    const Config *config = quantizer->config;
     const Modality *modality = quantizer->modality;
-    size_t total = (size_t)count * patch_values(quantizer);
-    float offset = (float)modality->offset;
-    float gain = (float)modality->gain;
-    for (size_t i = 0; i < total; i++)
-        values[i] = (values[i] - offset) * gain;
-    for (size_t i = 0; modality->asinh && i < total; i++)
-        values[i] = asinhf(values[i]);
-
+    const Net *shape = &quantizer->encoder.shape;
+    curve_apply(modality, values, (size_t)count * shape->inputs);
     SCRATCH(arena);
-    float *raw = ARENA_NEW(&arena, float, (size_t)count *patch_digits(quantizer));
+    float *raw = ARENA_NEW(&arena, float, (size_t)count * shape->outputs);
     NEED(raw);
-    TRY(run_net(quantizer, &quantizer->encoder, values, count, raw));
-    for (int i = 0; i < count * modality->codes; i++) {
-        int code = 0;
-        for (int d = 0; d < config->digits; d++, raw++) {
-            float span = (float)config->levels[d] - 2 * LEVEL_MARGIN;
-            if (isnan(*raw))
-                return FAIL("the encoder of '%s' met a value that is not a number", modality->name);
-            code = code * config->levels[d] + (int)(span / (1 + expf(-*raw)) + LEVEL_MARGIN);
-        }
+    TRY(run_net(quantizer, &quantizer->encoder, values, count, NULL, raw));
+    for (int i = 0; i < count * modality->codes; i++, raw += quantizer->config->digits) {
+        int code = code_round(quantizer->config, raw);
+        if (code < 0)
+            return FAIL("the encoder of '%s' met a value that is not a number", modality->name);
         codes[i] = code;
     }
     return 0;
@@ -143,71 +125,63 @@ static int encode_patches(Quantizer *quantizer, float *values, int count, uint16
 int quantizer_encode(Quantizer *quantizer, const float *image, const int *patches, int count,
                      uint16_t *codes)
 {
-    int lines = quantizer->config->patch;
-    int line_values = lines * quantizer->modality->channels;
+    size_t each = quantizer->encoder.shape.inputs;
     SCRATCH(arena);
-    float *values = ARENA_NEW(&arena, float, (size_t)count *patch_values(quantizer));
+    float *values = ARENA_NEW(&arena, float, count *each);
     NEED(values);
-    float *to = values;
-    for (int i = 0; i < count; i++) {
-        for (int line = 0; line < lines; line++) {
-            const float *from = image + line_start(quantizer, patches ? patches[i] : i, line);
-            for (int j = 0; j < line_values; j++)
-                *to++ = from[j];
-        }
-    }
+    for (int i = 0; i < count; i++)
+        patch_cut(quantizer->config, quantizer->modality->channels, image, patches ? patches[i] : i,
+                  values + i * each);
     return encode_patches(quantizer, values, count, codes);
 }
 
 int quantizer_encode_flat(Quantizer *quantizer, const float *value, uint16_t *codes)
 {
+    int count = quantizer->encoder.shape.inputs;
     SCRATCH(arena);
-    float *values = ARENA_NEW(&arena, float, patch_values(quantizer));
+    float *values = ARENA_NEW(&arena, float, count);
     NEED(values);
-    for (int i = 0; i < patch_values(quantizer); i++)
+    for (int i = 0; i < count; i++)
         values[i] = value[i % quantizer->modality->channels];
     return encode_patches(quantizer, values, 1, codes);
 }
 
-// Writes the digits of the patch at x, y, or the nearest in the grid, centred and scaled to about
-// -2 to 2. Returns where the next go.
-static float *spell_patch(const Quantizer *quantizer, const uint16_t *codes, int x, int y,
-                          float *out)
+static int within(int at, int grid)
 {
-    const Config *config = quantizer->config;
-    x = x < 0 ? 0 : x < config->grid ? x : config->grid - 1;
-    y = y < 0 ? 0 : y < config->grid ? y : config->grid - 1;
-    for (int slot = 0; slot < quantizer->modality->codes; slot++) {
-        int digits[MOST_DIGITS];
-        config_digits(config, codes[(y * config->grid + x) * quantizer->modality->codes + slot],
-                      digits);
-        for (int d = 0; d < config->digits; d++)
-            *out++ = (float)(4 * digits[d] - 2 * (config->levels[d] - 1)) / config->levels[d];
+    return at < 0 ? 0 : at < grid ? at : grid - 1;
+}
+
+// [patches][WINDOW_CELLS], where the nearest patch stands in for one beyond the edge.
+static int32_t *list_neighbours(Arena *arena, int grid)
+{
+    int32_t *around = ARENA_NEW(arena, int32_t, (size_t)grid * grid * WINDOW_CELLS);
+    for (int i = 0; around && i < grid * grid * WINDOW_CELLS; i++) {
+        int patch = i / WINDOW_CELLS, cell = i % WINDOW_CELLS;
+        around[i] = within(patch / grid + cell / WINDOW_SIDE - 1, grid) * grid +
+                    within(patch % grid + cell % WINDOW_SIDE - 1, grid);
     }
-    return out;
+    return around;
 }
 
 int quantizer_decode(Quantizer *quantizer, const uint16_t *codes, float *image)
 {
     const Config *config = quantizer->config;
     const Modality *modality = quantizer->modality;
+    const Net *shape = &quantizer->decoder.shape;
     size_t count = config_patches(config);
     SCRATCH(arena);
-    float *around = ARENA_NEW(&arena, float, count * quantizer->decoder.inputs);
-    float *values = ARENA_NEW(&arena, float, count * quantizer->decoder.outputs);
-    NEED(around && values);
-    float *to = around;
-    for (int patch = 0; patch < (int)count; patch++)
-        for (int i = 0; i < NEIGHBOURHOOD * NEIGHBOURHOOD; i++)
-            to = spell_patch(quantizer, codes, patch % config->grid + i % NEIGHBOURHOOD - 1,
-                             patch / config->grid + i / NEIGHBOURHOOD - 1, to);
-    TRY(run_net(quantizer, &quantizer->decoder, around, (int)count, values));
-    for (int line = 0; line < (int)count * config->patch; line++) {
-        float *out = image + line_start(quantizer, line / config->patch, line % config->patch);
-        for (int j = 0; j < config->patch * modality->channels; j++, values++)
-            out[j] =
-                (modality->asinh ? sinhf(*values) : *values) / modality->gain + modality->offset;
-    }
+    const int32_t *around = list_neighbours(&arena, config->grid);
+    float *windows = ARENA_NEW(&arena, float, count *WINDOW_CELLS * shape->inputs);
+    float *values = ARENA_NEW(&arena, float, count * shape->outputs);
+    NEED(around && windows && values);
+    float *digits = windows;
+    for (size_t i = 0; i < count * WINDOW_CELLS; i++)
+        for (int slot = 0; slot < modality->codes; slot++, digits += config->digits)
+            code_spell(config, codes[around[i] * modality->codes + slot], digits);
+    TRY(run_net(quantizer, &quantizer->decoder, windows, (int)count, around, values));
+    curve_undo(modality, values, count * shape->outputs);
+    for (size_t patch = 0; patch < count; patch++)
+        patch_paste(config, modality->channels, image, (int)patch, values + patch * shape->outputs);
     return 0;
 }
 

@@ -1,15 +1,16 @@
-// Quantizers: values to codes and back. A grid's encoder sees one patch alone; its decoder sees a
-// patch's codes and those of its eight neighbours. All of it is float32 on every back end, since a
-// code that differed between machines would be a different token.
+// Quantizers: values to codes and back. A grid's encoder sees one patch alone; its decoder sees the
+// codes of the patches around it too. All of it is float32 on every back end, since a code that
+// differed between machines would be a different token.
 #pragma once
 
 #include "lib/model/model.h"
+#include "lib/token/net.h"
 
-// A linear map plus a correction with two hidden layers.
 typedef struct {
-    const Matrix *skip, *first, *second, *third;
-    int inputs, outputs;
-} Net;
+    Net shape;
+    NetLayer *layers;
+    const Matrix **matrices;
+} PackedNet;
 
 typedef struct {
     const Config *config;
@@ -17,8 +18,8 @@ typedef struct {
     int index;            // of the modality
     char fingerprint[17]; // names what the codes mean
     Device device;
-    Net encoder, decoder;
-    DeviceBuffer in, hidden, other_hidden, out;
+    PackedNet encoder, decoder;
+    DeviceBuffer places[NET_PLACES], windows, neighbours;
 } Quantizer;
 
 // The model must outlive it. Closing is safe on a zeroed Quantizer and after a failed open.
