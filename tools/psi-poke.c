@@ -5,7 +5,7 @@ static PokeSettings settings;
 
 static const Option OPTIONS[] = {
     POINT_OPTIONS(&settings.points, "X,Y", 2),
-    STAR_OPTIONS(&settings.star),
+    STAR_OPTIONS(&settings.star, "8"),
     {"move", OPTION_NUMBERS, &settings.moves, "DX,DY", NULL,
      "poke by this much, in the picture's pixels, in place of the directions; repeatable", 2, 2},
     {"camera", OPTION_NUMBERS, &settings.camera, "TX,TY,TZ[,RX,RY,RZ]", NULL,

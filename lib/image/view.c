@@ -11,9 +11,14 @@ Picture picture_of(const Array *array, size_t index)
                      shape[2]};
 }
 
+bool picture_holds(Picture picture, Point point)
+{
+    return point.x >= 0 && point.x <= picture.width && point.y >= 0 && point.y <= picture.height;
+}
+
 int picture_check_point(Picture picture, Point point)
 {
-    if (point.x >= 0 && point.x <= picture.width && point.y >= 0 && point.y <= picture.height)
+    if (picture_holds(picture, point))
         return 0;
     return FAIL("point %g,%g is outside the picture, which is %d by %d", point.x, point.y,
                 picture.width, picture.height);
@@ -53,6 +58,12 @@ bool view_is_usable(View view)
 {
     return is_scale(view.scale.x) && is_scale(view.scale.y) &&
            isfinite(view.shift.x + view.shift.y);
+}
+
+View view_then(View first, View second)
+{
+    return (View){{first.scale.x * second.scale.x, first.scale.y * second.scale.y},
+                  view_apply(second, first.shift)};
 }
 
 // For each output position along one axis, the source pixels that it averages.

@@ -16,6 +16,7 @@ typedef struct {
 
 // Picture `index` of an array shaped [..., H, W, C].
 Picture picture_of(const Array *array, size_t index);
+bool picture_holds(Picture picture, Point point);
 MUST_CHECK int picture_check_point(Picture picture, Point point);
 // Rounds levels of 0 to 1 to bytes. Those beyond take the nearer end, and NaN takes 0.
 void levels_to_bytes(uint8_t *restrict bytes, const float *restrict levels, size_t count);
@@ -30,6 +31,7 @@ View view_of_square(Point corner, float side, int pixels);
 // Shows the whole picture, centred, with its longer side `pixels` long.
 View view_of_whole(int height, int width, int pixels);
 View view_inverse(View view);
+View view_then(View first, View second);
 // Whether a view that came from outside has finite shifts, and scales that pictures can have.
 bool view_is_usable(View view);
 

@@ -76,7 +76,7 @@ static int check_part(const Tracker *tracker, const Record *record, Picture firs
 
 static void settle(const Tracker *tracker, Track *track, const Trace *trace, Picture picture)
 {
-    bool inside = picture_check_point(picture, trace->to) == 0;
+    bool inside = picture_holds(picture, trace->to);
     track->at = trace->to;
     track->response = trace->response;
     track->visible = inside && trace->response >= tracker->settings->threshold;

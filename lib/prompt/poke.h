@@ -17,8 +17,8 @@ typedef struct {
 } Star;
 
 // clang-format off
-#define STAR_OPTIONS(o)                                                                           \
-    {"directions", OPTION_INT, &(o)->directions, "N", "8",                                        \
+#define STAR_OPTIONS(o, n)                                                                        \
+    {"directions", OPTION_INT, &(o)->directions, "N", n,                                          \
      "poke each point in this many evenly spaced directions", 1, 360},                            \
     {"length", OPTION_FLOAT, &(o)->length, "PIXELS", "6",                                         \
      "the length of those pokes, in the model's pixels", 0.5, 40}

@@ -1,0 +1,179 @@
+#include "lib/probe/cut.h"
+
+#include <math.h>
+
+enum { CHANNELS = 3, OTSU_BINS = 256 };
+
+static const float SHARPEN_REACH = 1.0F / 12; // of the side
+static const float SHARPEN_COLOURS = 0.15F;   // this far apart count half, of 0 to 1
+
+static Point pixel_centre(int index, int side)
+{
+    int y = index / side;
+    return (Point){index % side + 0.5F, y + 0.5F};
+}
+
+static bool within(Point point, int width, int height)
+{
+    return picture_holds((Picture){.height = height, .width = width}, point);
+}
+
+int evidence_add(Evidence *evidence, Framing from, const float *map, int grid, float weight)
+{
+    int side = evidence->framing.side;
+    View view = view_then(view_inverse(framing_grid_view(from, grid)), evidence->framing.view);
+    SCRATCH(arena);
+    float *seen = ARENA_NEW(&arena, float, (size_t)side *side);
+    NEED(seen);
+    TRY(resample((Picture){map, F32, grid, grid, 1}, view, seen, side, side));
+    for (int i = 0; i < side * side; i++)
+        if (within(view_undo(view, pixel_centre(i, side)), grid, grid))
+            evidence->scores[i] += weight * seen[i];
+    return 0;
+}
+
+// The mean of the scores around a pixel, weighted by nearness in place and in colour.
+static float sharpen_pixel(const float *scores, const float *image, int side, int x, int y)
+{
+    enum { STRIDE = 2 }; // the scores are smooth, so every other one will do
+    int reach = (int)(SHARPEN_REACH * side / STRIDE) * STRIDE;
+    const float *own = image + ((size_t)y * side + x) * CHANNELS;
+    float sum = 0;
+    float total = 0;
+    for (int v = y < reach ? y % STRIDE : y - reach; v <= y + reach && v < side; v += STRIDE) {
+        for (int u = x < reach ? x % STRIDE : x - reach; u <= x + reach && u < side; u += STRIDE) {
+            const float *other = image + ((size_t)v * side + u) * CHANNELS;
+            float unlike = 0;
+            for (int c = 0; c < CHANNELS; c++)
+                unlike += (other[c] - own[c]) * (other[c] - own[c]);
+            unlike /= SHARPEN_COLOURS * SHARPEN_COLOURS;
+            float far = (float)((u - x) * (u - x) + (v - y) * (v - y)) / (reach * reach + 1);
+            float weight = (far < 1 ? 1 - far : 0) / (1 + unlike * unlike);
+            sum += weight * scores[v * side + u];
+            total += weight;
+        }
+    }
+    return sum / total;
+}
+
+int evidence_sharpen(Evidence *evidence, Picture picture)
+{
+    int side = evidence->framing.side;
+    SCRATCH(arena);
+    float *image = ARENA_NEW(&arena, float, (size_t)side *side *CHANNELS);
+    float *before = ARENA_NEW(&arena, float, (size_t)side *side);
+    NEED(image && before);
+    TRY(resample(picture, evidence->framing.view, image, side, side));
+    for (int i = 0; i < side * side; i++)
+        before[i] = evidence->scores[i];
+    for (int i = 0; i < side * side; i++)
+        evidence->scores[i] = sharpen_pixel(before, image, side, i % side, i / side);
+    return 0;
+}
+
+// The threshold that best parts the scores, which lie in about 0 to 1, into two groups.
+static float otsu(const float *scores, const bool *counted, int count)
+{
+    double bins[OTSU_BINS] = {0};
+    double mass = 0;
+    double moment = 0;
+    for (int i = 0; i < count; i++) {
+        int bin = (int)fminf(fmaxf(scores[i] * OTSU_BINS, 0), OTSU_BINS - 1);
+        bins[bin] += counted[i];
+        mass += counted[i];
+        moment += counted[i] ? bin : 0;
+    }
+    double best = 0;
+    int split = OTSU_BINS / 2;
+    double low_mass = 0;
+    double low_moment = 0;
+    for (int bin = 0; bin < OTSU_BINS; bin++) {
+        low_mass += bins[bin];
+        low_moment += bin * bins[bin];
+        if (low_mass == 0 || low_mass == mass)
+            continue;
+        double gap = (moment - low_moment) / (mass - low_mass) - low_moment / low_mass;
+        double between = low_mass * (mass - low_mass) * gap * gap;
+        split = between > best ? bin + 1 : split;
+        best = fmax(best, between);
+    }
+    return (float)split / OTSU_BINS;
+}
+
+// The nearest open pixel to a point, or -1.
+static int nearest(const bool *open, int side, Point point)
+{
+    int found = -1;
+    float least = INFINITY;
+    for (int i = 0; i < side * side; i++) {
+        Point centre = pixel_centre(i, side);
+        float distance = open[i] ? hypotf(centre.x - point.x, centre.y - point.y) : INFINITY;
+        found = distance < least ? i : found;
+        least = fminf(least, distance);
+    }
+    return found;
+}
+
+// Closes every open pixel that is connected to `start`.
+static void flood(bool *open, int side, int start, int *stack)
+{
+    int count = 0;
+    open[start] = false;
+    stack[count++] = start;
+    while (count) {
+        int at = stack[--count];
+        int x = at % side;
+        const int beside[] = {x ? at - 1 : -1, x + 1 < side ? at + 1 : -1, at - side, at + side};
+        for (size_t i = 0; i < COUNT_OF(beside); i++) {
+            if (beside[i] >= 0 && beside[i] < side * side && open[beside[i]]) {
+                open[beside[i]] = false;
+                stack[count++] = beside[i];
+            }
+        }
+    }
+}
+
+int evidence_cut(Evidence *evidence, Point point)
+{
+    Framing framing = evidence->framing;
+    int count = framing.side * framing.side;
+    SCRATCH(arena);
+    bool *open = ARENA_NEW(&arena, bool, count);
+    int *stack = ARENA_NEW(&arena, int, count);
+    NEED(open && stack);
+    for (int i = 0; i < count; i++)
+        open[i] = within(view_undo(framing.view, pixel_centre(i, framing.side)), framing.width,
+                         framing.height);
+    float threshold = otsu(evidence->scores, open, count);
+    for (int i = 0; i < count; i++) {
+        evidence->scores[i] -= threshold;
+        open[i] = evidence->scores[i] > 0;
+    }
+    int start = nearest(open, framing.side, view_apply(framing.view, point));
+    if (start >= 0)
+        flood(open, framing.side, start, stack);
+    for (int i = 0; i < count; i++)
+        evidence->scores[i] = open[i] ? -evidence->scores[i] : evidence->scores[i];
+    return 0;
+}
+
+bool evidence_holds(const Evidence *evidence, Point point)
+{
+    int side = evidence->framing.side;
+    Point at = view_apply(evidence->framing.view, point);
+    return within(at, side - 1, side - 1) && evidence->scores[(int)at.y * side + (int)at.x] > 0;
+}
+
+int evidence_mask(const Evidence *evidence, uint8_t *mask)
+{
+    Framing framing = evidence->framing;
+    SCRATCH(arena);
+    float *scores = ARENA_NEW(&arena, float, (size_t)framing.height *framing.width);
+    NEED(scores);
+    TRY(framing_enlarge(framing, evidence->scores, framing.side, scores));
+    for (int y = 0; y < framing.height; y++)
+        for (int x = 0; x < framing.width; x++, scores++)
+            *mask++ = *scores > 0 && within(view_apply(framing.view, (Point){x + 0.5F, y + 0.5F}),
+                                            framing.side, framing.side);
+    return 0;
+}

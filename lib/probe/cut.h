@@ -1,0 +1,31 @@
+// From a map of how well each place follows a poke to the poked object's mask.
+#pragma once
+
+#include "lib/token/fields.h"
+
+// Scores over the model's square, [side][side], and the view in which they stand.
+typedef struct {
+    Framing framing;
+    float *scores;
+} Evidence;
+
+// How much of a poke a response follows: 1 for all of it, 0 for none.
+static inline float agreement(Point response, Point poke)
+{
+    float length = poke.x * poke.x + poke.y * poke.y;
+    return length > 0 ? (response.x * poke.x + response.y * poke.y) / length : 0;
+}
+
+// Adds `weight` times a map [grid][grid] that was made in another view; outside that it adds
+// nothing.
+MUST_CHECK int evidence_add(Evidence *evidence, Framing from, const float *map, int grid,
+                            float weight);
+// Moves the scores' steps, which are as coarse as patches, onto the picture's own edges.
+MUST_CHECK int evidence_sharpen(Evidence *evidence, Picture picture);
+// Leaves positive the scores of one connected region, the one above Otsu's threshold that is
+// nearest to a point of the picture, and no others.
+MUST_CHECK int evidence_cut(Evidence *evidence, Point point);
+// Whether the score at a point of the picture is positive.
+bool evidence_holds(const Evidence *evidence, Point point);
+// The positive scores as a mask of the picture's size.
+MUST_CHECK int evidence_mask(const Evidence *evidence, uint8_t *mask);

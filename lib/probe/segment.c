@@ -1,0 +1,152 @@
+#include "lib/probe/segment.h"
+
+#include "lib/probe/cut.h"
+
+#include <math.h>
+#include <string.h>
+
+static const float LEAST_SIDE = 32; // of a zoomed view, in the picture's pixels
+
+// One round's agreement of each patch with the pokes.
+typedef struct {
+    Framing framing;
+    float *map;
+} Round;
+
+// The segment so far, in the picture's pixels.
+typedef struct {
+    Point low, high;
+    float radius; // of a disc of its area
+} Extent;
+
+typedef struct {
+    const Prober *prober;
+    const SegmentSettings *settings;
+    Picture picture;
+    Random random;
+    Point point;
+    Round *rounds;
+    Evidence evidence;
+} Search;
+
+// A lone poke on a label or a stripe tends to move just that. So in zoomed rounds, every poke but
+// the first lands a little way off, on a ring around the point.
+static int poke_round(Search *search, const Stage *stage, int index, float ring)
+{
+    Star star = search->settings->star;
+    size_t patches = config_patches(search->prober->flow->config);
+    SCRATCH(arena);
+    Poke *pokes = ARENA_NEW(&arena, Poke, star.directions);
+    Point *responses = ARENA_NEW(&arena, Point, star.directions * patches);
+    NEED(pokes && responses);
+    for (int k = 0; k < star.directions; k++) {
+        double angle = M_PI * (2 * k + index) / fmax(star.directions - 1, 1);
+        Point off = k ? (Point){ring * cos(angle), ring * sin(angle)} : (Point){0, 0};
+        pokes[k] = (Poke){{search->point.x + off.x, search->point.y + off.y}, star_move(star, k)};
+        if (!evidence_holds(&search->evidence, pokes[k].at))
+            pokes[k].at = search->point;
+    }
+    TRY(stage_poke(stage, search->prober, pokes, star.directions, responses));
+    Round *round = &search->rounds[index];
+    round->framing = stage->framing;
+    memset(round->map, 0, patches * sizeof *round->map);
+    for (size_t i = 0; i < star.directions * patches; i++)
+        round->map[i % patches] +=
+            agreement(responses[i], pokes[i / patches].move) / star.directions;
+    return 0;
+}
+
+// Pools the rounds up to `last` in its view; the whole picture's counts only while it is alone.
+static int decide(Search *search, int last, bool sharpen)
+{
+    Evidence *evidence = &search->evidence;
+    evidence->framing = search->rounds[last].framing;
+    memset(evidence->scores, 0, sizeof(float) * evidence->framing.side * evidence->framing.side);
+    for (int i = last ? 1 : 0; i <= last; i++)
+        TRY(evidence_add(evidence, search->rounds[i].framing, search->rounds[i].map,
+                         search->prober->flow->config->grid, last ? 1.0F / last : 1));
+    if (sharpen)
+        TRY(evidence_sharpen(evidence, search->picture));
+    return evidence_cut(evidence, search->point);
+}
+
+static Extent measure(const Search *search)
+{
+    Framing framing = search->evidence.framing;
+    Extent extent = {search->point, search->point};
+    int area = 0;
+    for (int y = 0; y < framing.side; y++) {
+        for (int x = 0; x < framing.side; x++) {
+            Point at = view_undo(framing.view, (Point){x + 0.5F, y + 0.5F});
+            if (search->evidence.scores[y * framing.side + x] <= 0 ||
+                !picture_holds(search->picture, at))
+                continue;
+            extent.low = (Point){fminf(extent.low.x, at.x), fminf(extent.low.y, at.y)};
+            extent.high = (Point){fmaxf(extent.high.x, at.x), fmaxf(extent.high.y, at.y)};
+            area++;
+        }
+    }
+    extent.radius = sqrtf(area / M_PI) / framing.view.scale.x;
+    return extent;
+}
+
+// Where a stretch of `side` starts that is centred on `middle` as far as the picture allows.
+static float fit(float middle, float side, float size)
+{
+    return side < size ? fminf(fmaxf(middle - side / 2, 0), size - side) : (size - side) / 2;
+}
+
+static int zoom_round(Search *search, int index)
+{
+    TRY(decide(search, index - 1, false));
+    Extent extent = measure(search);
+    Picture picture = search->picture;
+    float side = fmaxf(extent.high.x - extent.low.x, extent.high.y - extent.low.y);
+    side = fminf(fmaxf(side * search->settings->margin, LEAST_SIDE),
+                 fmaxf(picture.width, picture.height));
+    Point corner = {fit((extent.low.x + extent.high.x) / 2, side, picture.width),
+                    fit((extent.low.y + extent.high.y) / 2, side, picture.height)};
+    size_t mark = engine_mark(search->prober->engine);
+    Stage stage;
+    TRY(stage_set(&stage, search->prober, picture,
+                  view_of_square(corner, side, search->evidence.framing.side),
+                  random_branch(search->random, index)));
+    TRY(poke_round(search, &stage, index, extent.radius * (float)search->settings->spread));
+    engine_rewind(search->prober->engine, mark);
+    return 0;
+}
+
+static int start_search(Search *search, Arena *arena)
+{
+    const Config *config = search->prober->flow->config;
+    int side = config_side(config);
+    search->evidence.framing = framing_of_whole(search->picture, side);
+    NEED(search->evidence.scores = ARENA_NEW(arena, float, (size_t)side *side));
+    NEED(search->rounds = ARENA_NEW(arena, Round, search->settings->zooms + 1));
+    for (int i = 0; i <= search->settings->zooms; i++)
+        NEED(search->rounds[i].map = ARENA_NEW(arena, float, config_patches(config)));
+    return 0;
+}
+
+int segment_points(const Prober *prober, const SegmentSettings *settings, uint64_t seed,
+                   Picture picture, const Query *points, int count, uint8_t *masks)
+{
+    if (!count)
+        return 0;
+    SCRATCH(arena);
+    Search search = {prober, settings, picture, random_for(seed, "segment")};
+    TRY(start_search(&search, &arena));
+    size_t mark = engine_mark(prober->engine);
+    Stage whole;
+    TRY(stage_set(&whole, prober, picture, search.evidence.framing.view, search.random));
+    for (size_t p = 0; p < (size_t)count; p++) {
+        search.point = points[p].at;
+        TRY(poke_round(&search, &whole, 0, 0));
+        for (int i = 1; i <= settings->zooms; i++)
+            TRY(zoom_round(&search, i));
+        TRY(decide(&search, settings->zooms, !settings->coarse));
+        TRY(evidence_mask(&search.evidence, masks + p * picture.height * picture.width));
+    }
+    engine_rewind(prober->engine, mark);
+    return 0;
+}
