@@ -3,8 +3,6 @@
 #include "kernels/cpu/vector/train.h"
 #include "kernels/pool.h"
 
-enum { MOST_HEAD_SIZE = 128 };
-
 static double element(Factor factor, int rows, int columns, size_t matrix, size_t row,
                       size_t column)
 {

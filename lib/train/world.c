@@ -94,14 +94,14 @@ static int start(Learner *learner, const Model *model, uint64_t seed)
     return 0;
 }
 
-static int learn(Learner *learner, const void *batch, Totals *losses, BucketHook hook)
+static int learn(Learner *learner, const void *batch, Totals *totals, BucketHook hook)
 {
-    return world_run((World *)learner, batch, losses, &hook);
+    return world_run((World *)learner, batch, totals, &hook);
 }
 
-static int evaluate(Learner *learner, const void *batch, Totals *losses)
+static int evaluate(Learner *learner, const void *batch, Totals *totals)
 {
-    return world_run((World *)learner, batch, losses, NULL);
+    return world_run((World *)learner, batch, totals, NULL);
 }
 
 static int export_tensors(Learner *learner, TensorSink sink)

@@ -92,7 +92,7 @@ static int stage(World *world, const Draft *draft)
     return 0;
 }
 
-static int tally(World *world, const Draft *draft, Totals *losses)
+static int tally(World *world, const Draft *draft, Totals *totals)
 {
     SCRATCH(arena);
     float *each = ARENA_NEW(&arena, float, draft->answers);
@@ -100,12 +100,12 @@ static int tally(World *world, const Draft *draft, Totals *losses)
     TRY(device_read(&world->learner.device, each, world->work.losses,
                     draft->answers * sizeof *each));
     for (int i = 0; i < draft->answers; i++) {
-        losses->loss += (double)draft->indices.weights[i] * each[i];
-        losses->weight += draft->indices.weights[i];
-        losses->tallies[draft->tallies[i]].loss += each[i];
-        losses->tallies[draft->tallies[i]].count++;
+        totals->loss += (double)draft->indices.weights[i] * each[i];
+        totals->weight += draft->indices.weights[i];
+        totals->tallies[draft->tallies[i]].loss += each[i];
+        totals->tallies[draft->tallies[i]].count++;
     }
-    losses->flops += world_flops(world, draft->rows, draft->answers, draft->pairs);
+    totals->flops += world_flops(world, draft->rows, draft->answers, draft->pairs);
     return 0;
 }
 
@@ -117,7 +117,7 @@ static int skip_buckets(const World *world, BucketHook hook)
     return 0;
 }
 
-int world_run(World *world, const TokenBatch *batch, Totals *losses, const BucketHook *learning)
+int world_run(World *world, const TokenBatch *batch, Totals *totals, const BucketHook *learning)
 {
     int tokens = batch->starts[batch->sequences];
     SCRATCH(arena);
@@ -125,7 +125,7 @@ int world_run(World *world, const TokenBatch *batch, Totals *losses, const Bucke
     TRY(draft_allocate(&draft, &arena, tokens, world->layout.terms));
     for (int sequence = 0; sequence < batch->sequences; sequence++)
         draft_sequence(&draft, world, batch, sequence);
-    losses->items += tokens;
+    totals->items += tokens;
     if (!draft.answers)
         return learning ? skip_buckets(world, *learning) : 0;
 
@@ -134,5 +134,5 @@ int world_run(World *world, const TokenBatch *batch, Totals *losses, const Bucke
     world_head(world, learning);
     if (learning)
         TRY(world_backward(world, *learning));
-    return tally(world, &draft, losses);
+    return tally(world, &draft, totals);
 }

@@ -72,7 +72,7 @@ MUST_CHECK int world_reserve(World *world, size_t rows);
 // world_batch.c
 double world_flops(const World *world, double rows, double answers, double pairs);
 // With `learning` NULL it only measures the losses.
-MUST_CHECK int world_run(World *world, const TokenBatch *batch, Totals *losses,
+MUST_CHECK int world_run(World *world, const TokenBatch *batch, Totals *totals,
                          const BucketHook *learning);
 
 // world_head.c

@@ -1,4 +1,5 @@
 #include "kernels/cpu/host.h"
+#include "kernels/cpu/vector/formulas.h"
 #include "kernels/cpu/vector/matrix.h"
 #include "kernels/cpu/vector/tuned.h"
 #include "kernels/pool.h"
@@ -22,12 +23,6 @@ typedef struct {
     int shares;      // when there are few
     Operand *strips; // one for each thread
 } Linear;
-
-INLINE Vec gelu(Vec x)
-{
-    Vec inner = x * (0.7978845608F + 0.7978845608F * 0.044715F * x * x);
-    return x / (1 + vec_exp2(inner * (-2 * LOG2_E), ROUGH));
-}
 
 INLINE void finish_vector(void *out, size_t at, Vec sum, Finish finish)
 {

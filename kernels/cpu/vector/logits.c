@@ -1,22 +1,10 @@
 // Reductions of rows of logits.
 #include "kernels/cpu/host.h"
+#include "kernels/cpu/vector/formulas.h"
 #include "kernels/cpu/vector/tuned.h"
 #include "kernels/pool.h"
 
 #include <float.h>
-
-static float largest(const float *logits, int size)
-{
-    Vec top = vec_load(logits);
-    for (int i = LANES; i < size; i += LANES)
-        top = vec_max(top, vec_load(logits + i));
-    return vec_largest(top);
-}
-
-INLINE Vec vec_exp(Vec x)
-{
-    return vec_exp2(x * LOG2_E, false);
-}
 
 // Sums in float32 over short runs and in double between them, for vocabularies of any size.
 enum { RUN = 64 };

@@ -1,16 +1,9 @@
 // The operations that take a token at a time: the norm, and the turn of queries and keys.
+#include "kernels/cpu/vector/formulas.h"
 #include "kernels/cpu/vector/tuned.h"
 #include "kernels/pool.h"
 
-enum { TASK_ROWS = 32, MOST_HEAD_SIZE = 128 };
-
-INLINE float inverse_rms(const float *x, int size, float epsilon)
-{
-    Vec squares = {0};
-    for (int i = 0; i < size; i += LANES)
-        squares += vec_load(x + i) * vec_load(x + i);
-    return 1 / sqrtf(vec_total(squares) / (float)size + epsilon);
-}
+enum { TASK_ROWS = 32 };
 
 typedef struct {
     Operand *out;
@@ -46,20 +39,6 @@ typedef struct {
     int rows;
     Heads heads;
 } Placing;
-
-INLINE void turn_head(Operand *out, const float *in, const float *gain, const float *turn,
-                      float scale, int size)
-{
-    int half = size / 2;
-    for (int i = 0; i < half; i += LANES) {
-        Vec a = vec_load(in + i) * scale * vec_load(gain + i);
-        Vec b = vec_load(in + half + i) * scale * vec_load(gain + half + i);
-        Vec cosine = vec_load(turn + i);
-        Vec sine = vec_load(turn + half + i);
-        operands_store(out + i, a * cosine - b * sine);
-        operands_store(out + half + i, a * sine + b * cosine);
-    }
-}
 
 INLINE void rotate_head(const Placing *job, int row, int head, const int size)
 {

@@ -98,6 +98,13 @@ INLINE Vec operands_load(const Operand *from)
     return (Vec)_mm512_slli_epi32(wide, 16);
 }
 
+// LANES operands from each of PAIR rows, interleaved.
+INLINE Vec operands_pair(const Operand *from, size_t stride)
+{
+    __m512i first = _mm512_cvtepu16_epi32(_mm256_loadu_si256((const __m256i *)from));
+    return (Vec)(first | (__m512i)operands_load(from + stride));
+}
+
 // Stores to every PAIR-th place of an aligned row, starting at its place `phase`.
 INLINE void operands_interleave(Operand *row, int phase, Vec v)
 {
@@ -126,6 +133,12 @@ INLINE void operands_store(Operand *to, Vec v)
 
 INLINE Vec operands_load(const Operand *from)
 {
+    return vec_load(from);
+}
+
+INLINE Vec operands_pair(const Operand *from, size_t stride)
+{
+    (void)stride;
     return vec_load(from);
 }
 

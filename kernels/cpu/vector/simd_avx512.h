@@ -26,6 +26,18 @@ INLINE Vec vec_from_i8(const int8_t *from)
     return _mm512_cvtepi32_ps(_mm512_cvtepi8_epi32(_mm_loadu_si128((const __m128i *)from)));
 }
 
+// The lanes of `a` and `b` in turn, from their first halves or their second.
+INLINE Vec vec_zip(Vec a, Vec b, int half)
+{
+    Mask order = {0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23};
+    return _mm512_permutex2var_ps(a, (__m512i)(order + half * LANES / 2), b);
+}
+
+INLINE Vec vec_sqrt(Vec v)
+{
+    return _mm512_sqrt_ps(v);
+}
+
 INLINE Vec vec_exp2(Vec x, bool rough)
 {
     Vec fraction = _mm512_reduce_ps(x, _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC);

@@ -16,6 +16,12 @@ INLINE Vec vec_from_i8(const int8_t *from)
 {
     return _mm256_cvtepi32_ps(_mm256_cvtepi8_epi32(_mm_loadl_epi64((const __m128i *)from)));
 }
+
+INLINE Vec vec_zip(Vec a, Vec b, int half)
+{
+    Vec low = _mm256_unpacklo_ps(a, b), high = _mm256_unpackhi_ps(a, b);
+    return half ? _mm256_permute2f128_ps(low, high, 0x31) : _mm256_permute2f128_ps(low, high, 0x20);
+}
 #else
 INLINE Vec vec_max(Vec a, Vec b)
 {
@@ -32,7 +38,19 @@ INLINE Vec vec_from_i8(const int8_t *from)
 {
     return (Vec){from[0], from[1], from[2], from[3]};
 }
+
+INLINE Vec vec_zip(Vec a, Vec b, int half)
+{
+    return half ? (Vec){a[2], b[2], a[3], b[3]} : (Vec){a[0], b[0], a[1], b[1]};
+}
 #endif
+
+INLINE Vec vec_sqrt(Vec v)
+{
+    for (int i = 0; i < LANES; i++)
+        v[i] = sqrtf(v[i]);
+    return v;
+}
 
 INLINE float vec_total(Vec v)
 {

@@ -1,8 +1,24 @@
 #include "kernels/cpu/host.h"
-#include "kernels/cpu/vector/tuned.h"
+#include "kernels/cpu/vector/train.h"
 
 #define QUOTE_NOW(name) #name
 #define QUOTE(name) QUOTE_NOW(name)
+
+static const Training TRAINING = {
+    FILL(product),
+    FILL(blend),
+    FILL(sum_squares),
+    FILL(adamw),
+    FILL(gelu),
+    FILL(gelu_backward),
+    FILL(norm_backward),
+    FILL(rotate),
+    FILL(rotate_backward),
+    FILL(attend),
+    FILL(attend_backward),
+    FILL(cross_entropy),
+    UNTUNED_TRAINING,
+};
 
 const Kernels TUNED(KERNELS) = {
     .name = QUOTE(ISA),
@@ -17,4 +33,5 @@ const Kernels TUNED(KERNELS) = {
     .attend = TUNED(attend),
     .summarise = TUNED(summarise),
     .diverge = TUNED(diverge),
+    .train = &TRAINING,
 };

@@ -26,6 +26,7 @@ typedef struct {
 typedef struct {
     bool int8;       // b is int8
     bool accumulate; // add to c
+    bool a_packed;   // a lies as b does, [steps][rows][PAIR], and its stride is a step's
 } Manner;
 
 INLINE void multiply_tile(Product p, int column, const int rows, const int vectors, Manner manner)
@@ -46,7 +47,9 @@ INLINE void multiply_tile(Product p, int column, const int rows, const int vecto
         }
         UNROLL for (int r = 0; r < rows; r++)
         {
-            Vec a = operands_splat(p.a + r * p.a_stride + step * PAIR);
+            size_t along = manner.a_packed ? step : (size_t)r,
+                   within = manner.a_packed ? (size_t)r : step;
+            Vec a = operands_splat(p.a + along * p.a_stride + within * PAIR);
             UNROLL for (int v = 0; v < vectors; v++)
             {
                 sums[r * vectors + v] = vec_dot(sums[r * vectors + v], a, b[v]);

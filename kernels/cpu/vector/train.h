@@ -26,6 +26,44 @@ DECLARE(fsq);
 DECLARE(fsq_backward);
 DECLARE(charbonnier);
 
+// The axis of a matrix that a product sums over: the one that runs down its rows or along them.
+typedef enum { SUMMED_DOWN, SUMMED_ALONG } Summed;
+
+// `count` by `depth` operands, of which `depth` is the summed axis.
+typedef struct {
+    const Operand *data;
+    size_t stride;
+    Summed summed;
+    int depth, count;
+} Slab;
+
+// Lays it out as a tile's `b`: [depth / PAIR][width][PAIR], padded with zeros. `width` is a
+// multiple of LANES.
+void TUNED(pack_slab)(Operand *to, int width, Slab slab);
+
+// Element `at` and those after it, as far as `left` go, in float32 or operands. The rest are zeros.
+INLINE Vec numbers_load(const void *from, Format format, size_t at, size_t left)
+{
+    Vec part = {0};
+    const void *first = (const char *)from + at * format_size(format);
+    if (__builtin_expect(left < LANES, 0))
+        first = memcpy(&part, first, left * format_size(format));
+    return format == FORMAT_F32 ? vec_load(first) : operands_load(first);
+}
+
+INLINE void numbers_store(void *to, Format format, size_t at, size_t left, Vec v)
+{
+    Vec part;
+    void *first = (char *)to + at * format_size(format);
+    void *whole = __builtin_expect(left < LANES, 0) ? &part : first;
+    if (format == FORMAT_F32)
+        vec_store(whole, v);
+    else
+        operands_store(whole, v);
+    if (whole != first)
+        memcpy(first, whole, left * format_size(format));
+}
+
 #define FILL(member) .member = TUNED(train_##member)
 
 // These are plain C already, so the plain twin takes their portable build.

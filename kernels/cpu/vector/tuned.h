@@ -3,6 +3,8 @@
 
 #include "kernels/cpu/vector/simd.h"
 
+enum { MOST_HEAD_SIZE = 128 };
+
 Matrix *TUNED(pack)(const Weights *weights);
 void TUNED(unpack)(Matrix *matrix);
 void TUNED(linear)(void *out, const void *in, const Matrix *matrix, int rows, Finish finish);
