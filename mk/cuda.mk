@@ -56,7 +56,8 @@ HARNESS := $(patsubst %.c,$(BUILD)/obj/%.o, \
 	$(filter-out tests/kernels/test_% $(PROGRAM_SOURCES),$(wildcard tests/kernels/*.c)))
 
 $(KERNEL_TESTS): $(HARNESS)
-$(TIME_KERNELS): $(BUILD)/obj/tests/kernels/time_kernels.o $(HARNESS) $(LIBRARY)
+$(TIME_KERNELS): $(BUILD)/obj/tests/kernels/time_kernels.o \
+	$(filter-out %/agree.o,$(HARNESS)) $(LIBRARY)
 	$(SAY) $(LINK)
 
 $(EXCHANGE): $(BUILD)/obj/tests/kernels/exchange.o $(HARNESS) $(LIBRARY)

@@ -25,6 +25,10 @@ typedef struct {
 
     Sampling sampling;
     bool ties;
+
+    bool a_transposed, b_transposed; // of a product [rows][width] by [width][outputs]
+    int variant;                     // its bits turn a case's options on
+    int sequences;
 } Shape;
 
 typedef void Case(Trial *trial, Shape shape);
@@ -32,3 +36,9 @@ typedef void Case(Trial *trial, Shape shape);
 Case case_embed, case_gather, case_norm, case_linear;
 Case case_rotate, case_attend;
 Case case_summarise, case_diverge;
+
+// The training operations, which take all their rows in one call.
+Case case_product, case_blend, case_sum_squares, case_adamw, case_gelu, case_gelu_backward;
+Case case_embed_backward, case_norm_backward, case_cross_entropy;
+Case case_train_rotate, case_rotate_backward, case_train_attend, case_attend_backward;
+Case case_unfold, case_fsq, case_charbonnier;

@@ -34,6 +34,16 @@ static const struct {
     {"summarise", case_summarise, {LOGITS, .sampling = {1, 0, 1}}},
     {"summarise top-k,p", case_summarise, {LOGITS, .sampling = {1, 1000, 0.9F}}},
     {"diverge", case_diverge, {LOGITS}},
+    {"train up", case_product, {.width = WIDTH, HIDDEN, .b_transposed = true}},
+    {"train up backward", case_product, {.width = HIDDEN, WIDTH}},
+    {"train transposed", case_product, {.width = FRAME_TOKENS, WIDTH, .a_transposed = true}},
+    {"train gelu", case_gelu_backward, {.width = HIDDEN}},
+    {"train norm", case_norm_backward, {.width = WIDTH}},
+    {"train rotate", case_rotate_backward, {ATTENTION}},
+    {"train attend", case_train_attend, {ATTENTION, .sequences = 1}},
+    {"train attend back", case_attend_backward, {ATTENTION, .sequences = 1}},
+    {"train loss", case_cross_entropy, {LOGITS}},
+    {"train adamw", case_adamw, {.width = HIDDEN}},
 };
 
 static bool chosen(const char *name, char **starts)

@@ -1,0 +1,161 @@
+// The training operations that only the transformer uses.
+#include "kernels/number.h"
+#include "tests/kernels/cases_train.h"
+
+enum { TABLE_ROWS = 50, TERMS = 6 };
+
+static const float EPSILON = 0.01F;
+
+// For a float32 sum of `terms` numbers of unit size, whose roundings grow as the square root.
+static Block block_of_sums(Trial *trial, size_t count, int terms)
+{
+    Block block = block_output(trial, FLOATS, count, 1);
+    block.tolerance *= sqrt(terms);
+    return block;
+}
+
+void case_embed_backward(Trial *trial, Shape shape)
+{
+    size_t rows = shape.rows, width = shape.width;
+    const float *d_out = block_input(trial, FLOATS, rows * width, 1);
+    const int32_t *index = index_input(trial, rows * TERMS, -TABLE_ROWS / 4, TABLE_ROWS - 1);
+    Block d_table = block_output(trial, FLOATS, TABLE_ROWS * width, 1);
+    WHOLE_CALL (trial)
+        trial->table->train->embed_backward(d_table.data, d_out, index, shape.rows, TERMS,
+                                            shape.width);
+    block_keep(trial, "d_table", d_table);
+}
+
+void case_norm_backward(Trial *trial, Shape shape)
+{
+    size_t count = (size_t)shape.rows * shape.width;
+    const float *in = block_input(trial, FLOATS, count, has_option(shape, 0) ? 0.1F : 2);
+    const float *gain = block_input(trial, FLOATS, shape.width, 1);
+    Block d_in = block_output(trial, FLOATS, count, 1);
+    Block d_gain = block_of_sums(trial, shape.width, shape.rows);
+    Block gradient = block_output(trial, OPERANDS, count, 1);
+    WHOLE_CALL (trial)
+        trial->table->train->norm_backward(d_in.data, d_gain.data, gradient.data, in, gain, EPSILON,
+                                           shape.rows, shape.width);
+    block_keep(trial, "d_in", d_in);
+    block_keep(trial, "d_gain", d_gain);
+    block_keep(trial, "gradient", gradient);
+}
+
+void case_cross_entropy(Trial *trial, Shape shape)
+{
+    size_t rows = shape.rows, vocabulary = shape.width;
+    Block logits = block_output(trial, FLOATS, rows * vocabulary, shape.spread);
+    Block losses = block_output(trial, FLOATS, rows, 0);
+    const int32_t *targets = index_input(trial, rows, 0, shape.width - 1);
+    const float *weights = block_input(trial, FLOATS, rows, 20);
+    WHOLE_CALL (trial)
+        trial->table->train->cross_entropy(losses.data, logits.data, targets, weights, shape.rows,
+                                           shape.width);
+    block_keep(trial, "losses", losses);
+    const float *written = trial_download(trial, logits.data, logits.count * sizeof(float));
+    float *gradients = TRIAL_NEW(trial, float, logits.count);
+    Format format = trial->table->operand;
+    for (size_t i = 0; i < logits.count; i++)
+        gradients[i] = number_at(written + i - i % vocabulary, format, i % vocabulary);
+    trial_keep(trial, (Result){"gradients", gradients, logits.count, tolerance_of(format)});
+}
+
+static size_t qkv_count(Shape shape)
+{
+    return (size_t)3 * shape.rows * shape.width;
+}
+
+static Rotation random_rotation(Trial *trial, Shape shape)
+{
+    size_t size = shape.head_size;
+    Rotation rotation = {.epsilon = EPSILON, shape.rows, shape.width / size, shape.head_size};
+    rotation.places = index_input(trial, shape.rows, 0, TABLE_ROWS - 1);
+    rotation.turns = block_input(trial, FLOATS, TABLE_ROWS * size, M_SQRT1_2);
+    rotation.gains = block_input(trial, FLOATS, 2 * size, 1);
+    return rotation;
+}
+
+void case_train_rotate(Trial *trial, Shape shape)
+{
+    Rotation rotation = random_rotation(trial, shape);
+    const void *qkv = block_input(trial, OPERANDS, qkv_count(shape), 0.5F);
+    Block out = block_output(trial, OPERANDS, qkv_count(shape), 0);
+    WHOLE_CALL (trial)
+        trial->table->train->rotate(out.data, qkv, &rotation);
+    block_keep(trial, "out", out);
+}
+
+void case_rotate_backward(Trial *trial, Shape shape)
+{
+    Rotation rotation = random_rotation(trial, shape);
+    const void *qkv = block_input(trial, OPERANDS, qkv_count(shape), 0.5F);
+    Block gradient = block_output(trial, OPERANDS, qkv_count(shape), 1);
+    Block d_gains = block_of_sums(trial, (size_t)2 * shape.head_size, shape.rows * rotation.heads);
+    WHOLE_CALL (trial)
+        trial->table->train->rotate_backward(gradient.data, d_gains.data, qkv, &rotation);
+    block_keep(trial, "gradient", gradient);
+    block_keep(trial, "d_gains", d_gains);
+}
+
+typedef struct {
+    Sequences sequences, on_host;
+    float *qkv; // on the host
+    const void *operands;
+} Attention;
+
+// Queries carry the scores' spread, so that their gradients are of about unit size.
+static Attention random_attention(Trial *trial, Shape shape)
+{
+    int count = shape.sequences < shape.rows ? shape.sequences : shape.rows;
+    int32_t *starts = TRIAL_NEW(trial, int32_t, count + 1);
+    Sequences s = {starts, count, shape.rows, 0, shape.width / shape.head_size, shape.head_size};
+    for (int i = 1; i <= count; i++) {
+        int most = shape.rows - starts[i - 1] - (count - i);
+        int length = i == count ? most : trial_between(trial, 1, most);
+        starts[i] = starts[i - 1] + length;
+        s.longest = length > s.longest ? length : s.longest;
+    }
+    Attention a = {s, s, trial_numbers(trial, qkv_count(shape), 1, trial->operand)};
+    float scale = exp2f(roundf(log2f(shape.spread / sqrtf(shape.head_size))));
+    for (size_t i = 0; i < qkv_count(shape); i++)
+        a.qkv[i] *= i / shape.width % 3 ? 1 : scale;
+    a.sequences.starts = trial_input(trial, starts, (count + 1) * sizeof *starts);
+    a.operands = trial_operands(trial, a.qkv, qkv_count(shape));
+    trial->flops = 2.0 * shape.rows * shape.rows * shape.width;
+    return a;
+}
+
+void case_train_attend(Trial *trial, Shape shape)
+{
+    Attention a = random_attention(trial, shape);
+    Block out = block_output(trial, OPERANDS, qkv_count(shape) / 3, 0);
+    Block log_sums = block_output(trial, FLOATS, (size_t)shape.rows * a.sequences.heads, 0);
+    out.tolerance += tolerance_of(FORMAT_F32) * shape.spread;
+    log_sums.tolerance = out.tolerance / 4;
+    WHOLE_CALL (trial)
+        trial->table->train->attend(out.data, log_sums.data, a.operands, &a.sequences);
+    block_keep(trial, "out", out);
+    block_keep(trial, "log_sums", log_sums);
+}
+
+// The forward pass is the plain twin's, so that every table starts from the same numbers.
+void case_attend_backward(Trial *trial, Shape shape)
+{
+    Attention a = random_attention(trial, shape);
+    size_t count = qkv_count(shape) / 3, sums = (size_t)shape.rows * a.sequences.heads;
+    float *attended = TRIAL_NEW(trial, float, count), *summed = TRIAL_NEW(trial, float, sums);
+    KERNELS_PLAIN.train->attend(attended, summed, a.qkv, &a.on_host);
+    for (size_t i = 0; trial->operand == FORMAT_BF16 && i < count; i++)
+        attended[i] = float_from_bf16(bf16_from_float(attended[i]));
+    const void *out = trial_operands(trial, attended, count);
+    const float *log_sums = trial_floats(trial, summed, sums);
+    const void *d_out = block_input(trial, OPERANDS, count, 0.25F);
+    Block d_qkv = block_output(trial, OPERANDS, 3 * count, 0);
+    d_qkv.tolerance *= 1 + shape.spread / 4;
+    trial->flops *= 2; // as is usual, the scores that it makes again do not count
+    WHOLE_CALL (trial)
+        trial->table->train->attend_backward(d_qkv.data, d_out, out, log_sums, a.operands,
+                                             &a.sequences);
+    block_keep(trial, "d_qkv", d_qkv);
+}
