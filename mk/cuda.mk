@@ -53,11 +53,10 @@ TIME_KERNELS := $(BUILD)/tests/kernels/time_kernels
 EXCHANGE := $(BUILD)/tests/exchange
 PROGRAM_SOURCES := tests/kernels/time_% tests/kernels/exchange.c
 HARNESS := $(patsubst %.c,$(BUILD)/obj/%.o, \
-	$(filter-out tests/kernels/test_% $(PROGRAM_SOURCES),$(wildcard tests/kernels/*.c)))
+	$(filter-out tests/kernels/test_% %/agree.c $(PROGRAM_SOURCES),$(wildcard tests/kernels/*.c)))
 
-$(KERNEL_TESTS): $(HARNESS)
-$(TIME_KERNELS): $(BUILD)/obj/tests/kernels/time_kernels.o \
-	$(filter-out %/agree.o,$(HARNESS)) $(LIBRARY)
+$(KERNEL_TESTS): $(HARNESS) $(BUILD)/obj/tests/kernels/agree.o
+$(TIME_KERNELS): $(BUILD)/obj/tests/kernels/time_kernels.o $(HARNESS) $(LIBRARY)
 	$(SAY) $(LINK)
 
 $(EXCHANGE): $(BUILD)/obj/tests/kernels/exchange.o $(HARNESS) $(LIBRARY)
