@@ -59,3 +59,11 @@ NetLayer net_layer(const Net *net, int index)
                  LAYERS[which].name);
     return layer;
 }
+
+bool net_is_stored(const Net *net, const Tensors *file)
+{
+    NetLayer layer = net_layer(net, 0);
+    char name[sizeof layer.name + sizeof ".weight"];
+    snprintf(name, sizeof name, "%s.weight", layer.name);
+    return tensors_dtype(file, name);
+}

@@ -9,8 +9,8 @@
 // small picture of its patch.
 #pragma once
 
-#include "kernels/kernels.h"
 #include "lib/model/config.h"
+#include "lib/model/tensors.h"
 
 typedef enum { NET_ENCODER, NET_DECODER, NET_PREVIEW, NET_KINDS } NetKind;
 
@@ -34,5 +34,7 @@ typedef struct {
 
 Net net_of(const Config *config, const Modality *modality, NetKind kind);
 NetLayer net_layer(const Net *net, int index);
+// Whether the file has the net at all. Inference needs no preview, so a model may lack one.
+bool net_is_stored(const Net *net, const Tensors *file);
 // Pixels along a side of the preview.
 int net_preview_side(const Config *config, const Modality *modality);

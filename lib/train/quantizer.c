@@ -45,15 +45,6 @@ static void refresh(Learner *learner)
                      learner->parameters.values, learner->parameters.count);
 }
 
-// Inference needs no preview, so a model may come without one.
-static const Tensors *source_of(const NetPass *net, const Model *model)
-{
-    const char *name = net->parameters->tensors[net->layers[0].weight].name;
-    bool absent =
-        !model || (net->shape.kind == NET_PREVIEW && !tensors_dtype(&model->tensors, name));
-    return absent ? NULL : &model->tensors;
-}
-
 static int start(Learner *learner, const Model *model, uint64_t seed)
 {
     Autoencoder *coder = (Autoencoder *)learner;
@@ -63,7 +54,9 @@ static int start(Learner *learner, const Model *model, uint64_t seed)
              device_new(device, learner->parameters.count * format_size(device->kernels->operand)));
     for (NetPass *net = coder->nets; net < coder->nets + NET_KINDS; net++) {
         net->weights = coder->weights;
-        TRY(net_pass_start(net, source_of(net, model), seed));
+        bool fresh = !model || (net->shape.kind == NET_PREVIEW &&
+                                !net_is_stored(&net->shape, &model->tensors));
+        TRY(net_pass_start(net, fresh ? NULL : &model->tensors, seed));
     }
     refresh(learner);
     return survey_start(coder);
