@@ -100,6 +100,7 @@ struct Kernels {
 
     void *(*allocate)(size_t bytes); // zeroed, aligned to 64 bytes; NULL when there is no room
     void (*release)(void *memory);   // takes NULL too
+    size_t (*free_bytes)(void);      // the entry is NULL where memory is the host's
     void (*upload)(void *to, const void *host, size_t bytes); // `host` may be reused at once
     // Each waits for all queued work, and returns NULL or the cause of the first failure.
     const char *(*download)(void *host, const void *from, size_t bytes);

@@ -9,6 +9,7 @@
 
 OPERATION(allocate);
 OPERATION(release);
+OPERATION(free_bytes);
 OPERATION(upload);
 OPERATION(download);
 OPERATION(finish);

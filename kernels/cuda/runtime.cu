@@ -104,6 +104,13 @@ void gpu_release(void *memory)
         succeeded(cudaFree(memory), "freeing GPU memory");
 }
 
+size_t gpu_free_bytes()
+{
+    size_t unused = 0, total = 0;
+    succeeded(cudaMemGetInfo(&unused, &total), "measuring GPU memory");
+    return unused;
+}
+
 void *gpu_scratch(size_t bytes)
 {
     static void *scratch;

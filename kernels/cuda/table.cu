@@ -8,6 +8,7 @@ static const Kernels TABLE = {
     .cache_bytes = (size_t)4 << 30,
     .allocate = gpu_allocate,
     .release = gpu_release,
+    .free_bytes = gpu_free_bytes,
     .upload = gpu_upload,
     .download = gpu_download,
     .finish = gpu_finish,

@@ -154,6 +154,12 @@ cudaError_t cudaFree(void *memory)
     return cudaSuccess;
 }
 
+cudaError_t cudaMemGetInfo(size_t *unused, size_t *total)
+{
+    *unused = *total = DEVICE_BYTES;
+    return cudaSuccess;
+}
+
 cudaError_t cudaMallocHost(void **memory, size_t bytes)
 {
     *memory = malloc(bytes);
