@@ -45,7 +45,7 @@ static int open_draft(Output *output, const char *path, const struct stat *exist
     const char *slash = strrchr(output->target, '/');
     int folder = slash ? (int)(slash + 1 - output->target) : 0;
     char *draft = NULL;
-    if (asprintf(&draft, "%.*s.psi-draft-XXXXXX", folder, output->target) < 0)
+    if (asprintf(&draft, "%.*s" OUTPUT_DRAFT_PREFIX "XXXXXX", folder, output->target) < 0)
         return FAIL("out of memory");
     int descriptor = mkostemp(draft, O_CLOEXEC);
     if (descriptor < 0) {

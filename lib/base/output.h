@@ -6,6 +6,8 @@
 #include <stdbool.h>
 #include <stdio.h>
 
+#define OUTPUT_DRAFT_PREFIX ".psi-draft-"
+
 typedef struct {
     FILE *file;
     const char *name; // for messages; borrowed from the caller

@@ -78,7 +78,7 @@ static int add_text(const Option *option, const char *text)
     return 0;
 }
 
-static int set_value(const Option *option, const char *text)
+int option_set(const Option *option, const char *text)
 {
     switch (option->type) {
     case OPTION_INT:
@@ -102,7 +102,7 @@ int options_preset(const Option *options)
 {
     for (const Option *option = options; option->type; option++)
         if (option->preset)
-            TRY(set_value(option, option->preset));
+            TRY(option_set(option, option->preset));
     return 0;
 }
 
@@ -139,7 +139,7 @@ static int take_option(Option *options, char **words)
     }
     if (!joined && !words[1])
         return FAIL("--%s needs a value, %s", option->name, option->value);
-    if (set_value(option, joined ? joined : words[1]) < 0)
+    if (option_set(option, joined ? joined : words[1]) < 0)
         return FAIL_IN("--%s", option->name);
     return !joined;
 }

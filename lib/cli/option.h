@@ -47,6 +47,9 @@ typedef struct {
     bool given;   // set by options_parse: the command line has it
 } Option;
 
+// Sets an option that takes a value. It may keep a pointer to `text`.
+MUST_CHECK int option_set(const Option *option, const char *text);
+
 // Tables end with a zeroed Option.
 MUST_CHECK int options_preset(const Option *options);
 // Sets presets, then the command line. Moves the operands to argv[1...] and returns their count.

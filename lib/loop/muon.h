@@ -1,0 +1,15 @@
+// The heart of Muon: matrices are replaced by the nearest orthogonal ones, or nearly so.
+#pragma once
+
+#include "lib/model/device.h"
+
+// `count` matrices of one shape, end to end.
+typedef struct {
+    int count, rows, columns;
+} Stack;
+
+// Operands of scratch memory for a stack, the stack itself included.
+size_t muon_operands(Stack stack);
+// The stack is at the start of `scratch`, each matrix with a norm of at most 1. Returns where the
+// result is, in the same memory.
+const void *muon_orthogonalise(const Kernels *kernels, void *scratch, Stack stack);

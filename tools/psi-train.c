@@ -1,0 +1,123 @@
+#include "lib/loop/trainer.h"
+
+#include <limits.h>
+
+static Settings s = UNSET_SETTINGS;
+
+static const Option OPTIONS[] = {
+    {"preset", OPTION_CHOICE, &s.preset, PRESET_CHOICES, NULL,
+     "the size of a new transformer; if not given, that of --model"},
+    {"init", OPTION_PATH, (void *)&s.init, "FILE", NULL, "fine-tune this model"},
+    {"resume", OPTION_FLAG, &s.resume, .help = "continue the run in DIR, or begin it"},
+    {"branch", OPTION_PATH, (void *)&s.branch, "FILE", NULL,
+     "continue from another run's checkpoint, and leave that run as it is"},
+    {"force", OPTION_FLAG, &s.force, .help = "replace the run in DIR"},
+    {"evaluate", OPTION_FLAG, &s.evaluate, .help = "only print the loss of --model on the input"},
+    {"decoy", OPTION_FLAG, &s.world.decoy,
+     .help = "with --evaluate, take each frame 0 from another file's clip"},
+    {"dry-run", OPTION_FLAG, &s.dry_run, .help = "only print the run's size, and whether it fits"},
+    {"gpus", OPTION_INT, &s.gpus, "N", NULL, "with --dry-run, plan for N GPUs", 1, 1 << 16,
+     .unnoted = true},
+    {"memory", OPTION_FLOAT, &s.memory, "GIB", NULL,
+     "memory of each rank; if not given, what it has, or 80 for --gpus where there is none", 0.001,
+     1e6, .unnoted = true},
+
+    {"steps", OPTION_INT, &s.schedule.steps, "N", NULL, "end at step N", 1, INT_MAX},
+    {"time", OPTION_FLOAT, &s.schedule.seconds, "SECONDS", NULL,
+     "end after this much training in all", 0.001, 1e9},
+    {"warmup", OPTION_INT, &s.schedule.warmup, "N", NULL,
+     "steps in which the rate rises; if not given, a tenth of them, up to 100", 0, INT_MAX},
+    {"decay", OPTION_FLOAT, &s.schedule.decay, "SHARE", "0.4",
+     "the last part of the run, in which the rate falls to zero", 0, 1},
+    {"optimizer", OPTION_CHOICE, &s.optimizer, OPTIMIZER_CHOICES, NULL,
+     "the rule for hidden matrices, muon for a transformer if not given; the rest takes AdamW"},
+    {"rate", OPTION_FLOAT, &s.rate, "R", NULL,
+     "peak learning rate of those matrices, which the other rates follow", 1e-12, 1e30},
+    {"weight-decay", OPTION_FLOAT, &s.weight_decay, "F", "1", "factor on the usual weight decays",
+     0, 1000},
+    {"clip", OPTION_FLOAT, &s.clip, "NORM", "1", "limit on the gradient's norm; 0 for none", 0,
+     1e9},
+    {"batch", OPTION_INT, &s.batch, "N", NULL, "sequences in a step, over all ranks", 1, 1 << 20},
+    {"micro-batch", OPTION_INT, &s.micro_batch, "N", NULL,
+     "most sequences in one pass; if not given, as many as fit and help", 1, 1 << 12},
+    {"recompute", OPTION_FLAG, &s.recompute,
+     .help = "save memory by recomputing each layer, even if the run fits without"},
+
+    {"layout", OPTION_TEXT, (void *)&s.world.syllabus.mix, "TERMS", NULL,
+     "a layout or a mix of them, as in psi-seq --train", .letter = 'l'},
+    {"frames", OPTION_INT, &s.world.syllabus.frames, "N", NULL,
+     "frames that a new model knows, and the most in a sequence of the default mix", 1,
+     MOST_FRAMES},
+    {"context", OPTION_INT, &s.world.context, "N", "24576", "cut sequences at N tokens",
+     1 + MOST_CODES, 1 << 20},
+    WEIGHT_OPTIONS(&s.world.syllabus),
+    {"shuffle", OPTION_FLOAT, &s.shuffle, "MIB", "256",
+     "data to shuffle at a time; twice as much is held", 0.001, 1 << 16},
+
+    {"validate", OPTION_TEXTS, &s.validation, "FILE", NULL, "a held-out shard", .unnoted = true},
+    {"validate-every", OPTION_INT, &s.validate_every, "N", NULL,
+     "steps between validations; if not given, a tenth of the run, and at least 100", 1, INT_MAX},
+    {"validate-count", OPTION_INT, &s.validate_count, "N", NULL,
+     "sequences to score; if not given, 8 batches, or all with --evaluate", 1, INT_MAX},
+    {"save-every", OPTION_INT, &s.save_every, "N", NULL,
+     "steps between checkpoints; if not given, five minutes", 1, INT_MAX},
+    MODEL_OPTIONS(&s.model),
+    {0},
+};
+
+static Trainer trainer;
+
+static int check_start(void)
+{
+    if ((s.init != NULL) + (s.branch != NULL) + (s.model.path || s.preset >= 0) > 1)
+        return FAIL("--init and --branch bring their own model, and go with no other");
+    if (s.resume && s.force)
+        return FAIL("--resume does not go with --force");
+    if (s.evaluate && (s.preset >= 0 || s.branch || s.resume || s.validation.count))
+        return FAIL("--evaluate takes a model from --model, and its shards as arguments");
+    return 0;
+}
+
+static int check(Run *run)
+{
+    Mix mix;
+    if (s.world.syllabus.mix && mix_parse(&mix, s.world.syllabus.mix) < 0)
+        return FAIL_IN("--layout");
+    if (s.evaluate && run->output_path)
+        return FAIL("--evaluate writes to standard output, and takes no -o");
+    if (run->output_path ? !*run->output_path : s.resume || !(s.evaluate || s.dry_run))
+        return FAIL("-o DIR must name the run's directory");
+    if ((s.world.decoy && !s.evaluate) || (s.gpus && !s.dry_run))
+        return FAIL("--decoy needs --evaluate, and --gpus needs --dry-run (mpirun starts ranks)");
+    Supply validation = {(int)s.validation.count, (char *const *)s.validation.items};
+    if (s.validation.count && !supply_is_shards(&validation, NULL))
+        return FAIL("--validate must name a regular file, since it is read again and again");
+    return check_start();
+}
+
+static int produce(Run *run)
+{
+    return trainer_run(&trainer, run, &s);
+}
+
+static void release(void)
+{
+    trainer_close(&trainer);
+}
+
+static const Tool TOOL = {
+    .name = "psi-train",
+    .summary = "Train a world model on a stream or on token shards.",
+    .kind = TOOL_SOLO,
+    .output_name = "DIR",
+    .output_help = "the run's directory",
+    .options = OPTIONS,
+    .check = check,
+    .produce = produce,
+    .release = release,
+};
+
+int main(int argc, char **argv)
+{
+    return tool_main(&TOOL, argc, argv);
+}
