@@ -3,6 +3,7 @@
 
 #include "kernels/train.h"
 
+extern const Kernels KERNELS_PLAIN;
 extern const Training TRAINING_PLAIN;
 
 float plain_dot(const float *a, const float *b, int count);

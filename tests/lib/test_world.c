@@ -1,0 +1,414 @@
+// The transformer's learner: its gradients against finite differences, its losses against the
+// engine's logits, and what must not change its results. $PSI_TEST_CUDA names a plug-in to add.
+#include "kernels/cpu/plain.h"
+#include "kernels/pool.h"
+#include "lib/engine/engine.h"
+#include "lib/model/preset.h"
+#include "lib/train/export.h"
+#include "lib/train/world.h"
+#include "tests/check.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { MOST_TOKENS = 1024, MOST_SEQUENCES = 4 };
+
+typedef struct {
+    Token tokens[MOST_TOKENS];
+    float weights[MOST_TOKENS];
+    int32_t starts[MOST_SEQUENCES + 1];
+    TokenBatch batch;
+} Sample;
+
+static Arena arena;
+
+__attribute__((destructor)) static void free_arena(void)
+{
+    arena_free(&arena);
+}
+
+static float *floats(size_t count)
+{
+    float *made = ARENA_NEW(&arena, float, count);
+    CHECK_MADE(made);
+    return made;
+}
+
+static void on_every_back_end(void (*body)(const Kernels *))
+{
+    const char *path = getenv("PSI_TEST_CUDA");
+    if (path && *path) {
+        const Kernels *plugin = device_load_plugin(path);
+        CHECK_MADE(plugin);
+        body(plugin);
+    }
+    for (const Kernels *const *table = kernels_cpu(); *table; table++)
+        body(*table);
+}
+
+// Digits of unequal levels, and an MLP narrower than the queries, keys and values.
+static Config small_config(int head_size)
+{
+    Config config = preset_config(PRESET_TINY);
+    config.layers = 2;
+    config.hidden = 192;
+    config.head_size = head_size;
+    config.digits = 3;
+    memcpy(config.levels, (int[]){8, 4, 6}, sizeof(int[3]));
+    config.vocabulary = 8 * 4 * 6;
+    return config;
+}
+
+static Token random_pointer(const Config *config, Random *random)
+{
+    int m = random_below(random, config->modality_count);
+    const Modality *modality = &config->modalities[m];
+    int time = random_below(random, modality->times);
+    int patch = modality->grid ? random_below(random, config_patches(config)) : 0;
+    return token_pointer(m, time, patch, config->grid);
+}
+
+// Sequences of these lengths, up to a 0. A quarter of the weights are 0.
+static const TokenBatch *draw_batch(Sample *sample, const Config *config, const int *lengths)
+{
+    Random random = random_for(0, "batch");
+    int count = 0, sequences = 0;
+    for (; lengths[sequences]; sample->starts[++sequences] = count) {
+        for (int i = 0; i < lengths[sequences]; i++, count++) {
+            Token before = i ? sample->tokens[count - 1] : (Token){0};
+            bool open = i && before.slot < config->modalities[before.modality].codes;
+            sample->tokens[count] =
+                open ? token_after(before, random_below(&random, config->vocabulary))
+                     : random_pointer(config, &random);
+            sample->weights[count] = 0.5F * (float)random_below(&random, 4);
+        }
+    }
+    sample->starts[0] = 0;
+    sample->batch = (TokenBatch){sample->tokens, sample->weights, sample->starts, sequences};
+    return &sample->batch;
+}
+
+static float *download(Learner *learner, const float *vector)
+{
+    float *host = floats(learner->parameters.count);
+    CHECK_OK(device_read(&learner->device, host, vector, learner->parameters.count * sizeof *host));
+    return host;
+}
+
+static Learner *fresh(const Config *config, const Kernels *kernels, bool recompute,
+                      const Model *model)
+{
+    Learner *learner = world_learner(config, kernels, recompute);
+    CHECK_MADE(learner);
+    CHECK_OK(learner->methods->start(learner, model, 1));
+    return learner;
+}
+
+// With no tensor left at zero or one, so that every path carries a gradient.
+static Learner *stirred(const Config *config, const Kernels *kernels, bool recompute)
+{
+    Learner *learner = fresh(config, kernels, recompute, NULL);
+    const Parameters *parameters = &learner->parameters;
+    float *values = download(learner, parameters->values);
+    Random random = random_for(0, "stir");
+    for (int t = 0; t < parameters->tensor_count; t++) {
+        const Parameter *tensor = &parameters->tensors[t];
+        float bound = tensor->role == ROLE_HEAD_DIGITS ? 0.03F : 0.15F;
+        for (size_t i = 0; i < tensor->count; i++)
+            values[tensor->offset + i] += bound * (2 * random_uniform(&random) - 1);
+        parameters_set(parameters, t, values + tensor->offset);
+    }
+    learner->methods->refresh(learner);
+    return learner;
+}
+
+static Totals evaluate(Learner *learner, const TokenBatch *batch)
+{
+    Totals totals = {0};
+    CHECK_OK(learner->methods->evaluate(learner, batch, &totals));
+    return totals;
+}
+
+// Returns all the gradients so far.
+static float *learn(Learner *learner, const TokenBatch *batch)
+{
+    Totals totals = {0};
+    CHECK_OK(learner->methods->learn(learner, batch, &totals, (BucketHook){0}));
+    return download(learner, learner->parameters.gradients);
+}
+
+static double length_of(const float *vector, const Parameter *tensor)
+{
+    vector += tensor->offset;
+    return sqrtf(plain_dot(vector, vector, (int)tensor->count));
+}
+
+static void check_close(const Learner *learner, const float *found, const float *wanted,
+                        double share)
+{
+    const Parameters *parameters = &learner->parameters;
+    float *misses = floats(parameters->count);
+    for (size_t i = 0; i < parameters->count; i++)
+        misses[i] = found[i] - wanted[i];
+    for (int t = 0; t < parameters->tensor_count; t++) {
+        const Parameter *tensor = &parameters->tensors[t];
+        double miss = length_of(misses, tensor), size = length_of(wanted, tensor);
+        CHECK_THAT(miss <= share * size, "%s on %s is off by %g of %g", tensor->name,
+                   learner->device.kernels->name, miss, size);
+    }
+}
+
+static void __attribute__((noreturn)) hash_gradients(int threads, uint64_t *hash)
+{
+    pool_start(threads);
+    Config config = preset_config(PRESET_TINY);
+    config.layers = 2;
+    Sample sample;
+    Learner *learner = stirred(&config, kernels_cpu()[0], false);
+    float *gradients = learn(learner, draw_batch(&sample, &config, (int[]){700, 3, 290, 0}));
+    if (pool_threads() == threads)
+        *hash = hash_bytes(0, gradients, learner->parameters.count * sizeof *gradients);
+    _exit(0);
+}
+
+// This case comes first: a process sets its number of threads once, and a child inherits it.
+TEST(threads_change_no_bit)
+{
+    static const int THREADS[] = {1, 2, 7};
+    uint64_t *hashes = mmap(NULL, sizeof(uint64_t[COUNT_OF(THREADS)]), PROT_READ | PROT_WRITE,
+                            MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    CHECK(hashes != MAP_FAILED);
+    for (size_t i = 0; i < COUNT_OF(THREADS); i++) {
+        pid_t child = fork();
+        if (!child)
+            hash_gradients(THREADS[i], &hashes[i]);
+        CHECK(child > 0 && waitpid(child, NULL, 0) == child);
+        CHECK_THAT(hashes[i] && hashes[i] == hashes[0], "%d threads differ", THREADS[i]);
+    }
+}
+
+static double loss_at(Learner *learner, const TokenBatch *batch, int t, const float *values,
+                      const float *direction, float step)
+{
+    const Parameter *tensor = &learner->parameters.tensors[t];
+    float *moved = floats(tensor->count);
+    for (size_t i = 0; i < tensor->count; i++)
+        moved[i] = values[tensor->offset + i] + step * direction[i];
+    parameters_set(&learner->parameters, t, moved);
+    learner->methods->refresh(learner);
+    return evaluate(learner, batch).loss;
+}
+
+// Along a direction of random signs, a wrong gradient misses by about the length of its error.
+static void check_differences(int head_size)
+{
+    static const float STEP = 1e-3F, TOLERANCE = 2e-3F, ROUNDING = 0.01F;
+    Config config = small_config(head_size);
+    Sample sample;
+    const TokenBatch *batch = draw_batch(&sample, &config, (int[]){41, 1, 18, 0});
+    SCOPED(learner_close) Learner *learner = stirred(&config, &KERNELS_PLAIN, false);
+    const float *gradients = learn(learner, batch);
+    const float *values = download(learner, learner->parameters.values);
+    Random random = random_for(0, "directions");
+    for (int t = 0; t < learner->parameters.tensor_count; t++) {
+        const Parameter *tensor = &learner->parameters.tensors[t];
+        float *direction = floats(tensor->count);
+        for (size_t i = 0; i < tensor->count; i++)
+            direction[i] = random_below(&random, 2) ? 1 : -1;
+        double claimed = plain_dot(gradients + tensor->offset, direction, (int)tensor->count);
+        double rise = loss_at(learner, batch, t, values, direction, STEP) -
+                      loss_at(learner, batch, t, values, direction, -STEP);
+        parameters_set(&learner->parameters, t, values + tensor->offset);
+        double size = length_of(gradients, tensor), slope = rise / (2 * STEP);
+        CHECK_THAT(size > 100 * ROUNDING && fabs(slope - claimed) < TOLERANCE * size + ROUNDING,
+                   "%s: slope %g, gradient %g of length %g", tensor->name, slope, claimed, size);
+    }
+}
+
+TEST(gradients_match_finite_differences)
+{
+    check_differences(64);
+    check_differences(128);
+}
+
+static const int RAGGED[] = {150, 1, 2, 65, 0};
+
+static void check_against_plain(const Kernels *kernels)
+{
+    Config config = small_config(64);
+    Sample sample;
+    const TokenBatch *batch = draw_batch(&sample, &config, RAGGED);
+    SCOPED(learner_close) Learner *plain = stirred(&config, &KERNELS_PLAIN, false);
+    SCOPED(learner_close) Learner *learner = stirred(&config, kernels, false);
+    check_close(learner, learn(learner, batch), learn(plain, batch),
+                kernels->operand == FORMAT_F32 ? 1e-4 : 0.04);
+}
+
+TEST(every_table_gives_the_plain_gradients)
+{
+    on_every_back_end(check_against_plain);
+}
+
+TEST(recomputing_changes_no_bit_and_saves_memory)
+{
+    Config config = small_config(64);
+    config.layers = 3;
+    Sample sample;
+    const TokenBatch *batch = draw_batch(&sample, &config, RAGGED);
+    SCOPED(learner_close) Learner *keeping = stirred(&config, kernels_cpu()[0], false);
+    SCOPED(learner_close) Learner *sparing = stirred(&config, kernels_cpu()[0], true);
+    check_close(sparing, learn(sparing, batch), learn(keeping, batch), 0);
+    Workload workload = {100000, 1000};
+    CHECK(sparing->methods->cost(sparing, workload).bytes <
+          0.7 * keeping->methods->cost(keeping, workload).bytes);
+}
+
+// One sequence at a time, shortest first, in chunks of a few logits.
+TEST(batches_and_chunks_add_up)
+{
+    Kernels chunked = KERNELS_PLAIN;
+    chunked.batch_rows = 7;
+    Config config = small_config(64);
+    Sample sample;
+    const TokenBatch *batch = draw_batch(&sample, &config, (int[]){9, 40, 300, 0});
+    SCOPED(learner_close) Learner *whole = stirred(&config, &KERNELS_PLAIN, false);
+    SCOPED(learner_close) Learner *parts = stirred(&config, &chunked, false);
+    const float *sum = NULL;
+    for (int i = 0; i < batch->sequences; i++) {
+        int32_t first = sample.starts[i], starts[] = {0, sample.starts[i + 1] - first};
+        sum = learn(parts, &(TokenBatch){sample.tokens + first, sample.weights + first, starts, 1});
+    }
+    check_close(parts, sum, learn(whole, batch), 1e-5);
+}
+
+typedef struct {
+    Learner *learner;
+    float *seen; // each bucket's gradients as its hook found them
+    int next;
+} Watch;
+
+static int watch_bucket(void *context, int index)
+{
+    Watch *watch = context;
+    const Parameters *parameters = &watch->learner->parameters;
+    Bucket bucket = parameters->buckets[index];
+    CHECK(index == watch->next--);
+    return device_read(parameters->device, watch->seen + bucket.offset,
+                       parameters->gradients + bucket.offset, bucket.count * sizeof(float));
+}
+
+static Totals check_hooks(Learner *learner, const TokenBatch *batch)
+{
+    const Parameters *parameters = &learner->parameters;
+    Watch watch = {learner, floats(parameters->count), parameters->bucket_count - 1};
+    Totals totals = {0};
+    CHECK_OK(learner->methods->learn(learner, batch, &totals, (BucketHook){watch_bucket, &watch}));
+    CHECK(watch.next == -1);
+    check_close(learner, watch.seen, download(learner, parameters->gradients), 0);
+    return totals;
+}
+
+TEST(hooks_see_final_gradients_even_with_nothing_to_learn)
+{
+    Config config = small_config(64);
+    Sample sample;
+    const TokenBatch *batch = draw_batch(&sample, &config, RAGGED);
+    SCOPED(learner_close) Learner *learner = stirred(&config, kernels_cpu()[0], false);
+    CHECK(check_hooks(learner, batch).loss == evaluate(learner, batch).loss);
+    memset(sample.weights, 0, sizeof sample.weights);
+    Totals nothing = check_hooks(learner, batch);
+    CHECK(nothing.loss == 0 && nothing.weight == 0 && nothing.items == sample.starts[4]);
+}
+
+TEST(a_fresh_model_is_uniform_and_tallies_by_modality_and_time)
+{
+    static const char *const NAMES[] = {"rgb0", "rgb1", "flow", "camera"};
+    Config config = small_config(64);
+    Sample sample;
+    const TokenBatch *batch = draw_batch(&sample, &config, (int[]){200, 0});
+    SCOPED(learner_close) Learner *learner = fresh(&config, kernels_cpu()[0], false, NULL);
+    Totals totals = evaluate(learner, batch);
+    int counts[COUNT_OF(NAMES)] = {0};
+    for (const Token *token = sample.tokens; token < sample.tokens + sample.starts[1]; token++)
+        counts[token->modality ? token->modality + 1 : token->time] +=
+            token->slot && sample.weights[token - sample.tokens] > 0;
+    CHECK(learner->tally_count == COUNT_OF(NAMES));
+    CHECK(fabs(totals.loss / totals.weight - log(config.vocabulary)) < 1e-5);
+    for (size_t i = 0; i < COUNT_OF(NAMES); i++) {
+        CHECK(!strcmp(learner->tally_names[i], NAMES[i]) && totals.tallies[i].count == counts[i]);
+        CHECK(fabs(totals.tallies[i].loss / counts[i] - log(config.vocabulary)) < 1e-5);
+    }
+}
+
+// The weighted sum of losses, from inference.
+static double engine_loss(const Model *model, const TokenBatch *batch)
+{
+    SCOPED(engine_close) Engine *engine = engine_open(model);
+    CHECK_MADE(engine);
+    int vocabulary = model->config.vocabulary, count = batch->starts[batch->sequences];
+    for (const int32_t *start = batch->starts; *start < count; start++)
+        CHECK_OK(engine_feed(engine, engine_branch(engine, NULL), batch->tokens + *start,
+                             start[1] - *start, start[1] - *start));
+    CHECK_OK(engine_run(engine));
+    float *logits = floats((size_t)count * vocabulary);
+    CHECK_OK(engine_logits(engine, 0, count, logits));
+    double loss = 0;
+    for (int next = 1; next < count; next++, logits += vocabulary)
+        if (batch->tokens[next].slot)
+            loss += batch->weights[next] *
+                    (plain_log_sum_exp(logits, vocabulary) - logits[batch->tokens[next].code]);
+    return loss;
+}
+
+static void check_engine_agrees(Learner *learner, const Model *model)
+{
+    Sample sample;
+    const TokenBatch *batch = draw_batch(&sample, &model->config, (int[]){70, 9, 0});
+    double found = evaluate(learner, batch).loss, wanted = engine_loss(model, batch);
+    double share = model->kernels->operand == FORMAT_F32 ? 1e-5 : 3e-3;
+    CHECK_THAT(fabs(found - wanted) < share * wanted, "%g on %s, but the engine has %g", found,
+               model->kernels->name, wanted);
+}
+
+static void check_starter(const Kernels *kernels)
+{
+    SCOPED(model_close) Model model = {0};
+    CHECK_OK(model_open(&model, "models/starter.safetensors", kernels));
+    SCOPED(learner_close) Learner *learner = fresh(&model.config, kernels, false, &model);
+    check_engine_agrees(learner, &model);
+}
+
+TEST(the_starter_has_the_engines_loss)
+{
+    check_starter(kernels_cpu()[0]);
+    check_starter(&KERNELS_PLAIN);
+}
+
+static void check_export(const Kernels *kernels)
+{
+    Config config = small_config(128);
+    config.modality_count = 1; // flow would need its quantizer's table
+    SCOPED(learner_close) Learner *learner = stirred(&config, kernels, false);
+    SCOPED(tensor_list_free) TensorList list = {0};
+    CHECK_OK(learner_list_tensors(learner, &list));
+    CHECK_OK(tensor_list_configure(&list, &config));
+    char path[] = "/tmp/psi-world-XXXXXX";
+    CHECK(close(mkstemp(path)) == 0);
+    SCOPED(model_close) Model model = {0};
+    bool opened = tensor_list_write(&list, path) >= 0 && model_open(&model, path, kernels) >= 0;
+    unlink(path);
+    CHECK_THAT(opened, "%s", error_text());
+    check_engine_agrees(learner, &model);
+    SCOPED(learner_close) Learner *again = fresh(&config, kernels, false, &model);
+    check_engine_agrees(again, &model);
+}
+
+TEST(an_export_runs_in_the_engine_and_loads_again)
+{
+    on_every_back_end(check_export);
+}
