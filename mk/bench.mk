@@ -9,11 +9,15 @@ $(BUILD)/bench/%: $(BUILD)/obj/tests/bench/%.o $(LIBRARY)
 
 RUN_BENCH = BUILD=$(BUILD) DEVICE=$(DEVICE) $(BENCH_PYTHON) -B
 
-.PHONY: bench bench-infer
+.PHONY: bench bench-infer bench-train
 bench: all $(BENCH_PROGRAMS)
 	@$(RUN_BENCH) tests/bench/infer.py
+	@$(RUN_BENCH) tests/bench/train.py step
 
 bench-infer: all $(BENCH_PROGRAMS)
 	@$(RUN_BENCH) tests/bench/infer.py $(TASKS)
+
+bench-train: all $(BENCH_PROGRAMS)
+	@$(RUN_BENCH) tests/bench/train.py $(TASKS)
 
 test: $(BENCH_PROGRAMS)

@@ -3,24 +3,17 @@
 //   read:   takes them through the model; also prints the last token's entropy, as a check
 //   sample: after those of time 0, samples those of time 1 one by one, in COUNT rollouts
 #include "lib/engine/rollout.h"
+#include "tests/bench/program.h"
 
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 enum { MOST_TOKENS = 1 << 16, READ_REPEATS = 8, SAMPLE_REPEATS = 3 };
 
 static Token tokens[MOST_TOKENS];
 static int token_count;
-
-static double now(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
-}
 
 static int time_read(Engine *engine)
 {
@@ -80,12 +73,8 @@ static int run(int argc, char **argv)
 {
     if (argc < 3)
         return FAIL("usage: infer read|sample cpu|cuda [COUNT]");
-    bool fell_back = false;
-    const Kernels *kernels =
-        device_choose(strcmp(argv[2], "cuda") ? DEVICE_CPU : DEVICE_CUDA, &fell_back);
-    NEED(kernels);
     SCOPED(model_close) Model model = {0};
-    TRY(model_open(&model, NULL, kernels));
+    TRY(open_on(&model, argv[2]));
     SCOPED(engine_close) Engine *engine = engine_open(&model);
     NEED(engine);
     token_count = (int)fread(tokens, sizeof *tokens, MOST_TOKENS, stdin);
