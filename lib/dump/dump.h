@@ -24,6 +24,9 @@ Numeral dump_real(double value, Dtype dtype);
 Numeral dump_exact(const Value *value);
 Numeral dump_element(const Array *array, size_t index);
 
+// Spells control characters and bytes that are not UTF-8 as \xNN. Returns the columns used.
+int dump_print_text(FILE *file, const char *text, size_t length);
+
 MUST_CHECK int dump_text(Output *output, const Record *record, Wanted wanted);
 MUST_CHECK int dump_json(Output *output, const Record *record, Wanted wanted);
 MUST_CHECK int dump_npy(Output *output, const char *name, const Value *value);

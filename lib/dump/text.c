@@ -7,7 +7,7 @@
 enum { MOST_SHOWN = 24, NAME_COLUMNS = 18 };
 
 // Control characters, the two-byte ones from U+0080 included, would drive the terminal.
-static int print_text(FILE *file, const char *text, size_t length)
+int dump_print_text(FILE *file, const char *text, size_t length)
 {
     const unsigned char *bytes = (const unsigned char *)text;
     int columns = 0;
@@ -79,7 +79,7 @@ static void print_items(FILE *file, const Value *parent, bool whole)
          item = item->next) {
         fputs(shown++ ? ", " : "", file);
         if (item->name) {
-            print_text(file, item->name, strlen(item->name));
+            dump_print_text(file, item->name, strlen(item->name));
             fputs(": ", file);
         }
         print_value(file, &item->value, whole);
@@ -98,7 +98,7 @@ static void print_value(FILE *file, const Value *value, bool whole)
     else if (value->type == VALUE_FLOAT)
         fputs(dump_real(value->real, F64).text, file);
     else if (value->type == VALUE_TEXT)
-        print_text(file, value->text, value->length);
+        dump_print_text(file, value->text, value->length);
     else if (value->type == VALUE_BYTES)
         fprintf(file, "%zu bytes", value->length);
     else if (value->type == VALUE_ARRAY)
@@ -115,7 +115,7 @@ int dump_text(Output *output, const Record *record, Wanted wanted)
         if (!strcmp(item->name, "key"))
             continue;
         fputs("\n  ", file);
-        int columns = print_text(file, item->name, strlen(item->name));
+        int columns = dump_print_text(file, item->name, strlen(item->name));
         fprintf(file, "%*s", columns < NAME_COLUMNS ? NAME_COLUMNS - columns : 1, "");
         print_value(file, &item->value, dump_is_wanted(wanted, item->name));
     }
