@@ -1,0 +1,99 @@
+// Endpoint error of dense or sparse flow.
+#include "lib/metric/cells.h"
+#include "lib/metric/metric.h"
+
+#include <math.h>
+
+enum { EPE, MEDIAN, OVER_1PX, OUTLIERS, COVERAGE };
+
+// KITTI's outliers are wrong by more than both of these.
+static const float OUTLIER_PIXELS = 3, OUTLIER_SHARE = 0.05f;
+
+static bool is_known(Point vector)
+{
+    return isfinite(vector.x) && isfinite(vector.y);
+}
+
+// Copies both flows with NaN wherever either is left out, so that cells average the same pixels.
+static int keep_scored(Tally *tally, Arena *arena, const uint8_t *wanted, Picture *flow,
+                       Picture *truth)
+{
+    size_t pixels = picture_pixels(*truth);
+    const Point *found = flow->data, *real = truth->data;
+    Point *kept = ARENA_NEW(arena, Point, 2 * pixels);
+    NEED(kept);
+    for (size_t i = 0; i < pixels; i++) {
+        bool asked = is_known(real[i]) && (!wanted || wanted[i]);
+        bool scored = asked && is_known(found[i]);
+        if (asked)
+            mean_add(&tally->scores[COVERAGE], scored);
+        kept[i] = scored ? found[i] : (Point){NAN, NAN};
+        kept[pixels + i] = scored ? real[i] : (Point){NAN, NAN};
+    }
+    flow->data = kept;
+    truth->data = kept + pixels;
+    return 0;
+}
+
+static int add_pair(Tally *tally, Picture flow, Picture truth, const uint8_t *wanted)
+{
+    SCRATCH(arena);
+    TRY(keep_scored(tally, &arena, wanted, &flow, &truth));
+    TRY(cells_average(&arena, tally->settings->cells, &flow));
+    TRY(cells_average(&arena, tally->settings->cells, &truth));
+    float *errors = ARENA_NEW(&arena, float, picture_pixels(truth));
+    NEED(errors);
+    const Point *found = flow.data, *real = truth.data;
+    size_t count = 0;
+    for (size_t i = 0; i < picture_pixels(truth); i++) {
+        if (!is_known(real[i]))
+            continue;
+        float error = errors[count++] = hypotf(found[i].x - real[i].x, found[i].y - real[i].y);
+        mean_add(&tally->scores[EPE], error);
+        mean_add(&tally->pooled, error);
+        mean_add(&tally->scores[OVER_1PX], error > 1);
+        mean_add(&tally->scores[OUTLIERS],
+                 error > OUTLIER_PIXELS && error > OUTLIER_SHARE * hypotf(real[i].x, real[i].y));
+    }
+    if (count)
+        mean_add(&tally->scores[MEDIAN], median_of(errors, count));
+    return 0;
+}
+
+static int add_flow(Tally *tally, Record *record)
+{
+    if (!record_find(record, "truth.flow"))
+        return 0;
+    const Array *truth = record_array(record, "truth.flow", F32, SHAPE(ANY, ANY, ANY, 2));
+    NEED(truth);
+    if (tally->settings->baseline == BASELINE_ZERO)
+        NEED(record_add_array(record, "flow", F32, 4, truth->shape));
+    const Array *flow = record_array(record, "flow", F32, 4, truth->shape), *unoccluded = NULL;
+    NEED(flow);
+    if (tally->settings->unoccluded)
+        NEED(unoccluded = record_array(record, "truth.unoccluded", U8, 3, truth->shape));
+    for (int t = 0; truth->count && t < truth->shape[0]; t++) {
+        Picture real = picture_of(truth, t);
+        const uint8_t *wanted =
+            unoccluded ? (const uint8_t *)unoccluded->data + t * picture_pixels(real) : NULL;
+        TRY(add_pair(tally, picture_of(flow, t), real, wanted));
+    }
+    return 0;
+}
+
+static double pooled_error(const Tally *tally)
+{
+    return mean_value(tally->pooled);
+}
+
+const Task FLOW_TASK = {
+    .name = "flow",
+    .scores = {"epe", "median", "over_1px", "outliers", "coverage"},
+    .truth = "truth.flow",
+    .options = " cells unoccluded ",
+    .baselines = 1 << BASELINE_ZERO,
+    .all_parts = true,
+    .add = add_flow,
+    .pooled_name = "pooled_epe",
+    .pooled = pooled_error,
+};

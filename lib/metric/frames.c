@@ -1,0 +1,180 @@
+// Generated pictures: futures, edits and new views.
+#include "lib/metric/cells.h"
+#include "lib/metric/mask.h"
+#include "lib/metric/metric.h"
+#include "lib/metric/ssim.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { PSNR, SSIM, ADHERENCE, STILL, STILL_FLOW };
+// Equal pictures score MOST_PSNR, since infinity would swallow every mean that it entered.
+enum { MOST_PSNR = 100 };
+// Flow is still below this share of the longer side, which is half a pixel of the starter's.
+static const double STILL_SPEED = 1.0 / 256;
+
+static double psnr_of(double squared_error)
+{
+    double psnr = 10 * log10(UINT8_MAX * UINT8_MAX / squared_error);
+    return psnr > MOST_PSNR ? MOST_PSNR : psnr;
+}
+
+static int add_picture(Tally *tally, Picture found, Picture real)
+{
+    const uint8_t *a = found.data, *b = real.data;
+    size_t count = picture_pixels(real) * real.channels;
+    uint64_t squares = 0;
+    for (size_t i = 0; i < count; i++)
+        squares += (uint64_t)((a[i] - b[i]) * (a[i] - b[i]));
+    mean_add(&tally->pooled, (double)squares / (double)count);
+    mean_add(&tally->scores[PSNR], psnr_of((double)squares / (double)count));
+    double ssim = 0;
+    TRY(ssim_of(found, real, &ssim));
+    if (!isnan(ssim))
+        mean_add(&tally->scores[SSIM], ssim);
+    return 0;
+}
+
+// What one future should show, as u8 [F,H,W,3]. Past the clip's end there is no truth.
+static int find_truth(const Record *record, const Array *frames, int first, Array *truth)
+{
+    const Value *given = record_find(record, "truth.futures");
+    if (!given) {
+        *truth = *frames;
+        truth->shape[0] -= first;
+        truth->data = truth->shape[0] > 0 ? (void *)picture_of(frames, first).data : NULL;
+        return 0;
+    }
+    bool single = given->type == VALUE_ARRAY && given->array.rank == 3;
+    const int shape[] = {single ? 1 : ANY, frames->shape[1], frames->shape[2], 3};
+    NEED(record_array(record, "truth.futures", U8, 4 - single, shape + single));
+    *truth = given->array;
+    if (single)
+        TRY(array_describe(truth, U8, 4, shape));
+    truth->data = given->array.data;
+    return 0;
+}
+
+// The largest change in any cell's mean of any colour, in levels.
+static int measure_change(Picture cells_before, Picture after, double *change)
+{
+    SCRATCH(arena);
+    TRY(cells_average(&arena, REFERENCE_CELLS, &after));
+    const float *a = cells_before.data, *b = after.data;
+    for (size_t i = 0; i < picture_pixels(after) * after.channels; i++)
+        *change = fmax(*change, fabsf(a[i] - b[i]));
+    return 0;
+}
+
+static int add_futures(Tally *tally, const Record *record, Picture before, const Array *truth)
+{
+    const Array *futures =
+        record_array(record, "futures", U8, SHAPE(ANY, ANY, before.height, before.width, 3));
+    NEED(futures);
+    SCRATCH(arena);
+    TRY(cells_average(&arena, REFERENCE_CELLS, &before));
+    for (size_t n = 0; futures->count && n < (size_t)futures->shape[0]; n++) {
+        double change = 0;
+        for (int f = 0; f < futures->shape[1]; f++) {
+            Picture found = picture_of(futures, n * futures->shape[1] + f);
+            TRY(measure_change(before, found, &change));
+            if (f < truth->shape[0])
+                TRY(add_picture(tally, found, picture_of(truth, f)));
+        }
+        mean_add(&tally->scores[STILL], change <= tally->settings->still);
+    }
+    return 0;
+}
+
+static int add_flows(Tally *tally, const Record *record, Picture size)
+{
+    const Array *flows =
+        record_array(record, "futures.flow", F32, SHAPE(ANY, ANY, size.height, size.width, 2));
+    NEED(flows);
+    for (size_t n = 0; flows->count && n < (size_t)flows->shape[0]; n++) {
+        double speed = 0;
+        for (int f = 0; f < flows->shape[1]; f++) {
+            SCRATCH(arena);
+            Picture cells = picture_of(flows, n * flows->shape[1] + f);
+            TRY(cells_average(&arena, REFERENCE_CELLS, &cells));
+            const Point *flow = cells.data;
+            for (size_t i = 0; i < picture_pixels(cells); i++)
+                speed = fmax(speed, hypotf(flow[i].x, flow[i].y));
+        }
+        mean_add(&tally->scores[STILL_FLOW], speed <= STILL_SPEED * fmax(size.height, size.width));
+    }
+    return 0;
+}
+
+// An empty `futures.segments` says that the object was not found, which is no adherence.
+static int add_adherence(Tally *tally, const Record *record, Picture size)
+{
+    const int shape[] = {ANY, size.height, size.width};
+    const Array *truth = record_array(record, "truth.futures.segments", U8, 3, shape);
+    NEED(truth);
+    const Array *masks = record_array(record, "futures.segments", U8, 3, shape);
+    NEED(masks);
+    size_t pixels = picture_pixels(size);
+    if (truth->shape[0] > 1)
+        return FAIL("truth.futures.segments has %d masks, not the edited object's alone",
+                    truth->shape[0]);
+    if (!mask_area(truth->data, truth->count))
+        return 0;
+    for (size_t at = 0; at < masks->count; at += pixels)
+        tally->scores[ADHERENCE].sum += mask_iou((uint8_t *)masks->data + at, truth->data, pixels);
+    tally->scores[ADHERENCE].weight = fmax(masks->shape[0], 1);
+    return 0;
+}
+
+// As many copies of the last given frame as the futures have frames.
+static int add_unedited(Record *record, Picture before)
+{
+    const Value *futures = record_find(record, "futures");
+    bool known = futures && futures->type == VALUE_ARRAY && futures->array.rank == 5;
+    int count = known ? futures->array.shape[1] : 1;
+    record_remove_family(record, "futures");
+    uint8_t *copies =
+        record_add_array(record, "futures", U8, SHAPE(1, count, before.height, before.width, 3));
+    NEED(copies);
+    size_t bytes = picture_pixels(before) * 3;
+    for (int f = 0; f < count; f++)
+        memcpy(copies + f * bytes, before.data, bytes);
+    return 0;
+}
+
+static int add_frames(Tally *tally, Record *record)
+{
+    const Array *frames = record_frames(record);
+    NEED(frames);
+    int first = tally->settings->frame;
+    if (first > frames->shape[0])
+        return FAIL("--frame %d needs frame %d, which the clip lacks", first, first - 1);
+    Picture before = picture_of(frames, first - 1);
+    Array truth;
+    TRY(find_truth(record, frames, first, &truth));
+    if (tally->settings->baseline == BASELINE_UNEDITED)
+        TRY(add_unedited(record, before));
+    if (record_find(record, "futures.flow"))
+        TRY(add_flows(tally, record, before));
+    if (record_find(record, "futures") || !record_find(record, "futures.flow"))
+        TRY(add_futures(tally, record, before, &truth));
+    if (record_find(record, "futures.segments") && record_find(record, "truth.futures.segments"))
+        TRY(add_adherence(tally, record, before));
+    return 0;
+}
+
+static double pooled_psnr(const Tally *tally)
+{
+    return psnr_of(mean_value(tally->pooled));
+}
+
+const Task FRAMES_TASK = {
+    .name = "frames",
+    .scores = {"psnr", "ssim", "adherence", "still", "still_flow"},
+    .truth = "futures",
+    .options = " frame still ",
+    .baselines = 1 << BASELINE_UNEDITED,
+    .add = add_frames,
+    .pooled_name = "pooled_psnr",
+    .pooled = pooled_psnr,
+};

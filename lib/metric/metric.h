@@ -1,0 +1,59 @@
+// The tasks of psi-eval. Each adds a record's scores to a tally; psi-eval(1) defines them.
+#pragma once
+
+#include "lib/metric/statistics.h"
+#include "lib/stream/record.h"
+
+// These three are in the order of psi-eval's choices.
+typedef enum {
+    BASELINE_NONE,
+    BASELINE_ZERO,
+    BASELINE_VISIBLE,
+    BASELINE_DISC,
+    BASELINE_FLAT,
+    BASELINE_RAMP,
+    BASELINE_UNEDITED,
+} Baseline;
+enum { MODE_FIRST, MODE_STRIDED };
+enum { ALIGN_MEDIAN, ALIGN_NONE };
+
+typedef struct {
+    int baseline;
+    double radius; // of the baseline's disc, in pixels; 0 chooses by the picture's size
+    double ramp;   // the baseline's depth at the top, over that at the bottom
+    int cells;     // along each side of the grid that is scored; 0 scores pixels
+    bool unoccluded;
+    int mode;
+    int side; // to which tracks are scaled; 0 keeps the picture's pixels
+    bool last_object;
+    int align;
+    int frame;    // the one that futures begin with
+    double still; // levels of 255
+} MetricSettings;
+
+enum { MOST_SCORES = 12 };
+
+// Start from a zeroed Tally with its settings.
+typedef struct {
+    const MetricSettings *settings;
+    Mean scores[MOST_SCORES]; // of the clip in hand, in the order of the task's names
+    Record clip;              // what a task keeps of that clip's first part
+    Mean pooled;              // over all clips
+    void *histogram;          // over all clips, from malloc
+} Tally;
+
+typedef struct {
+    const char *name;
+    const char *scores[MOST_SCORES]; // unused ones are NULL
+    const char *truth;               // for messages: the fields that it scores against
+    const char *options;             // those that it heeds, each between spaces
+    unsigned baselines;              // a bit for each that it has
+    bool all_parts;                  // else a long clip's first part alone is scored
+    // Adds nothing where the record has no truth.
+    int (*add)(Tally *tally, Record *record);
+    // Optional: a figure over all clips at once, which is no mean of theirs.
+    const char *pooled_name;
+    double (*pooled)(const Tally *tally);
+} Task;
+
+extern const Task FLOW_TASK, TRACKS_TASK, SEGMENTS_TASK, MOTION_TASK, DEPTH_TASK, FRAMES_TASK;

@@ -1,0 +1,128 @@
+// How well motion probability tells objects from the background: the area under the ROC curve.
+#include "lib/metric/cells.h"
+#include "lib/metric/metric.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { AUC };
+// All clips together are ranked by a histogram, so that memory does not grow with them. Its bins
+// are the floats from 0 to 1 without their last bits, which leaves four decimal digits.
+enum { DROPPED_BITS = 10, BITS_OF_ONE = 0x3f800000, BINS = (BITS_OF_ONE >> DROPPED_BITS) + 1 };
+
+typedef struct {
+    float motion;
+    bool thing;
+} Sample;
+
+typedef struct {
+    double counts[2]; // of the background, and of objects
+} Tie;
+
+// Takes ties in rising order of motion.
+typedef struct {
+    Tie seen;
+    double wins;
+} Ranking;
+
+static void ranking_add(Ranking *ranking, Tie tie)
+{
+    ranking->wins += tie.counts[true] * (ranking->seen.counts[false] + tie.counts[false] / 2);
+    ranking->seen.counts[false] += tie.counts[false];
+    ranking->seen.counts[true] += tie.counts[true];
+}
+
+static Mean ranking_area(Ranking ranking)
+{
+    return (Mean){ranking.wins, ranking.seen.counts[false] * ranking.seen.counts[true]};
+}
+
+static size_t bin_of(float motion)
+{
+    float inside = motion > 0 ? fminf(motion, 1) : 0;
+    uint32_t bits = 0;
+    memcpy(&bits, &inside, sizeof bits);
+    return bits >> DROPPED_BITS;
+}
+
+static int compare_samples(const void *left, const void *right)
+{
+    const Sample *a = left, *b = right;
+    return (a->motion > b->motion) - (a->motion < b->motion);
+}
+
+static int add_ranks(Tally *tally, Arena *arena, Picture motion, Picture truth)
+{
+    Sample *samples = ARENA_NEW(arena, Sample, picture_pixels(truth));
+    NEED(samples);
+    if (!tally->histogram && !(tally->histogram = calloc(BINS, sizeof(Tie))))
+        return FAIL("out of memory");
+    const float *found = motion.data, *real = truth.data;
+    size_t count = 0;
+    for (size_t i = 0; i < picture_pixels(truth); i++)
+        if (!isnan(real[i]))
+            samples[count++] = (Sample){isnan(found[i]) ? 0 : found[i], real[i] > 0.5f};
+    qsort(samples, count, sizeof *samples, compare_samples);
+    Ranking ranking = {0};
+    Tie tie = {0};
+    for (size_t i = 0; i < count; i++) {
+        ((Tie *)tally->histogram)[bin_of(samples[i].motion)].counts[samples[i].thing]++;
+        tie.counts[samples[i].thing]++;
+        if (i + 1 == count || samples[i + 1].motion != samples[i].motion) {
+            ranking_add(&ranking, tie);
+            tie = (Tie){0};
+        }
+    }
+    tally->scores[AUC] = ranking_area(ranking);
+    return 0;
+}
+
+static int add_truth_of_masks(Record *record)
+{
+    const Array *masks = record_array(record, "truth.segments", U8, SHAPE(ANY, ANY, ANY));
+    NEED(masks);
+    float *things = record_add_array(record, "truth.motion", F32, 2, masks->shape + 1);
+    NEED(things);
+    size_t pixels = (size_t)masks->shape[1] * masks->shape[2];
+    for (size_t i = 0; i < masks->count; i++)
+        if (((const uint8_t *)masks->data)[i])
+            things[i % pixels] = 1;
+    return 0;
+}
+
+static int add_motion(Tally *tally, Record *record)
+{
+    if (!record_find(record, "truth.motion") && record_find(record, "truth.segments"))
+        TRY(add_truth_of_masks(record));
+    if (!record_find(record, "truth.motion"))
+        return 0;
+    const Array *truth = record_array(record, "truth.motion", F32, SHAPE(ANY, ANY));
+    NEED(truth);
+    const Array *motion = record_array(record, "motion", F32, 2, truth->shape);
+    NEED(motion);
+    SCRATCH(arena);
+    Picture real = {truth->data, F32, truth->shape[0], truth->shape[1], 1}, found = real;
+    found.data = motion->data;
+    TRY(cells_average(&arena, tally->settings->cells, &real));
+    TRY(cells_average(&arena, tally->settings->cells, &found));
+    return add_ranks(tally, &arena, found, real);
+}
+
+static double pooled_area(const Tally *tally)
+{
+    Ranking ranking = {0};
+    for (size_t bin = 0; tally->histogram && bin < BINS; bin++)
+        ranking_add(&ranking, ((const Tie *)tally->histogram)[bin]);
+    return mean_value(ranking_area(ranking));
+}
+
+const Task MOTION_TASK = {
+    .name = "motion",
+    .scores = {"auc"},
+    .truth = "truth.motion or truth.segments",
+    .options = " cells ",
+    .add = add_motion,
+    .pooled_name = "pooled_auc",
+    .pooled = pooled_area,
+};

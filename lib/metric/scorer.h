@@ -1,0 +1,32 @@
+// Scores a stream clip by clip, and writes a row for each or a summary of all.
+#pragma once
+
+#include "lib/cli/option.h"
+#include "lib/metric/metric.h"
+#include "lib/metric/table.h"
+
+// Set the first four fields, and the tally's settings, in a zeroed Scorer.
+typedef struct {
+    const Task *task;
+    const Texts *attached; // fields that hold outside scores
+    Form form;
+    Output *output;
+    Tally tally;
+
+    Arena arena;
+    size_t own, count; // of columns: the task's, and those with the attached ones
+    const char **names;
+    double *values; // of the clip in hand
+    Moments *totals;
+    Record row; // that clip's key and settings; empty between clips
+    int64_t clips, scored;
+} Scorer;
+
+// NULL, with the error set, if there is no task of that name.
+const Task *task_named(const char *name);
+
+MUST_CHECK int scorer_begin(Scorer *scorer);
+MUST_CHECK int scorer_take(Scorer *scorer, Record *record);
+// Fails if a clip is unfinished, or if nothing could be scored.
+MUST_CHECK int scorer_finish(Scorer *scorer);
+void scorer_free(Scorer *scorer);

@@ -1,0 +1,34 @@
+// Means, medians and Student's t.
+#pragma once
+
+#include <stddef.h>
+
+// A weighted mean, or any other ratio of sums. NaN while the weight is zero.
+typedef struct {
+    double sum, weight;
+} Mean;
+
+static inline void mean_add(Mean *mean, double value)
+{
+    mean->sum += value;
+    mean->weight++;
+}
+
+double mean_value(Mean mean);
+
+// A sample's size, mean and squared deviations, kept by Welford's method.
+typedef struct {
+    double count, mean, squares;
+} Moments;
+
+void moments_add(Moments *moments, double value);
+// The mean, and its standard error. NaN with fewer than one and two values.
+double moments_mean(Moments moments);
+double moments_error(Moments moments);
+
+// Reorders the values, of which there is at least one and none is NaN.
+double median_of(float *values, size_t count);
+
+// The chance that |T| is at least |t|, and the t at which that chance is `chance`.
+double student_tail(double t, double freedom);
+double student_quantile(double chance, double freedom);

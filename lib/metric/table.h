@@ -1,0 +1,13 @@
+// Rows of named figures, for people or as TSV.
+#pragma once
+
+#include "lib/base/output.h"
+
+#include <stddef.h>
+
+typedef enum { FORM_SUMMARY, FORM_TSV, FORM_JSON } Form;
+
+// The first column holds text, and the others numbers. Neither call ends the line.
+void table_print_names(FILE *file, Form form, const char *first, const char *const *names,
+                       size_t count);
+void table_print_row(FILE *file, Form form, const char *first, const double *values, size_t count);

@@ -1,0 +1,137 @@
+#include "lib/cli/tool.h"
+#include "lib/metric/compare.h"
+#include "lib/metric/scorer.h"
+
+#include <string.h>
+
+static MetricSettings settings;
+static Texts attached;
+static bool tsv, json, shared_keys;
+
+static const Option OPTIONS[] = {
+    {"tsv", OPTION_FLAG, &tsv, .help = "write a row of tab-separated values for each clip",
+     .unnoted = true},
+    {"json", OPTION_FLAG, &json, .help = "write a line of JSON for each clip", .unnoted = true},
+    {"shared-keys", OPTION_FLAG, &shared_keys,
+     .help = "compare: leave out the clips that only one run has", .unnoted = true},
+    {"score", OPTION_TEXTS, &attached, "FIELD", NULL,
+     "also report this field, a score from elsewhere; repeatable"},
+    {"baseline", OPTION_CHOICE, &settings.baseline, "none|zero|visible|disc|flat|ramp|unedited",
+     "none", "score a trivial answer in place of the record's"},
+    {"cells", OPTION_INT, &settings.cells, "N", NULL,
+     "flow, motion, depth: score the means of N by N cells, not pixels", 1, LIMIT_SIDE},
+    {"unoccluded", OPTION_FLAG, &settings.unoccluded,
+     .help = "flow: score only the pixels that truth.unoccluded marks"},
+    {"mode", OPTION_CHOICE, &settings.mode, "first|strided", "first",
+     "tracks: score the frames after a point's own, or all others"},
+    {"side", OPTION_INT, &settings.side, "N", "256",
+     "tracks: measure as if the picture were N by N pixels; 0 keeps its own", 0, LIMIT_SIDE},
+    {"last-object", OPTION_FLAG, &settings.last_object,
+     .help = "segments: score only the last true mask, where it fills nine tenths of a cell"},
+    {"radius", OPTION_FLOAT, &settings.radius, "PIXELS", NULL,
+     "segments: the disc's radius; an eighth of the longer side if not given", 0.5, LIMIT_SIDE},
+    {"align", OPTION_CHOICE, &settings.align, "median|none", "median",
+     "depth: divide by the median ratio to the truth, or take it as it is"},
+    {"ramp", OPTION_FLOAT, &settings.ramp, "FACTOR", "2",
+     "depth: the ramp's depth at the top, over that at the bottom", 0.001, 1000},
+    {"frame", OPTION_INT, &settings.frame, "N", "1",
+     "frames: the frame of the clip that futures begin with", 1, 1 << 20},
+    {"still", OPTION_FLOAT, &settings.still, "LEVELS", "16",
+     "frames: the most that a cell's colour changes in a still future", 0, 255},
+    {0},
+};
+
+static Output output;
+static Scorer scorer = {.attached = &attached, .output = &output, .tally = {&settings}};
+static Option heeded[COUNT_OF(OPTIONS)];
+
+static int compare(Run *run)
+{
+    TRY(output_open(&output, run->output_path, false));
+    TRY(compare_runs(run->operands, shared_keys, scorer.form, &output));
+    return output_commit(&output);
+}
+
+static const Tool COMPARER = {.kind = TOOL_SOLO, .produce = compare};
+
+// Refuses the options of other tasks, and lists those to note beside the scores.
+static int check_options(const Run *run, const char *name, const char *own)
+{
+    Option *next = heeded;
+    for (size_t i = 0; OPTIONS[i].type; i++) {
+        char word[32];
+        snprintf(word, sizeof word, " %s ", OPTIONS[i].name);
+        if (strstr(" tsv json ", word) || strstr(own, word) ||
+            (scorer.task && strstr(" score baseline ", word)))
+            *next++ = OPTIONS[i];
+        else if (run->options[i].given)
+            return FAIL("--%s does not go with %s", OPTIONS[i].name, name);
+    }
+    return 0;
+}
+
+static int check(Run *run)
+{
+    if (!run->operand_count)
+        return FAIL("no task; for example, psi-eval flow");
+    if (tsv && json)
+        return FAIL("give --tsv or --json, not both");
+    scorer.form = tsv ? FORM_TSV : json ? FORM_JSON : FORM_SUMMARY;
+    const char *name = *run->operands++;
+    run->operand_count--;
+    if (!strcmp(name, "compare")) {
+        run->tool = &COMPARER;
+        TRY(check_options(run, name, " shared-keys "));
+        return run->operand_count == 2 ? 0 : FAIL("compare takes two files of scores");
+    }
+    NEED(scorer.task = task_named(name));
+    if (settings.baseline && !(scorer.task->baselines >> settings.baseline & 1))
+        return FAIL("that is no baseline for %s", name);
+    if (!scorer.task->add && !attached.count)
+        return FAIL("%s needs --score FIELD", name);
+    TRY(check_options(run, name, scorer.task->options));
+    return scorer_begin(&scorer);
+}
+
+static int begin(Run *run)
+{
+    return output_open(&output, run->output_path, false);
+}
+
+static int each(Run *run, Record *record)
+{
+    TRY(options_note(heeded, run->tool->name, record));
+    return scorer_take(&scorer, record);
+}
+
+static int end(Run *run)
+{
+    (void)run;
+    TRY(scorer_finish(&scorer));
+    return output_commit(&output);
+}
+
+static void release(void)
+{
+    scorer_free(&scorer);
+    output_discard(&output);
+}
+
+static const Tool TOOL = {
+    .name = "psi-eval",
+    .summary =
+        "Score flow, tracks, segments, motion, depth, frames or attached scores, or compare.",
+    .operands = "TASK [STREAM...]",
+    .kind = TOOL_SINK,
+    .options = OPTIONS,
+    .check = check,
+    .begin = begin,
+    .each = each,
+    .end = end,
+    .release = release,
+};
+
+int main(int argc, char **argv)
+{
+    return tool_main(&TOOL, argc, argv);
+}
