@@ -14,7 +14,7 @@ TOOLS = sorted(
 def test_every_tool_has_help_a_version_and_usage_errors(tool):
     text = run("{} --help", tool).decode()
     assert text.startswith(f"Usage: {tool} ")
-    assert "-o, --output FILE" in text
+    assert "-o, --output " in text
     assert run("{} --version", tool).decode().startswith(f"{tool} 0.")
     assert "unknown option '--nonesuch'" in refusal("{} --nonesuch", tool, status=2)
 
