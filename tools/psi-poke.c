@@ -10,6 +10,13 @@ static const Option OPTIONS[] = {
      "poke by this much, in the picture's pixels, in place of the directions; repeatable", 2, 2},
     {"camera", OPTION_NUMBERS, &settings.camera, "TX,TY,TZ[,RX,RY,RZ]", NULL,
      "move the camera, which otherwise holds still; turns are in radians", 3, POSE_VALUES},
+    {"push", OPTION_NUMBERS, &settings.pushes, "X,Y,DX,DY", NULL,
+     "state the flow at a point, in every future; 0,0 holds it still; repeatable", 4, 4},
+    {"copy", OPTION_NUMBERS, &settings.copies, "X,Y,DX,DY", NULL,
+     "copy the patch at a point to frame 1, moved by so much; repeatable", 4, 4},
+    {"erase", OPTION_NUMBERS, &settings.erased, "X,Y,WIDTH,HEIGHT", NULL,
+     "have the patches under a box generated anew; repeatable", 4, 4},
+    {"erase-frame", OPTION_INT, &settings.erased_frame, "N", "0", "the frame to erase from", 0, 1},
     {0},
 };
 
@@ -18,9 +25,12 @@ static int check(Run *run)
     (void)run;
     if (settings.camera.count > 1)
         return FAIL("--camera is given more than once");
-    bool camera_alone =
-        settings.camera.count && !settings.moves.count && !points_given(&settings.points);
-    return camera_alone ? 0 : points_check(&settings.points);
+    for (size_t i = 0; i < settings.erased.count; i++)
+        if (settings.erased.items[i].at[2] <= 0 || settings.erased.items[i].at[3] <= 0)
+            return FAIL("--erase needs a width and a height above zero");
+    bool others = poke_moves_something(&settings) || settings.erased.count;
+    bool pokes = settings.moves.count || points_given(&settings.points);
+    return others && !pokes ? 0 : points_check(&settings.points);
 }
 
 static int each(Run *run, Record *record)

@@ -17,6 +17,15 @@ static const Option OPTIONS[] = {
      "sample the first N asked patches of each term one by one", 0, LIMIT_SEQUENCE_PATCHES},
     {"parallel", OPTION_INT, &settings.parallel, "N", NULL,
      "sample the other patches N at a time, and not all at once", 1, LIMIT_SEQUENCE_PATCHES},
+    {"certain", OPTION_FLOAT, &settings.certain, "NATS", NULL,
+     "in place of those two, sample together the patches whose entropy is under this, and "
+     "otherwise the most uncertain one alone",
+     0.001, 100},
+    {"reveal", OPTION_INT, &settings.reveal, "N", "0",
+     "first give the true codes of N patches, each time the most uncertain", 0,
+     LIMIT_SEQUENCE_PATCHES},
+    {"frames", OPTION_INT, &settings.frames, "N", "1", "generate N frames, each from the last", 1,
+     MOST_FRAMES - 1},
     MODEL_OPTIONS(&model_options),
     {0},
 };
@@ -24,6 +33,14 @@ static const Option OPTIONS[] = {
 static Model model;
 static Tokenizer tokenizer = {&model};
 static Engine *engine;
+
+static int check(Run *run)
+{
+    (void)run;
+    if (settings.certain > 0 && (settings.sequential >= 0 || settings.parallel))
+        return FAIL("--certain does not go with --sequential or --parallel");
+    return 0;
+}
 
 static int begin(Run *run)
 {
@@ -51,6 +68,7 @@ static const Tool TOOL = {
     .summary = "Complete prompts, and report entropy, likelihood, expected flow and motion.",
     .options = OPTIONS,
     .first_parts_only = true,
+    .check = check,
     .begin = begin,
     .each = each,
     .release = release,

@@ -143,10 +143,12 @@ static int map_tracks(const Field *field)
 
 static int map_pokes(const Field *field)
 {
-    const Array *array = own_array(field, F32, SHAPE(ANY, ANY, 4));
+    bool star = !strcmp(field->kind, "pokes");
+    const Array *array =
+        star ? own_array(field, F32, SHAPE(ANY, ANY, 4)) : own_array(field, F32, SHAPE(ANY, 4));
     NEED(array);
     View view = field->remap->views[0];
-    bool in_model = !strcmp(record_text(field->record, "pokes.unit", ""), "model");
+    bool in_model = star && !strcmp(record_text(field->record, "pokes.unit", ""), "model");
     Point *pairs = array->data;
     for (size_t i = 0; i < array->count / 2; i += 2) {
         pairs[i] = view_apply(view, pairs[i]);
@@ -259,6 +261,9 @@ static Rule find_rule(const char *kind)
         {"points", map_points},
         {"tracks", map_tracks},
         {"pokes", map_pokes},
+        {"pushes", map_pokes},
+        {"copies", map_pokes},
+        {"erased", map_pokes},
         {"intrinsics", map_intrinsics},
         {"camera", map_camera},
         {"visible", map_visible, true},
@@ -286,9 +291,9 @@ static int apply_rules(Field field, bool late)
 int remap_record(const Remap *remap, Record *record)
 {
     // These describe the model's square, which is another part of the new picture.
-    static const char *const OF_CODES[] = {"codes",   "known",    "quantizers",   "size",
-                                           "view",    "sequence", "sampled",      "entropy",
-                                           "logprob", "response", "pokes.patches"};
+    static const char *const OF_CODES[] = {"codes",   "known",    "quantizers", "size",
+                                           "view",    "sequence", "sampled",    "entropy",
+                                           "logprob", "given",    "response",   "pokes.patches"};
     for (size_t i = 0; i < COUNT_OF(OF_CODES); i++)
         record_remove_family(record, OF_CODES[i]);
     Field field = {remap, record};

@@ -1,5 +1,7 @@
 #include "lib/engine/rollout.h"
 
+#include <stdlib.h>
+
 // Where a rollout stands. Each round samples one step: the groups `next` to `next + step - 1`.
 typedef struct {
     Rollout *rollout;
@@ -8,6 +10,7 @@ typedef struct {
     int fed_groups, fed_tokens; // whole groups in the segment, then tokens of the next
     int next, step;
     int run_start;
+    int revealed;
 } Cursor;
 
 static bool same_run(const Group *a, const Group *b)
@@ -60,9 +63,6 @@ static int catch_up(Engine *engine, Cursor *cursor)
         const Group *group = &cursor->rollout->groups[cursor->fed_groups];
         TRY(feed_part(engine, cursor->segment, group, cursor->fed_tokens, 1 + group->count, 0));
     }
-    const Group *first = &cursor->rollout->groups[cursor->next];
-    if (cursor->step > 1)
-        NEED(cursor->fan = engine_fan(engine, cursor->segment, cursor->step, first->count));
     return 0;
 }
 
@@ -96,6 +96,8 @@ static int ask_step(Engine *engine, Cursor *cursor, int slot, Round *round)
         round->groups[round->count] = &groups[i];
         round->uniforms[round->count] = uniform_for(cursor->rollout->random, tokens[i], slot);
     }
+    if (cursor->step > 1 && slot == 0)
+        NEED(cursor->fan = engine_fan(engine, cursor->segment, cursor->step, groups->count));
     cursor->fed_tokens += cursor->step == 1;
     return engine_feed(engine, cursor->step > 1 ? cursor->fan : cursor->segment, tokens,
                        cursor->step, cursor->step);
@@ -123,15 +125,99 @@ static int sample_slot(Engine *engine, Cursor *cursors, int count, int slot, Sam
     return round->count;
 }
 
+static int by_falling_entropy(const void *a, const void *b)
+{
+    const Group *first = a;
+    const Group *second = b;
+    float gap = second->summary.entropy - first->summary.entropy;
+    int across = first->pointer.x - second->pointer.x;
+    return gap != 0 ? (gap > 0) - (gap < 0)
+           : across ? across
+                    : first->pointer.y - second->pointer.y;
+}
+
+// Sorts the step's groups by how uncertain the model is of each, the most uncertain first.
+static int survey(Engine *engine, Cursor *cursor, Round *round)
+{
+    Group *groups = cursor->rollout->groups + cursor->next;
+    for (int i = 0; i < cursor->step; i++)
+        round->tokens[i] = groups[i].pointer;
+    size_t mark = engine_mark(engine);
+    TRY(catch_up(engine, cursor));
+    TRY(engine_ask(engine, cursor->segment, round->tokens, cursor->step));
+    TRY(engine_run(engine));
+    TRY(engine_summarise(engine, 0, cursor->step, (Sampling){.top_p = 1}, NULL, round->summaries));
+    engine_rewind(engine, mark);
+    for (int i = 0; i < cursor->step; i++)
+        groups[i].summary = round->summaries[i];
+    qsort(groups, cursor->step, sizeof *groups, by_falling_entropy);
+    return 0;
+}
+
+static void swap_groups(Group *a, Group *b)
+{
+    Group kept = *a;
+    *a = *b;
+    *b = kept;
+}
+
+// Gives the most uncertain revealable group of the next run. Returns 0 if there is none.
+static int reveal_one(Engine *engine, Cursor *cursor, Round *round)
+{
+    choose_step(cursor, (Pace){0});
+    Group *groups = cursor->rollout->groups + cursor->next;
+    bool any = false;
+    for (int i = 0; i < cursor->step; i++)
+        any |= groups[i].revealable;
+    if (any) {
+        TRY(survey(engine, cursor, round));
+        Group *chosen = groups;
+        while (!chosen->revealable)
+            chosen++;
+        chosen->asked = false;
+        chosen->summary = (Summary){0};
+        swap_groups(groups, chosen);
+    }
+    cursor->step = 0;
+    return any;
+}
+
+static int choose_by_entropy(Engine *engine, Cursor *cursor, float certain, Round *round)
+{
+    choose_step(cursor, (Pace){0});
+    if (!cursor->step)
+        return 0;
+    TRY(survey(engine, cursor, round));
+    Group *groups = cursor->rollout->groups + cursor->next;
+    int count = cursor->step;
+    int sure = 0;
+    while (sure < count && groups[count - 1 - sure].summary.entropy < certain)
+        sure++;
+    for (int i = 0; sure && i < count / 2; i++)
+        swap_groups(&groups[i], &groups[count - 1 - i]);
+    cursor->step = sure ? sure : 1;
+    return 0;
+}
+
+static int plan_step(Engine *engine, Cursor *cursor, Pace pace, Round *round)
+{
+    for (int given = 1; given && cursor->revealed < pace.reveal; cursor->revealed += given)
+        TRY(given = reveal_one(engine, cursor, round));
+    if (pace.certain > 0)
+        return choose_by_entropy(engine, cursor, pace.certain, round);
+    choose_step(cursor, pace);
+    return 0;
+}
+
 // Returns 0 when every rollout is complete.
 static int sample_round(Engine *engine, Cursor *cursors, int count, Pace pace, Round *round)
 {
+    for (int i = 0; i < count; i++)
+        TRY(plan_step(engine, &cursors[i], pace, round));
     size_t mark = engine_mark(engine);
-    for (int i = 0; i < count; i++) {
-        choose_step(&cursors[i], pace);
+    for (int i = 0; i < count; i++)
         if (cursors[i].step)
             TRY(catch_up(engine, &cursors[i]));
-    }
     int slot = 0;
     int drawn = 0;
     while ((drawn = sample_slot(engine, cursors, count, slot, pace.sampling, round)) > 0)
@@ -145,6 +231,8 @@ static int sample_round(Engine *engine, Cursor *cursors, int count, Pace pace, R
 int rollout_room(const Engine *engine, const Rollout *rollout, Pace pace)
 {
     Cursor cursor = {.rollout = (Rollout *)rollout};
+    if (pace.certain > 0)
+        pace = (Pace){.sequential = rollout->count};
     int before = 0;
     int most = 0;
     for (choose_step(&cursor, pace); cursor.step; choose_step(&cursor, pace)) {

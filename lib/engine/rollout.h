@@ -8,7 +8,8 @@
 typedef struct {
     Token pointer;
     bool asked;
-    int count; // of codes
+    bool revealable; // it is asked, but `codes` start as the true ones
+    int count;       // of codes
     uint16_t codes[MOST_CODES];
     // Filled in for an asked group: the entropy and means of its first code, and the
     // log-probability of all its codes.
@@ -26,12 +27,19 @@ typedef struct {
     Sampling sampling;
     int sequential; // how many of each run are sampled one by one, each seeing the last
     int parallel;   // then how many at a time, unseen by each other; 0 takes all the rest
+    // Before any is sampled, this many revealable groups are given after all: each time, the one
+    // that the model is least sure of.
+    int reveal;
+    // If above zero, entropy sets the steps: all the groups of a run whose entropy is under this
+    // many nats together, or else the most uncertain one alone.
+    float certain;
 } Pace;
 
 // Queues whole groups, and returns as engine_feed does.
 MUST_CHECK int groups_feed(Engine *engine, Segment *segment, const Group *groups, int count);
 // How many rollouts like this one to complete together.
 int rollout_room(const Engine *engine, const Rollout *rollout, Pace pace);
-// Samples every asked group. A draw depends on the rollout's generator and the code's place alone.
+// Samples every asked group; entropy may reorder them.
+// A draw depends on the rollout's generator and the code's place alone.
 MUST_CHECK int rollouts_complete(Engine *engine, const Segment *prefix, Rollout *rollouts,
                                  int count, Pace pace);

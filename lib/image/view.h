@@ -40,6 +40,12 @@ static inline Point view_apply(View view, Point point)
     return (Point){point.x * view.scale.x + view.shift.x, point.y * view.scale.y + view.shift.y};
 }
 
+// A displacement, which the shift does not touch.
+static inline Point view_move(View view, Point move)
+{
+    return (Point){move.x * view.scale.x, move.y * view.scale.y};
+}
+
 static inline Point view_undo(View view, Point point)
 {
     return (Point){(point.x - view.shift.x) / view.scale.x,

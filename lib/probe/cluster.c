@@ -15,11 +15,10 @@ static int gather(Evidence *evidence, const Array *response, const Poke *pokes, 
     float *map = ARENA_NEW(&arena, float, patches);
     NEED(map);
     const Point *flow = (const Point *)response->data + point * rollouts * patches;
-    Point scale = evidence->framing.view.scale;
     for (int i = 0; i < rollouts; i++) {
-        Point move = pokes[i / response->shape[SAMPLES]].move;
+        Point move = view_move(evidence->framing.view, pokes[i / response->shape[SAMPLES]].move);
         for (size_t patch = 0; patch < patches; patch++)
-            map[patch] += agreement(*flow++, (Point){move.x * scale.x, move.y * scale.y});
+            map[patch] += agreement(*flow++, move);
     }
     return evidence_add(evidence, evidence->framing, map, grid, 1 / (float)rollouts);
 }

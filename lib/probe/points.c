@@ -3,17 +3,77 @@
 #include <limits.h>
 #include <math.h>
 
+// Peaks lie this share of the picture's longer side apart, or more.
+static const float PEAKS_APART = 1.0F / 8;
+
+static int count_sources(const PointOptions *options)
+{
+    return !!options->given.count + !!options->field + !!options->grid + !!options->peaks;
+}
+
 bool points_given(const PointOptions *options)
 {
-    return options->given.count || options->field;
+    return count_sources(options) > 0;
 }
 
 int points_check(const PointOptions *options)
 {
-    if (!points_given(options))
-        return FAIL("no points; give --point or --points-from");
-    if (options->given.count && options->field)
-        return FAIL("give --point or --points-from, not both");
+    if (count_sources(options) != 1)
+        return FAIL("give points by one of --point, --points-from, --grid and --peaks");
+    return 0;
+}
+
+int points_find_peaks(Picture map, float floor, float apart, int most, Point *peaks)
+{
+    for (int count = 0; count < most; count++) {
+        const float *value = map.data;
+        float best = floor;
+        for (int y = 0; y < map.height; y++) {
+            for (int x = 0; x < map.width; x++, value++) {
+                Point at = {x + 0.5F, y + 0.5F};
+                bool better = *value > best;
+                for (int i = 0; better && i < count; i++)
+                    better = hypotf(peaks[i].x - at.x, peaks[i].y - at.y) >= apart;
+                if (better) {
+                    best = *value;
+                    peaks[count] = at;
+                }
+            }
+        }
+        if (best == floor)
+            return count;
+    }
+    return most;
+}
+
+static int table_of_peaks(Array *table, const Record *record, Picture picture, int most,
+                          Arena *arena)
+{
+    const Array *motion = record_array(record, "motion", F32, SHAPE(picture.height, picture.width));
+    NEED(motion);
+    Point *peaks = ARENA_NEW(arena, Point, most);
+    NEED(peaks);
+    int count = points_find_peaks((Picture){motion->data, F32, picture.height, picture.width, 1}, 0,
+                                  PEAKS_APART * fmaxf(picture.height, picture.width), most, peaks);
+    TRY(array_describe(table, F32, SHAPE(count, 2)));
+    table->data = peaks;
+    return 0;
+}
+
+// Centred on the picture.
+static int table_of_grid(Array *table, Picture picture, int step, Arena *arena)
+{
+    int columns = picture.width > step ? picture.width / step : 1;
+    int rows = picture.height > step ? picture.height / step : 1;
+    if (columns * rows > LIMIT_POINTS)
+        return FAIL("the grid is past the limit of %d points", LIMIT_POINTS);
+    TRY(array_describe(table, F32, SHAPE(columns * rows, 2)));
+    Point *points = table->data = ARENA_NEW(arena, Point, (size_t)columns * rows);
+    NEED(points);
+    for (int y = 0; y < rows; y++)
+        for (int x = 0; x < columns; x++)
+            *points++ = (Point){(picture.width + (2 * x + 1 - columns) * step) / 2.0F,
+                                (picture.height + (2 * y + 1 - rows) * step) / 2.0F};
     return 0;
 }
 
@@ -68,7 +128,12 @@ int points_take(const PointOptions *options, Record *record, bool any_frame, Are
 {
     const Array *frames = record_frames(record);
     NEED(frames);
-    const Array *table = NULL;
+    Array made;
+    const Array *table = options->grid || options->peaks ? &made : NULL;
+    if (options->grid)
+        TRY(table_of_grid(&made, picture_of(frames, 0), options->grid, arena));
+    else if (options->peaks)
+        TRY(table_of_peaks(&made, record, picture_of(frames, 0), options->peaks, arena));
     if (options->field)
         NEED(table = find_table(record, options->field));
     int count = table ? table->shape[0] : (int)options->given.count;

@@ -7,6 +7,7 @@
 typedef struct {
     Tuples given;
     const char *field;
+    int grid, peaks; // 0 when not given
 } PointOptions;
 
 // `form` is "X,Y" with `numbers` 2, or "X,Y[,FRAME]" with 3.
@@ -15,7 +16,11 @@ typedef struct {
     {"point", OPTION_NUMBERS, &(o)->given, form, NULL,                                            \
      "a point, in pixels from the picture's top left corner; repeatable", 2, numbers, 'p'},       \
     {"points-from", OPTION_TEXT, (void *)&(o)->field, "FIELD", NULL,                              \
-     "take each record's points from this field"}
+     "take each record's points from this field"},                                                \
+    {"grid", OPTION_INT, &(o)->grid, "PIXELS", NULL,                                              \
+     "take points on a grid with this spacing", 1, LIMIT_SIDE},                                   \
+    {"peaks", OPTION_INT, &(o)->peaks, "N", NULL,                                                 \
+     "take up to N peaks of the field motion, which psi-sample makes", 1, 256}
 // clang-format on
 
 typedef struct {
@@ -30,3 +35,7 @@ MUST_CHECK int points_check(const PointOptions *options);
 // their count. Unless `any_frame`, they must lie in frame 0.
 MUST_CHECK int points_take(const PointOptions *options, Record *record, bool any_frame,
                            Arena *arena, Query **queries);
+
+// Up to `most` places of a map of one float channel, greedily by value: each is above `floor`, and
+// at least `apart` pixels from the others. Returns how many.
+int points_find_peaks(Picture map, float floor, float apart, int most, Point *peaks);

@@ -89,5 +89,13 @@ int layout_parse(Layout *layout, const char *text)
 
 const char *layout_default(const Record *record)
 {
-    return record_find(record, "pokes.camera") ? "rgb0,camera,flow" : "rgb0,rgb1:0";
+    if (record_find(record, "pokes.copies"))
+        return record_find(record, "codes.pokes") || record_find(record, "pokes.pushes")
+                   ? "rgb0,camera,flow,rgb1"
+                   : "rgb0,camera,rgb1";
+    if (record_find(record, "pokes.camera"))
+        return "rgb0,camera,flow";
+    if (record_find(record, "pokes.erased"))
+        return record_int(record, "pokes.erased_frame", 0) ? "rgb0,rgb1" : "rgb0";
+    return "rgb0,rgb1:0";
 }

@@ -26,14 +26,45 @@ static int add_pokes(const PokeSettings *settings, Record *record)
     return record_set_text(record, "pokes.unit", moves->count ? "picture" : "model");
 }
 
+static int add_rows(Record *record, const char *name, const Tuples *tuples)
+{
+    if (!tuples->count)
+        return 0;
+    const Array *frames = record_frames(record);
+    NEED(frames);
+    Poke *rows = record_add_array(record, name, F32, SHAPE((int)tuples->count, 4));
+    NEED(rows);
+    for (size_t i = 0; i < tuples->count; i++) {
+        const double *at = tuples->items[i].at;
+        rows[i] = (Poke){{at[0], at[1]}, {at[2], at[3]}};
+        TRY(picture_check_point(picture_of(frames, 0), rows[i].at));
+    }
+    return 0;
+}
+
+bool poke_moves_something(const PokeSettings *settings)
+{
+    return points_given(&settings->points) || settings->camera.count || settings->pushes.count ||
+           settings->copies.count;
+}
+
 int poke_record(const PokeSettings *settings, Record *record)
 {
-    // Codes made for earlier interventions would be taken for these.
-    static const char *const STALE[] = {"pokes", "codes.pokes", "codes.camera"};
+    if (record_find(record, "codes.rgb") && !record_find(record, "frames"))
+        return FAIL("no field 'frames'; psi-poke goes before psi-tokenize");
+    // Codes made without these interventions would be taken to include them.
+    static const char *const STALE[] = {"pokes", "codes", "known", "sequence"};
     for (size_t i = 0; i < COUNT_OF(STALE); i++)
         record_remove_family(record, STALE[i]);
     if (points_given(&settings->points))
         TRY(add_pokes(settings, record));
+    TRY(add_rows(record, "pokes.pushes", &settings->pushes));
+    TRY(add_rows(record, "pokes.copies", &settings->copies));
+    TRY(add_rows(record, "pokes.erased", &settings->erased));
+    if (settings->erased.count)
+        TRY(record_set(record, "pokes.erased_frame", INT_VALUE(settings->erased_frame)));
+    if (!poke_moves_something(settings))
+        return 0;
     float *pose = record_add_array(record, "pokes.camera", F32, SHAPE(POSE_VALUES));
     NEED(pose);
     for (int i = 0; settings->camera.count && i < POSE_VALUES; i++)

@@ -29,11 +29,14 @@ Point star_move(Star star, int direction);
 typedef struct {
     PointOptions points;
     Star star;
-    Tuples moves;  // in picture pixels; when given they replace the star
-    Tuples camera; // at most one
+    Tuples moves;                  // in picture pixels; when given they replace the star
+    Tuples camera;                 // at most one
+    Tuples pushes, copies, erased; // x, y and two more numbers, in picture pixels
+    int erased_frame;
 } PokeSettings;
 
-// Adds `pokes.camera` and, given points, `points`, `pokes` and `pokes.unit`.
+bool poke_moves_something(const PokeSettings *settings);
+// Replaces the record's `pokes` and the fields that continue that name.
 MUST_CHECK int poke_record(const PokeSettings *settings, Record *record);
 // `pokes`, f32 [P,K,4].
 const Array *record_pokes(const Record *record);

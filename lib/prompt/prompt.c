@@ -109,6 +109,23 @@ int prompt_read(Prompt *prompt, Tokenizer *tokenizer, const Record *record, Aren
     return 0;
 }
 
+int prompt_add_truth(Prompt *prompt, const Config *config, const Record *record)
+{
+    bool any = false;
+    for (Group *group = prompt->groups; group < prompt->groups + prompt->count; group++) {
+        Token at = group->pointer;
+        Source source;
+        TRY(source_find(&source, record, config->modalities[at.modality].name, at.time));
+        size_t patch = (size_t)at.y * source.width + at.x;
+        if (!group->asked || !source.values || source.codes != group->count ||
+            at.x >= source.width || at.y >= source.height || (source.known && !source.known[patch]))
+            continue;
+        memcpy(group->codes, source.values + patch * source.codes, source.codes * sizeof(uint16_t));
+        any = group->revealable = true;
+    }
+    return any ? 0 : FAIL("nothing to reveal: the record has no codes for what the prompt asks");
+}
+
 int prompt_branch(const Prompt *prompt, int branch, Group *groups)
 {
     size_t first = (size_t)branch * prompt->own_count;

@@ -1,11 +1,14 @@
 #include "lib/prompt/sample.h"
 
+#include "lib/prompt/advance.h"
+
 #include <limits.h>
 #include <string.h>
 
 // The fields of one asked term, each with the leading axes [points][pokes][samples].
 typedef struct {
     uint16_t *codes;
+    uint8_t *given;
     float *entropy, *log_probability;
 } Outputs;
 
@@ -14,7 +17,7 @@ typedef struct {
     Engine *engine;
     const Config *config;
     Prompt prompt;
-    int samples;
+    int samples, frames;
     Random random;
     Outputs outputs[MOST_MODALITIES][MOST_FRAMES];
     int flow;        // its modality, or -1
@@ -41,6 +44,8 @@ static int add_outputs(Job *job, Record *record, Token pointer)
                                            U16, 6, shape));
     NEED(outputs->entropy = record_add_array(record, field_name("entropy", name, pointer.time).text,
                                              F32, 5, shape));
+    NEED(outputs->given =
+             record_add_array(record, field_name("given", name, pointer.time).text, U8, 5, shape));
     NEED(outputs->log_probability = record_add_array(
              record, field_name("logprob", name, pointer.time).text, F32, 3, shape));
     if (pointer.modality != job->flow || pointer.time != 0 || !modality->grid)
@@ -53,7 +58,8 @@ static int add_outputs(Job *job, Record *record, Token pointer)
 
 static int add_all_outputs(Job *job, Tokenizer *tokenizer, Record *record)
 {
-    static const char *const STALE[] = {"sampled", "entropy", "logprob", "response", "futures"};
+    static const char *const STALE[] = {"sampled", "given",    "entropy",
+                                        "logprob", "response", "futures"};
     for (size_t i = 0; i < COUNT_OF(STALE); i++)
         record_remove_family(record, STALE[i]);
     bool any = false;
@@ -62,7 +68,12 @@ static int add_all_outputs(Job *job, Tokenizer *tokenizer, Record *record)
         Token pointer = job->prompt.groups[i].pointer;
         if (!job->prompt.groups[i].asked || job->outputs[pointer.modality][pointer.time].codes)
             continue;
-        TRY(add_outputs(job, record, pointer));
+        bool recurs = pointer.modality == job->flow || pointer.time == 1;
+        for (int step = 0; step < (recurs ? job->frames : 1); step++) {
+            Token later = pointer;
+            later.time += step;
+            TRY(add_outputs(job, record, later));
+        }
         TRY(fingerprint_store(record, &tokenizer->quantizers[pointer.modality]));
         job->flow_alone &= pointer.modality == job->flow;
         any = true;
@@ -71,9 +82,13 @@ static int add_all_outputs(Job *job, Tokenizer *tokenizer, Record *record)
                : FAIL("the prompt asks for nothing; in psi-seq's layout, rgb1:0 asks for frame 1");
 }
 
-static void collect_group(Job *job, size_t rollout, const Group *group)
+// A later step's frame 0 is the step before's frame 1, which is already there.
+static void collect_group(Job *job, size_t rollout, const Group *group, int step)
 {
     Token pointer = group->pointer;
+    if (step && pointer.time == 0 && pointer.modality != job->flow)
+        return;
+    pointer.time += step;
     const Outputs *outputs = &job->outputs[pointer.modality][pointer.time];
     if (!outputs->codes)
         return;
@@ -82,6 +97,7 @@ static void collect_group(Job *job, size_t rollout, const Group *group)
     size_t at = rollout * side * side + patch;
     memcpy(outputs->codes + at * group->count, group->codes, group->count * sizeof *group->codes);
     Summary summary = group->summary;
+    outputs->given[at] = !group->asked;
     outputs->entropy[at] = summary.entropy;
     outputs->log_probability[rollout] += summary.log_probability;
     if (!job->response || pointer.modality != job->flow || pointer.time != 0)
@@ -109,14 +125,19 @@ static int run_batch(Job *job, const Segment *prefix, int first, int count, Pace
     NEED(rollouts);
     for (int i = 0; i < count; i++)
         TRY(start_rollout(job, first + i, &rollouts[i], &arena));
-    size_t mark = engine_mark(job->engine);
-    TRY(rollouts_complete(job->engine, prefix, rollouts, count, pace));
-    engine_rewind(job->engine, mark);
-    for (int i = 0; i < count; i++) {
-        for (int g = 0; g < job->prompt.shared; g++)
-            collect_group(job, first + i, &job->prompt.groups[g]);
-        for (int g = 0; g < rollouts[i].count; g++)
-            collect_group(job, first + i, &rollouts[i].groups[g]);
+    for (int step = 0; step < job->frames; step++) {
+        for (int i = 0; step && i < count; i++)
+            TRY(advance_rollout(&rollouts[i], &job->prompt, (first + i) / job->samples, step,
+                                job->engine, job->config));
+        size_t mark = engine_mark(job->engine);
+        TRY(rollouts_complete(job->engine, prefix, rollouts, count, pace));
+        engine_rewind(job->engine, mark);
+        for (int i = 0; i < count; i++) {
+            for (int g = 0; g < job->prompt.shared; g++)
+                collect_group(job, first + i, &job->prompt.groups[g], step);
+            for (int g = 0; g < rollouts[i].count; g++)
+                collect_group(job, first + i, &rollouts[i].groups[g], step);
+        }
     }
     return 0;
 }
@@ -149,6 +170,19 @@ static int add_motion(Job *job, Record *record, int total)
     return framing_enlarge(framing, job->moving, job->config->grid, motion);
 }
 
+// Flow alone is mostly asked for its statistics, which one parallel pass gives.
+static Pace choose_pace(const SampleSettings *settings, bool flow_alone)
+{
+    int sequential = settings->sequential;
+    if (sequential < 0)
+        sequential = flow_alone || settings->parallel ? 0 : INT_MAX;
+    return (Pace){{(float)settings->temperature, settings->top_k, (float)settings->top_p},
+                  sequential,
+                  settings->parallel,
+                  settings->reveal,
+                  (float)settings->certain};
+}
+
 int sample_record(Engine *engine, Tokenizer *tokenizer, const SampleSettings *settings,
                   uint64_t seed, Record *record)
 {
@@ -157,19 +191,20 @@ int sample_record(Engine *engine, Tokenizer *tokenizer, const SampleSettings *se
     Job job = {.engine = engine,
                .config = config,
                .samples = settings->samples,
+               .frames = settings->frames,
                .random = random_for(seed, record_key(record)),
                .flow = config_modality(config, "flow")};
     TRY(prompt_read(&job.prompt, tokenizer, record, &job.arena));
+    if (settings->reveal)
+        TRY(prompt_add_truth(&job.prompt, config, record));
+    if (job.frames > 1) {
+        TRY(advance_check(&job.prompt, config));
+        job.prompt.shared = 0; // each rollout goes on from a frame of its own
+    }
     TRY(add_all_outputs(&job, tokenizer, record));
     int total = job.prompt.points * job.prompt.pokes * job.samples;
     if (!total)
         return 0;
-    int usual = job.flow_alone ? 0 : INT_MAX;
-    Pace pace = {{(float)settings->temperature, settings->top_k, (float)settings->top_p},
-                 settings->sequential >= 0 ? settings->sequential
-                 : settings->parallel      ? 0
-                                           : usual,
-                 settings->parallel};
-    TRY(run_all(&job, total, pace));
+    TRY(run_all(&job, total, choose_pace(settings, job.flow_alone)));
     return job.response ? add_motion(&job, record, total) : 0;
 }

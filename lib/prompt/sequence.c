@@ -31,7 +31,9 @@ static int plan_terms(Builder *builder, const Layout *layout)
                 source_number(&builder->record->arena, &builder->modalities, term->modality));
         bool flow = !strcmp(term->modality, "flow");
         bool outcome = guessing || (intervened && (flow || term->time > 0));
-        double share = term->share >= 0 ? term->share : source->values && !outcome;
+        bool stated = flow ? record_find(builder->record, "pokes.pushes") != NULL
+                           : term->time == 1 && record_find(builder->record, "pokes.copies");
+        double share = term->share >= 0 ? term->share : source->values && (stated || !outcome);
         if (share > 0 && !source->values)
             return FAIL("the layout gives %s%d, but the record has no codes for it", term->modality,
                         term->time);
@@ -106,7 +108,7 @@ int sequence_build(const Layout *layout, uint64_t seed, Record *record)
     Builder builder;
     TRY(start_builder(&builder, record));
     TRY(plan_terms(&builder, layout));
-    if (builder.pokes && builder.flow_term < 0)
+    if ((builder.pokes || record_find(record, "pokes.pushes")) && builder.flow_term < 0)
         return FAIL("the record has pokes, which are flow, but the layout has no flow");
     if (builder.rows > LIMIT_SEQUENCE_PATCHES)
         return FAIL("the sequence is past the limit of %d patches", LIMIT_SEQUENCE_PATCHES);

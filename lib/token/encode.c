@@ -1,10 +1,8 @@
 #include "lib/prompt/poke.h"
 #include "lib/token/grid.h"
-#include "lib/token/patches.h"
 #include "lib/token/tokenizer.h"
 
 #include <math.h>
-#include <string.h>
 
 static uint16_t *add_grid_codes(Record *record, const Quantizer *quantizer, int times)
 {
@@ -91,41 +89,11 @@ static int encode_camera(Tokenizer *tokenizer, Record *record)
     return fingerprint_store(record, camera);
 }
 
-// Also restates in the picture's pixels the pokes that were in the model's.
-static int encode_pokes(Tokenizer *tokenizer, Record *record, Picture picture, View view)
-{
-    const Array *array = record_pokes(record);
-    NEED(array);
-    Quantizer *flow = tokenizer_get(tokenizer, "flow", 2);
-    NEED(flow);
-    int points = array->shape[0];
-    int each = array->shape[1];
-    int count = flow->modality->codes;
-    uint16_t *codes = record_add_array(record, "codes.pokes", U16, SHAPE(points, each, count));
-    int32_t *patches = record_add_array(record, "pokes.patches", I32, SHAPE(points, each, 2));
-    NEED(codes && patches);
-    bool in_model = !strcmp(record_text(record, "pokes.unit", ""), "model");
-    Poke *poke = array->data;
-    for (int i = 0; i < points * each; i++, poke++, codes += count) {
-        TRY(picture_check_point(picture, poke->at));
-        Point move = poke->move;
-        if (in_model)
-            poke->move = (Point){move.x / view.scale.x, move.y / view.scale.y};
-        else
-            move = (Point){move.x * view.scale.x, move.y * view.scale.y};
-        TRY(quantizer_encode_flat(flow, (const float[]){move.x, move.y}, codes));
-        int patch = patch_at(flow->config, view_apply(view, poke->at));
-        *patches++ = patch % flow->config->grid;
-        *patches++ = patch / flow->config->grid;
-    }
-    TRY(record_set_text(record, "pokes.unit", "picture"));
-    return fingerprint_store(record, flow);
-}
-
 // Codes that are not made again here would pass as this model's under the new fingerprints.
 static void remove_derived(Record *record)
 {
-    static const char *const FAMILIES[] = {"codes", "known", "sampled", "sequence", "quantizers"};
+    static const char *const FAMILIES[] = {"codes", "known",    "sampled",
+                                           "given", "sequence", "quantizers"};
     for (size_t i = 0; i < COUNT_OF(FAMILIES); i++)
         record_remove_family(record, FAMILIES[i]);
 }
@@ -144,6 +112,6 @@ int tokenizer_encode(Tokenizer *tokenizer, Record *record, const char *flow_fiel
     TRY(encode_frames(rgb, record, frames, framing.view));
     if (flow_field || (record_find(record, "flow") && config_modality(config, "flow") >= 0))
         TRY(encode_flow(tokenizer, record, flow_field ? flow_field : "flow", framing));
-    TRY(encode_camera(tokenizer, record));
-    return record_find(record, "pokes") ? encode_pokes(tokenizer, record, first, framing.view) : 0;
+    TRY(tokenizer_intervene(tokenizer, record, first, framing.view));
+    return encode_camera(tokenizer, record);
 }

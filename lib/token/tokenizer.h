@@ -17,6 +17,9 @@ void tokenizer_close(Tokenizer *tokenizer);
 // Encodes `frames`, and the flow, camera and pokes where the record has them. With `flow_field`
 // NULL the flow is the field `flow`, if there is one.
 MUST_CHECK int tokenizer_encode(Tokenizer *tokenizer, Record *record, const char *flow_field);
+// The part of that which acts on psi-poke's fields, once the frames have their codes.
+MUST_CHECK int tokenizer_intervene(Tokenizer *tokenizer, Record *record, Picture picture,
+                                   View view);
 // Decodes sampled codes to `futures` and `futures.flow`; if there are none, the record's own codes
 // to `frames` and `flow`.
 MUST_CHECK int tokenizer_decode(Tokenizer *tokenizer, Record *record);
