@@ -3,7 +3,8 @@
 // Pointers are to the back end's own memory unless they are marked "host". An "operand" is a
 // number in the format that the back end multiplies, float32 or bf16. Operations may be queued and
 // run in order; a failure in any of them is kept, and `download` or `finish` returns it.
-// Arrays of operands, logits and gains start on 16 bytes. One host thread uses a table at a time.
+// Arrays of operands, activations, logits, turns and gains start on 16 bytes.
+// Only the host thread that chose a table uses it.
 #pragma once
 
 #include <stdbool.h>

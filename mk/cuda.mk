@@ -1,18 +1,19 @@
 # The CUDA plug-in, its emulation on the CPU, and the kernel tests that load them.
 include mk/mpi.mk
 
-# `make NVCC=` leaves the plug-in out. The last architecture also goes in as PTX, for later GPUs.
+# `make NVCC=` leaves the plug-in out. The first architecture also goes in as PTX, for later
+# GPUs; that of 90a, which has wgmma, would run on no other.
 ifeq ($(origin NVCC),undefined)
 NVCC := $(firstword $(shell command -v nvcc) $(wildcard /usr/local/cuda/bin/nvcc))
 endif
-CUDA_ARCHS ?= 80 90
+CUDA_ARCHS ?= 80 90a
 NVCCFLAGS ?= -O2 -lineinfo
 
 CUDA_SOURCES := $(wildcard kernels/cuda/*.cu)
 CUDA_PLUG_IN := $(BUILD)/lib/psi/libpsi-cuda.so
 CUDA_EXPORTS := kernels/cuda/exports.map
 CUDA_CODE := $(foreach arch,$(CUDA_ARCHS),-gencode=arch=compute_$(arch),code=sm_$(arch)) \
-	$(foreach arch,$(lastword $(CUDA_ARCHS)),-gencode=arch=compute_$(arch),code=compute_$(arch))
+	$(foreach arch,$(firstword $(CUDA_ARCHS)),-gencode=arch=compute_$(arch),code=compute_$(arch))
 CUDA_ROOT = $(dir $(realpath $(shell command -v $(NVCC))))..
 CUDA_LIBRARIES = $(realpath $(dir $(firstword $(wildcard $(CUDA_ROOT)/lib*/libcublas.so))))
 

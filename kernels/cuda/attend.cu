@@ -4,16 +4,12 @@
 // next page to shared memory while it works on this one, and scores never leave the registers.
 // When there are too few such blocks to fill the GPU, as in sequential sampling, each one's visits
 // are dealt out to several, and a second kernel merges their sums by log-sum-exp.
-//
-// In every fragment, lane 4 g + t holds columns 2 t and 2 t + 1 of the warp's queries g and g + 8.
 #include "kernels/cuda/operations.cuh"
 #include "kernels/cuda/page.cuh"
-#include "kernels/cuda/reduce.cuh"
 
 #include <algorithm>
 
-constexpr int WARP_QUERIES = 16, WARPS = BLOCK_QUERIES / WARP_QUERIES, THREADS = WARPS * WARP;
-constexpr int SCORE_TILES = PAGE_TOKENS / 8;
+constexpr int WARPS = BLOCK_QUERIES / WARP_ROWS, THREADS = WARPS * WARP;
 constexpr int MOST_SPLITS = WARP; // the merge gives each a lane
 constexpr int BLOCKS_PER_MULTIPROCESSOR = 2;
 
@@ -48,25 +44,7 @@ template <int SIZE> struct Attention {
     }
 };
 
-// A lane's share of its warp's Partials. The peak starts finite, so that a query which has seen
-// nothing yet weighs its masked scores by 0 and not by NaN.
-template <int SIZE> struct Running {
-    float sums[SIZE / 8][4] = {};
-    float peak[2] = {-FLT_MAX, -FLT_MAX};
-    float mass[2] = {};
-};
-
 // The slots that a query sees in a page.
-struct Range {
-    int low, high;
-};
-
-// Which of the block's queries is this lane's upper (0) or lower (1).
-DEVICE int query_index(int half)
-{
-    return threadIdx.x / WARP * WARP_QUERIES + threadIdx.x % WARP / 4 + 8 * half;
-}
-
 DEVICE Range range_of(const Visit &visit, int query)
 {
     int i = query - visit.first;
@@ -82,8 +60,7 @@ DEVICE void load_queries(uint32_t (&queries)[SIZE / 16][4], const Attention<SIZE
 {
 #pragma unroll
     for (int half = 0; half < 2; half++) {
-        const uint32_t *row =
-            a.queries + a.row_start(block, min(query_index(half), block.count - 1));
+        const uint32_t *row = a.queries + a.row_start(block, min(lane_row(half), block.count - 1));
 #pragma unroll
         for (int chunk = 0; chunk < SIZE / CHUNK; chunk++)
             queries[chunk / 2][chunk % 2 * 2 + half] = row[4 * chunk + threadIdx.x % 4];
@@ -98,116 +75,38 @@ template <int SIZE> DEVICE void copy_page(uint4 *stage, const void *page, Heads 
         copy_async(stage + i + threadIdx.x, from + i + threadIdx.x);
 }
 
-// Each load is of 16 slots by 16 numbers, in the order that two tiles of scores need.
-template <int SIZE>
-DEVICE void score(float (&scores)[SCORE_TILES][4], const uint32_t (&queries)[SIZE / 16][4],
-                  const uint4 *keys)
-{
-    int lane = threadIdx.x % WARP, slot = lane / 16 * 8 + lane % 8, chunk = lane / 8 % 2;
-#pragma unroll
-    for (int depth = 0; depth < SIZE / 16; depth++)
-#pragma unroll
-        for (int tile = 0; tile < SCORE_TILES; tile += 2) {
-            uint32_t b[4];
-            load_tiles(b, keys + chunk_at<SIZE>(8 * tile + slot, 2 * depth + chunk));
-            multiply_tiles(scores[tile], queries[depth], b[0], b[1]);
-            multiply_tiles(scores[tile + 1], queries[depth], b[2], b[3]);
-        }
-}
-
-DEVICE void mask(float (&scores)[SCORE_TILES][4], const Range (&ranges)[2])
-{
-#pragma unroll
-    for (int tile = 0; tile < SCORE_TILES; tile++)
-#pragma unroll
-        for (int i = 0; i < 4; i++) {
-            int slot = 8 * tile + threadIdx.x % 4 * 2 + i % 2;
-            if (slot < ranges[i / 2].low || slot >= ranges[i / 2].high)
-                scores[tile][i] = -INFINITY;
-        }
-}
-
-// Turns one query's scores into weights, and rescales what it has summed to the new peak.
-template <int SIZE>
-DEVICE void weigh(Running<SIZE> &running, float (&scores)[SCORE_TILES][4], int half)
-{
-    float peak = running.peak[half];
-#pragma unroll
-    for (auto &tile : scores)
-        peak = fmaxf(peak, fmaxf(tile[2 * half], tile[2 * half + 1]));
-    peak = reduce_lanes<Max, 4>(peak);
-    float shrink = quick_exp2(running.peak[half] - peak);
-    running.peak[half] = peak;
-    running.mass[half] *= shrink;
-#pragma unroll
-    for (int i = 2 * half; i < 2 * half + 2; i++) {
-#pragma unroll
-        for (auto &tile : scores) {
-            tile[i] = quick_exp2(tile[i] - peak);
-            running.mass[half] += tile[i];
-        }
-#pragma unroll
-        for (auto &tile : running.sums)
-            tile[i] *= shrink;
-    }
-}
-
-// Two tiles of weights lie in the lanes just as the next product wants its left side.
-template <int SIZE>
-DEVICE void add_values(Running<SIZE> &running, const float (&weights)[SCORE_TILES][4],
-                       const uint4 *values)
-{
-    int lane = threadIdx.x % WARP, slot = lane % 16, chunk = lane / 16;
-#pragma unroll
-    for (int tile = 0; tile < SCORE_TILES; tile += 2) {
-        const float(&left)[4] = weights[tile], (&right)[4] = weights[tile + 1];
-        uint32_t a[4] = {round_to_bf16_pair(left[0], left[1]), round_to_bf16_pair(left[2], left[3]),
-                         round_to_bf16_pair(right[0], right[1]),
-                         round_to_bf16_pair(right[2], right[3])};
-#pragma unroll
-        for (int column = 0; column < SIZE / CHUNK; column += 2) {
-            uint32_t b[4];
-            load_tiles_transposed(b, values + chunk_at<SIZE>(8 * tile + slot, column + chunk));
-            multiply_tiles(running.sums[column], a, b[0], b[1]);
-            multiply_tiles(running.sums[column + 1], a, b[2], b[3]);
-        }
-    }
-}
-
 template <int SIZE>
 DEVICE void visit_page(Running<SIZE> &running, const uint32_t (&queries)[SIZE / 16][4],
                        const uint4 *stage, const Visit &visit, int first_query)
 {
-    Range ranges[2] = {range_of(visit, first_query + query_index(0)),
-                       range_of(visit, first_query + query_index(1))};
+    Range ranges[2] = {range_of(visit, first_query + lane_row(0)),
+                       range_of(visit, first_query + lane_row(1))};
     int seen[2] = {ranges[0].high - ranges[0].low, ranges[1].high - ranges[1].low};
     if (!__any_sync(ALL_LANES, max(seen[0], seen[1]) > 0))
         return;
-    float scores[SCORE_TILES][4] = {};
-    score<SIZE>(scores, queries, stage);
+    float scores[PAGE_TOKENS / 8][4] = {};
+    FOR_RUN (depth, SIZE / 16)
+        add_scores(scores, queries[depth], stage, depth);
     if (__any_sync(ALL_LANES, min(seen[0], seen[1]) < PAGE_TOKENS))
-        mask(scores, ranges);
+        mask(scores, ranges[0], ranges[1]);
     weigh(running, scores, 0);
     weigh(running, scores, 1);
-    add_values(running, scores, stage + HALF_CHUNKS<SIZE>);
+    uint32_t weights[PAGE_TOKENS / 16][4];
+    round_weights(weights, scores);
+    add_rows(running.sums, weights, stage + HALF_CHUNKS<SIZE>);
 }
 
 template <int SIZE>
 DEVICE void store(const Attention<SIZE> &a, const QueryBlock &block, const Running<SIZE> &running,
                   int half)
 {
-    int index = query_index(half), member = threadIdx.x % 4;
-    float mass = reduce_lanes<Sum, 4>(running.mass[half]), share = 1 / mass;
+    int index = lane_row(half), member = threadIdx.x % 4;
+    float mass = reduce_lanes<Sum, 4>(running.mass[half]);
     if (index >= block.count)
         return;
-    if (a.splits == 1) {
-        uint32_t *out = a.out + a.row_start(block, index) + member;
-#pragma unroll
-        for (int tile = 0; tile < SIZE / 8; tile++)
-            out[4 * tile] = round_to_bf16_pair(running.sums[tile][2 * half] * share,
-                                               running.sums[tile][2 * half + 1] * share);
-        return;
-    }
+    if (a.splits == 1)
+        return store_half((uint16_t *)(a.out + a.row_start(block, index)), running.sums, half,
+                          1 / mass);
     Partial<SIZE> &partial = a.partials_of(index)[blockIdx.z];
 #pragma unroll
     for (int tile = 0; tile < SIZE / 8; tile++)
@@ -295,13 +194,4 @@ void gpu_attend(void *out, const void *queries, const QueryBlock *blocks, int bl
 {
     (heads.head_size == 64 ? attend<64> : attend<128>)(out, queries, blocks, block_count, visits,
                                                        heads);
-}
-
-// Only the larger heads need more than the 48 KiB that every kernel may have.
-bool gpu_prepare_attention()
-{
-    return succeeded(cudaFuncSetAttribute(attend_block<128>,
-                                          cudaFuncAttributeMaxDynamicSharedMemorySize,
-                                          SHARED_BYTES<128>),
-                     "loading the GPU's kernels");
 }

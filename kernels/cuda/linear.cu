@@ -3,8 +3,10 @@
 // Each output's scale is folded into its bf16 weights. That costs one rounding, of the size that
 // every input suffers anyway and the same in every run that a probe compares. In return cuBLAS
 // stores or adds the product itself, with no second pass over it.
+#include "kernels/cuda/gelu.cuh"
 #include "kernels/cuda/operations.cuh"
 #include "kernels/cuda/reduce.cuh"
+#include "kernels/cuda/runs.cuh"
 
 #include <algorithm>
 #include <new>
@@ -28,7 +30,7 @@ DEVICE float element_at(const void *data, Format format, size_t index)
     case FORMAT_F16:
         return widen_f16(((const uint16_t *)data)[index]);
     case FORMAT_BF16:
-        return __uint_as_float((uint32_t)((const uint16_t *)data)[index] << 16);
+        return widen_bf16(((const uint16_t *)data)[index]);
     default:
         return ((const int8_t *)data)[index];
     }
@@ -100,18 +102,11 @@ void gpu_unpack(Matrix *matrix)
     delete matrix;
 }
 
-// 0.5 x (1 + tanh(u)) is x / (1 + exp(-2 u)).
-DEVICE float gelu(float x)
-{
-    constexpr float SLOPE = -2 * 0.7978845608028654 * M_LOG2E, CUBIC = 0.044715F;
-    return x / (1 + quick_exp2(SLOPE * x * (1 + CUBIC * x * x)));
-}
-
 DEVICE void finish_product(void *out, size_t index, float product, const Matrix &matrix,
                            Finish finish)
 {
     if (finish == FINISH_GELU)
-        put_operand(out, index, gelu(product), matrix);
+        put_operand(out, index, gelu(product).value, matrix);
     else if (finish == FINISH_ADD)
         ((float *)out)[index] += product;
     else
@@ -173,20 +168,20 @@ static __global__ void multiply_few(void *out, const uint4 *in, Matrix matrix, i
                    matrix, finish);
 }
 
-// out = in times the matrix transposed, plus `kept` times out. cuBLAS reads columns, so to it
-// this is out' = matrix in'. The pedantic type rules out TF32.
+// out = in times the matrix transposed, plus `kept` times out.
 static void multiply_many(float *out, const void *in, const Matrix &matrix, int rows, float kept)
 {
-    const float one = 1;
-    cudaDataType type = matrix.exact ? CUDA_R_32F : CUDA_R_16BF;
-    cublasComputeType_t arithmetic =
-        matrix.exact ? CUBLAS_COMPUTE_32F_PEDANTIC : CUBLAS_COMPUTE_32F;
-    if (!gpu_failure())
-        succeeded(cublasGemmEx(gpu.blas, CUBLAS_OP_T, CUBLAS_OP_N, matrix.outputs, rows,
-                               matrix.inputs, &one, matrix.elements, type, matrix.inputs, in, type,
-                               matrix.inputs, &kept, out, CUDA_R_32F, matrix.outputs, arithmetic,
-                               CUBLAS_GEMM_DEFAULT),
-                  "linear");
+    gpu_multiply({out,
+                  FORMAT_F32,
+                  {in},
+                  {matrix.elements, true},
+                  rows,
+                  matrix.outputs,
+                  matrix.inputs,
+                  1,
+                  out,
+                  kept},
+                 matrix.exact ? FORMAT_F32 : FORMAT_BF16);
 }
 
 void gpu_linear(void *out, const void *in, const Matrix *matrix, int rows, Finish finish)

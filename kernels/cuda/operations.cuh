@@ -1,7 +1,8 @@
-// The entries of the table, as kernels/kernels.h describes them.
+// The entries of the table, as kernels/kernels.h and kernels/train.h describe them.
 #pragma once
 
 #include "kernels/cuda/runtime.cuh"
+#include "kernels/train.h"
 
 #include <type_traits>
 
@@ -25,5 +26,28 @@ OPERATION(attend);
 OPERATION(summarise);
 OPERATION(diverge);
 
-// Grants attention its shared memory. It fails too where no code was built for this GPU.
-bool gpu_prepare_attention();
+#define TRAINING(name) std::remove_pointer_t<decltype(Training::name)> train_##name
+
+TRAINING(product);
+TRAINING(blend);
+TRAINING(sum_squares);
+TRAINING(adamw);
+TRAINING(gelu);
+TRAINING(gelu_backward);
+TRAINING(embed_backward);
+TRAINING(norm_backward);
+TRAINING(rotate);
+TRAINING(rotate_backward);
+TRAINING(attend);
+TRAINING(attend_backward);
+TRAINING(cross_entropy);
+TRAINING(unfold);
+TRAINING(unfold_backward);
+TRAINING(fsq);
+TRAINING(fsq_backward);
+TRAINING(charbonnier);
+
+// `product`, for factors of float32 too.
+void gpu_multiply(Multiplication product, Format factors);
+
+enum { QUERY, KEY, VALUE, PARTS }; // of a row of qkv

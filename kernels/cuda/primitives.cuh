@@ -30,10 +30,10 @@ cudaError_t start_kernel(void (*kernel)(Parameters...), dim3 grid, int threads, 
     return cudaGetLastError();
 }
 
-// The `shared_bytes` of the launch.
+// The `shared_bytes` of the launch, aligned for wgmma's swizzle.
 DEVICE uint4 *dynamic_shared()
 {
-    extern __shared__ uint4 dynamic_shared_memory[];
+    extern __shared__ __align__(1024) uint4 dynamic_shared_memory[];
     return dynamic_shared_memory;
 }
 
@@ -60,6 +60,12 @@ DEVICE float quick_exp2(float power)
     float result;
     asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(result) : "f"(power));
     return result;
+}
+
+// Good to two units in the last place, and 0 from 2 ^ 126 on.
+DEVICE float quick_inverse(float value)
+{
+    return __fdividef(1, value);
 }
 
 DEVICE uint32_t shared_address(const void *pointer)
@@ -112,5 +118,7 @@ DEVICE void multiply_tiles(float (&c)[4], const uint32_t (&a)[4], uint32_t b0, u
                  : "+f"(c[0]), "+f"(c[1]), "+f"(c[2]), "+f"(c[3])
                  : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b0), "r"(b1));
 }
+
+#include "kernels/cuda/groups.cuh"
 
 #endif

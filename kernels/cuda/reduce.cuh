@@ -10,6 +10,12 @@
 constexpr int WARP = 32;
 constexpr unsigned ALL_LANES = 0xffffffff;
 
+// Whole warps, enough for that many items.
+static inline int threads_for(int items)
+{
+    return (items + WARP - 1) / WARP * WARP;
+}
+
 struct Sum {
     static constexpr float NOTHING = 0;
     DEVICE float join(float a, float b)

@@ -46,7 +46,7 @@ bool succeeded(cublasStatus_t status, const char *action)
 static bool find_gpu()
 {
     const char *action = "opening the GPU";
-    int driver = 0, count = 0, capability = 0;
+    int driver = 0, count = 0;
     if (!succeeded(cudaDriverGetVersion(&driver), action))
         return false;
     if (!driver)
@@ -57,8 +57,8 @@ static bool find_gpu()
     auto read = [=](int *value, cudaDeviceAttr attribute) {
         return succeeded(cudaDeviceGetAttribute(value, attribute, device), action);
     };
-    return read(&capability, cudaDevAttrComputeCapabilityMajor) &&
-           (capability >= LEAST_CAPABILITY ||
+    return read(&gpu.capability, cudaDevAttrComputeCapabilityMajor) &&
+           (gpu.capability >= LEAST_CAPABILITY ||
             gpu_fail(action, "it is older than compute capability 8.0")) &&
            read(&gpu.multiprocessors, cudaDevAttrMultiProcessorCount) &&
            succeeded(cudaSetDevice(device), action);
@@ -73,13 +73,22 @@ static bool open_ring()
     return succeeded(cudaMallocHost((void **)&ring.memory, RING_SEGMENTS * SEGMENT_BYTES), action);
 }
 
+// By default a product that is split along its depth may add its parts in bf16.
+static bool open_blas()
+{
+    const char *action = "starting cuBLAS";
+    return succeeded(cublasCreate(&gpu.blas), action) &&
+           succeeded(cublasSetStream(gpu.blas, gpu.stream), action) &&
+           succeeded(cublasSetMathMode(gpu.blas, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION),
+                     action);
+}
+
 bool gpu_open()
 {
     return find_gpu() &&
            succeeded(cudaStreamCreateWithFlags(&gpu.stream, cudaStreamNonBlocking),
                      "opening the GPU") &&
-           open_ring() && succeeded(cublasCreate(&gpu.blas), "starting cuBLAS") &&
-           succeeded(cublasSetStream(gpu.blas, gpu.stream), "starting cuBLAS");
+           open_ring() && open_blas();
 }
 
 void *gpu_allocate(size_t bytes)

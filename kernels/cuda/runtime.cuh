@@ -9,6 +9,7 @@ struct Gpu {
     cudaStream_t stream;
     cublasHandle_t blas;
     int multiprocessors;
+    int capability; // the major number
 };
 
 extern Gpu gpu;
@@ -39,7 +40,13 @@ struct Launch {
 template <typename... Parameters, typename... Arguments>
 void launch(Launch how, void (*kernel)(Parameters...), Arguments... arguments)
 {
-    if (how.grid.x && how.grid.y && !gpu_failure())
+    constexpr size_t SHARED_BYTES_UNASKED = 48 << 10;
+    if (!how.grid.x || !how.grid.y || !how.grid.z || gpu_failure())
+        return;
+    if (how.shared_bytes < SHARED_BYTES_UNASKED ||
+        succeeded(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                       how.shared_bytes),
+                  how.name))
         succeeded(
             start_kernel(kernel, how.grid, how.threads, how.shared_bytes, gpu.stream, arguments...),
             how.name);

@@ -1,5 +1,26 @@
 // The plug-in's one export.
-#include "kernels/cuda/operations.cuh"
+#include "kernels/cuda/check.cuh"
+
+static const Training TRAINING_TABLE = {
+    .product = train_product,
+    .blend = train_blend,
+    .sum_squares = train_sum_squares,
+    .adamw = train_adamw,
+    .gelu = train_gelu,
+    .gelu_backward = train_gelu_backward,
+    .embed_backward = train_embed_backward,
+    .norm_backward = train_norm_backward,
+    .rotate = train_rotate,
+    .rotate_backward = train_rotate_backward,
+    .attend = train_attend,
+    .attend_backward = train_attend_backward,
+    .cross_entropy = train_cross_entropy,
+    .unfold = train_unfold,
+    .unfold_backward = train_unfold_backward,
+    .fsq = train_fsq,
+    .fsq_backward = train_fsq_backward,
+    .charbonnier = train_charbonnier,
+};
 
 static const Kernels TABLE = {
     .name = "cuda",
@@ -23,11 +44,12 @@ static const Kernels TABLE = {
     .attend = gpu_attend,
     .summarise = gpu_summarise,
     .diverge = gpu_diverge,
+    .train = &TRAINING_TABLE,
 };
 
 const Kernels *kernels_cuda(const char **cause)
 {
-    static const bool usable = gpu_open() && gpu_prepare_attention();
+    static const bool usable = gpu_open() && gpu_check();
     if (!usable)
         *cause = gpu_failure();
     return usable ? &TABLE : nullptr;

@@ -13,10 +13,10 @@ TEST(a_refused_launch_is_kept_and_stops_later_work)
         if (table_is_cpu(table))
             continue;
         float *memory = table->allocate(sizeof *memory), host = 1;
-        table->rotate(NULL, NULL, NULL, NULL, NULL, 0, 1, too_many);
+        table->attend(NULL, NULL, NULL, 1, NULL, too_many);
         table->diverge(NULL, NULL, NULL, 1, 64);
         const char *cause = table->download(&host, memory, sizeof host);
-        CHECK_THAT(cause && strstr(cause, "rotate: ") == cause, "%s", cause ? cause : "no failure");
+        CHECK_THAT(cause && strstr(cause, "attend: ") == cause, "%s", cause ? cause : "no failure");
         CHECK(host == 1 && table->finish() == cause);
         table->release(memory);
     }

@@ -12,6 +12,7 @@
 #define PSI_CUDA_PRIMITIVES
 
 #include "kernels/number.h"
+#include "kernels/train.h"
 
 #include <algorithm>
 #include <functional>
@@ -49,15 +50,19 @@ struct alignas(16) float4 {
 
 // Ends the program unless the rule was kept.
 void require(bool kept, const char *rule);
+// Whether $PSI_EMULATED_FAULT asks for that part to give wrong answers.
+bool is_faulty(const char *part);
 
 // threads.cpp: a block's threads, as fibers.
-extern dim3 threadIdx, blockIdx, blockDim;
+extern dim3 threadIdx, blockIdx, blockDim, gridDim;
 void run_grid(dim3 grid, int threads, size_t shared_bytes, const std::function<void()> &kernel);
 void __syncthreads();
 uint4 *dynamic_shared();
 bool is_dynamic_shared(const void *pointer);
 void copy_async(uint4 *to, const uint4 *from);
 void await_copies();
+void publish_to_groups();
+bool copies_are_published();
 // Waits for the whole warp to call with the same `instruction`, which then runs once.
 using Instruction = void (*)(void *const *operands_of_lanes);
 void run_in_warp(Instruction instruction, void *operands);
@@ -70,6 +75,25 @@ void load_tiles(uint32_t (&tiles)[4], const uint4 *row);
 void load_tiles_transposed(uint32_t (&tiles)[4], const uint4 *row);
 void multiply_tiles(float (&c)[4], const uint32_t (&a)[4], uint32_t b0, uint32_t b1);
 
+// groups.cpp
+constexpr bool HAS_GROUP_PRODUCTS = true;
+uint64_t describe_panel(const uint4 *start);
+void begin_group_products();
+void set_group_product(float (*c)[4], uint64_t a, uint64_t b);
+void add_group_product(float (*c)[4], uint64_t a, uint64_t b);
+void add_group_rows(float (*c)[4], const uint32_t (&a)[4], uint64_t b);
+void commit_group_products();
+void run_group_products(size_t later);
+
+template <int LATER> void await_group_products()
+{
+    run_group_products(LATER);
+}
+
+#define pin(number) (void)(number)
+#define warp_uniform(value) (value)
+#define atomicAdd(to, value) (*(to) += (value))
+#define quick_inverse(value) (1 / (value))
 #define __uint_as_float float_from_bits
 #define round_to_bf16 bf16_from_float
 #define widen_f16 float_from_f16
@@ -90,7 +114,7 @@ DEVICE float rsqrtf(float value)
     return 1 / sqrtf(value);
 }
 
-// runtime.cpp: the runtime and cuBLAS.
+// runtime.cpp
 enum cudaError_t {
     cudaSuccess,
     cudaErrorMemoryAllocation,
@@ -105,6 +129,7 @@ enum { cudaStreamNonBlocking = 1, cudaEventDisableTiming };
 enum cublasStatus_t { CUBLAS_STATUS_SUCCESS, CUBLAS_STATUS_INVALID_VALUE };
 enum cublasOperation_t { CUBLAS_OP_N, CUBLAS_OP_T };
 enum cublasComputeType_t { CUBLAS_COMPUTE_32F, CUBLAS_COMPUTE_32F_PEDANTIC };
+enum cublasMath_t { CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION };
 enum cublasGemmAlgo_t { CUBLAS_GEMM_DEFAULT };
 using cudaStream_t = struct Stream *;
 using cudaEvent_t = struct Event *;
@@ -132,6 +157,9 @@ cudaError_t cudaStreamSynchronize(cudaStream_t stream);
 cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, unsigned flags);
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream);
 cudaError_t cudaEventSynchronize(cudaEvent_t event);
+
+// cublas.cpp
+cublasStatus_t cublasSetMathMode(cublasHandle_t handle, cublasMath_t mode);
 cublasStatus_t cublasCreate(cublasHandle_t *handle);
 cublasStatus_t cublasSetStream(cublasHandle_t handle, cudaStream_t stream);
 const char *cublasGetStatusString(cublasStatus_t status);
@@ -141,6 +169,12 @@ cublasStatus_t cublasGemmEx(cublasHandle_t handle, cublasOperation_t a_operation
                             cudaDataType b_type, int b_stride, const void *beta, void *c,
                             cudaDataType c_type, int c_stride, cublasComputeType_t arithmetic,
                             cublasGemmAlgo_t algorithm);
+cublasStatus_t cublasGemmStridedBatchedEx(
+    cublasHandle_t handle, cublasOperation_t a_operation, cublasOperation_t b_operation, int m,
+    int n, int k, const void *alpha, const void *a, cudaDataType a_type, int a_stride,
+    long long a_size, const void *b, cudaDataType b_type, int b_stride, long long b_size,
+    const void *beta, void *c, cudaDataType c_type, int c_stride, long long c_size, int batch,
+    cublasComputeType_t arithmetic, cublasGemmAlgo_t algorithm);
 
 // nccl.cpp
 #define NCCL_MAJOR 2
@@ -188,6 +222,14 @@ template <typename Argument> void check_argument([[maybe_unused]] Argument argum
     if constexpr (std::is_pointer_v<Argument>)
         if (argument)
             require_device(argument, 0);
+    if constexpr (std::is_same_v<Argument, Sequences>)
+        require_device(argument.starts, (argument.count + 1) * sizeof *argument.starts);
+    if constexpr (std::is_same_v<Argument, Fsq>)
+        check_argument(argument.kept);
+    if constexpr (std::is_same_v<Argument, Rotation>)
+        for (const void *array :
+             {(void *)argument.places, (void *)argument.turns, (void *)argument.gains})
+            require_device(array, 0);
 }
 
 template <typename... Parameters, typename... Arguments>

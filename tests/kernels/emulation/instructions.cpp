@@ -71,7 +71,7 @@ template <bool TRANSPOSED> static void ldmatrix(void *const *lanes)
 {
     for (int m = 0; m < 4; m++) {
         uint16_t matrix[8][8];
-        read_matrix(matrix, &lanes[8L * m]);
+        read_matrix(matrix, &lanes[8L * (m ^ is_faulty("ldmatrix"))]);
         for (int lane = 0; lane < WARP; lane++) {
             int row = lane / 4, column = lane % 4 * 2;
             uint32_t low = TRANSPOSED ? matrix[column][row] : matrix[row][column];
@@ -119,7 +119,7 @@ static void mma(void *const *lanes)
         for (int i = 0; i < 4; i++)
             b[member * 2 + (i & 1) + (i < 2 ? 0 : 8)][group] = element(own->b, i);
     }
-    for (int k = 0; k < 16; k++)
+    for (int k = is_faulty("mma"); k < 16; k++)
         for (int row = 0; row < 16; row++)
             for (int column = 0; column < 8; column++)
                 product[row][column] += a[row][k] * b[k][column];

@@ -1,4 +1,4 @@
-// The CUDA runtime and cuBLAS. Queued work runs as late as it may, when the host waits for it, and
+// The CUDA runtime. Queued work runs as late as it may, when the host waits for it, and
 // only then can device memory be touched.
 #include "tests/kernels/emulation/emulation.h"
 
@@ -10,10 +10,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 #include <utility>
-#include <vector>
 
 // Few multiprocessors, so that small tests meet attention both split and whole.
-constexpr int MULTIPROCESSORS = 16, DEVICES = 2, CAPABILITY = 8, DRIVER_VERSION = 12000;
+constexpr int MULTIPROCESSORS = 16, DEVICES = 2, CAPABILITY = 9, DRIVER_VERSION = 12000;
 constexpr size_t DEVICE_BYTES = 4UL << 30, ALIGNMENT = 256, DEFAULT_SHARED_BYTES = 48 << 10;
 constexpr unsigned MOST_GRID_HEIGHT = 65535;
 constexpr int POISON = 0xff;
@@ -26,10 +25,6 @@ struct Stream {
 struct Event {
     cudaStream_t stream;
     size_t position;
-};
-
-struct Blas {
-    cudaStream_t stream;
 };
 
 // It ends as near as its alignment allows to a page that can never be touched.
@@ -245,88 +240,4 @@ cudaError_t queue_grid(const void *kernel, dim3 grid, int threads, size_t shared
         return cudaErrorInvalidConfiguration;
     enqueue(stream, [=] { run_grid(grid, threads, shared_bytes, call); });
     return cudaGetLastError();
-}
-
-cublasStatus_t cublasCreate(cublasHandle_t *handle)
-{
-    *handle = new Blas{nullptr};
-    return CUBLAS_STATUS_SUCCESS;
-}
-
-cublasStatus_t cublasSetStream(cublasHandle_t handle, cudaStream_t stream)
-{
-    handle->stream = stream;
-    return CUBLAS_STATUS_SUCCESS;
-}
-
-const char *cublasGetStatusString(cublasStatus_t)
-{
-    return "an unsupported value or parameter was passed to the function";
-}
-
-// A matrix stored by columns, as cuBLAS has them, which is `rows` by `columns` after its operation.
-struct Operand {
-    const void *data;
-    cudaDataType type;
-    cublasOperation_t operation;
-    size_t rows, columns, stride;
-
-    Format format() const
-    {
-        return type == CUDA_R_32F ? FORMAT_F32 : FORMAT_BF16;
-    }
-
-    size_t index(size_t row, size_t column) const
-    {
-        return operation == CUBLAS_OP_N ? row + column * stride : column + row * stride;
-    }
-
-    bool is_valid() const
-    {
-        if (rows && columns)
-            require_device(data, (index(rows - 1, columns - 1) + 1) * format_size(format()));
-        return stride >= max<size_t>(1, operation == CUBLAS_OP_N ? rows : columns);
-    }
-
-    float at(size_t row, size_t column) const
-    {
-        return number_at(data, format(), index(row, column));
-    }
-};
-
-// c = alpha a b + beta c, where c is not read if beta is 0.
-static void gemm(float alpha, Operand a, Operand b, float beta, Operand c)
-{
-    std::vector<float> left(a.rows * a.columns), sums;
-    for (size_t i = 0; i < left.size(); i++)
-        left[i] = a.at(i % a.rows, i / a.rows);
-    for (size_t column = 0; column < c.columns; column++) {
-        sums.assign(c.rows, 0);
-        for (size_t k = 0; k < a.columns; k++) {
-            float factor = b.at(k, column);
-            for (size_t row = 0; row < c.rows; row++)
-                sums[row] += left[k * a.rows + row] * factor;
-        }
-        for (size_t row = 0; row < c.rows; row++)
-            operand_put((void *)c.data, c.format(), c.index(row, column),
-                        alpha * sums[row] + (beta ? beta * c.at(row, column) : 0));
-    }
-}
-
-cublasStatus_t cublasGemmEx(cublasHandle_t handle, cublasOperation_t a_operation,
-                            cublasOperation_t b_operation, int m, int n, int k, const void *alpha,
-                            const void *a, cudaDataType a_type, int a_stride, const void *b,
-                            cudaDataType b_type, int b_stride, const void *beta, void *c,
-                            cudaDataType c_type, int c_stride, cublasComputeType_t,
-                            cublasGemmAlgo_t)
-{
-    Operand left = {a, a_type, a_operation, (size_t)m, (size_t)k, (size_t)a_stride};
-    Operand right = {b, b_type, b_operation, (size_t)k, (size_t)n, (size_t)b_stride};
-    Operand out = {c, c_type, CUBLAS_OP_N, (size_t)m, (size_t)n, (size_t)c_stride};
-    if (a_type != b_type || c_type != CUDA_R_32F || !left.is_valid() || !right.is_valid() ||
-        !out.is_valid())
-        return CUBLAS_STATUS_INVALID_VALUE;
-    enqueue(handle->stream,
-            std::bind(gemm, *(const float *)alpha, left, right, *(const float *)beta, out));
-    return CUBLAS_STATUS_SUCCESS;
 }

@@ -18,10 +18,11 @@ struct Fiber {
     Instruction instruction;
     void *operands;
     std::vector<std::pair<uint4 *, uint4>> copies;
+    bool published;
     void *stack;
 };
 
-dim3 threadIdx, blockIdx, blockDim;
+dim3 threadIdx, blockIdx, blockDim, gridDim;
 static Fiber fibers[MOST_THREADS];
 static void *scheduler[JUMP_WORDS];
 static const std::function<void()> *body;
@@ -33,6 +34,12 @@ void require(bool kept, const char *rule)
         return;
     fprintf(stderr, "emulated GPU: %s\n", rule);
     abort();
+}
+
+bool is_faulty(const char *part)
+{
+    static const char *fault = getenv("PSI_EMULATED_FAULT");
+    return fault && !strcmp(fault, part);
 }
 
 // swapcontext makes a system call each time, which is far too slow for this. It only starts fibers.
@@ -126,6 +133,7 @@ void run_grid(dim3 grid, int threads, size_t shared_bytes, const std::function<v
             create_fiber(thread);
     body = &kernel;
     blockDim = dim3(threads);
+    gridDim = grid;
     const uint4 poison = {~0U, ~0U, ~0U, ~0U};
     for (blockIdx.z = 0; blockIdx.z < grid.z; blockIdx.z++)
         for (blockIdx.y = 0; blockIdx.y < grid.y; blockIdx.y++)
@@ -159,4 +167,15 @@ void await_copies()
     for (auto [to, value] : fibers[threadIdx.x].copies)
         *to = value;
     fibers[threadIdx.x].copies.clear();
+    fibers[threadIdx.x].published = false;
+}
+
+void publish_to_groups()
+{
+    fibers[threadIdx.x].published = true;
+}
+
+bool copies_are_published()
+{
+    return fibers[threadIdx.x].published;
 }

@@ -1,0 +1,194 @@
+#include "kernels/cuda/check.cuh"
+#include "kernels/number.h"
+
+#include <numeric>
+#include <random>
+#include <vector>
+
+using Numbers = std::vector<float>;
+
+// The memory of one check.
+class Bench
+{
+    std::vector<void *> buffers;
+    std::minstd_rand random;
+
+  public:
+    ~Bench()
+    {
+        for (void *buffer : buffers)
+            gpu_release(buffer);
+    }
+
+    // Each is 1 or -1, so that products of them are exact, and norms are 1.
+    Numbers signs(size_t count)
+    {
+        Numbers numbers(count);
+        for (float &number : numbers)
+            number = random() > random.max() / 2 ? 1 : -1;
+        return numbers;
+    }
+
+    void *zeros(size_t bytes)
+    {
+        buffers.push_back(gpu_allocate(bytes));
+        if (!buffers.back())
+            succeeded(cudaErrorMemoryAllocation, CHECKING);
+        return buffers.back();
+    }
+
+    template <typename Item> Item *copy(const std::vector<Item> &items)
+    {
+        void *memory = zeros(items.size() * sizeof(Item));
+        gpu_upload(memory, items.data(), items.size() * sizeof(Item));
+        return (Item *)memory;
+    }
+
+    void *operands(const Numbers &numbers, Format format = FORMAT_BF16)
+    {
+        std::vector<char> bytes(numbers.size() * format_size(format));
+        for (size_t i = 0; i < numbers.size(); i++)
+            operand_put(bytes.data(), format, i, numbers[i]);
+        return copy(bytes);
+    }
+};
+
+static bool holds(const void *memory, Format format, const Numbers &answer, float tolerance = 0)
+{
+    std::vector<char> bytes(answer.size() * format_size(format));
+    bool right = !gpu_download(bytes.data(), memory, bytes.size());
+    for (size_t i = 0; right && i < answer.size(); i++)
+        right = fabsf(number_at(bytes.data(), format, i) - answer[i]) <=
+                tolerance * (1 + fabsf(answer[i]));
+    return right;
+}
+
+static float dot(const float *a, const float *b, int count)
+{
+    return std::inner_product(a, a + count, b, 0.0F);
+}
+
+// Added to a residual, as the model's are.
+static bool linear_is_right(int rows, bool exact)
+{
+    constexpr int INPUTS = 128, OUTPUTS = 64;
+    Bench bench;
+    Numbers in = bench.signs(rows * INPUTS), weights = bench.signs(OUTPUTS * INPUTS);
+    Numbers answer = bench.signs(rows * OUTPUTS);
+    float *out = bench.copy(answer);
+    for (int i = 0; i < rows * OUTPUTS; i++)
+        answer[i] += dot(&in[i / OUTPUTS * INPUTS], &weights[i % OUTPUTS * INPUTS], INPUTS);
+    Weights described = {OUTPUTS, INPUTS, FORMAT_F32, weights.data(), nullptr, nullptr, exact};
+    Matrix *matrix = gpu_pack(&described);
+    if (!matrix)
+        return succeeded(cudaErrorMemoryAllocation, CHECKING);
+    gpu_linear(out, bench.operands(in, exact ? FORMAT_F32 : FORMAT_BF16), matrix, rows, FINISH_ADD);
+    gpu_unpack(matrix);
+    return holds(out, FORMAT_F32, answer);
+}
+
+// Causal attention over one head, with keys and values that are signs and queries that are signs
+// times `query_size`, worked out on the host.
+struct Worked {
+    static constexpr float TOLERANCE = 0x1p-5F; // eight roundings to bf16
+    int size;
+    Numbers qkv, d_out, out, log_sums, d_qkv;
+
+    Worked(Bench &bench, int rows, int head_size, float query_size)
+        : size(head_size), qkv(bench.signs(rows * PARTS * size)), d_out(bench.signs(rows * size)),
+          out(d_out.size()), log_sums(rows), d_qkv(qkv.size())
+    {
+        for (int i = 0; i < rows * size; i++)
+            qkv[at(i / size, QUERY) + i % size] *= query_size;
+        for (int row = 0; row < rows; row++) {
+            Numbers weights = attend(row);
+            unattend(row, weights);
+        }
+    }
+
+    int at(int row, int part) const
+    {
+        return (row * PARTS + part) * size;
+    }
+
+    void add(float *to, const float *from, float scale) const
+    {
+        for (int i = 0; i < size; i++)
+            to[i] += scale * from[i];
+    }
+
+    Numbers attend(int row)
+    {
+        Numbers weights(row + 1);
+        float mass = 0;
+        for (int seen = 0; seen <= row; seen++)
+            mass += weights[seen] = exp2f(dot(&qkv[at(row, QUERY)], &qkv[at(seen, KEY)], size));
+        for (int seen = 0; seen <= row; seen++)
+            add(&out[row * size], &qkv[at(seen, VALUE)], weights[seen] /= mass);
+        log_sums[row] = log2f(mass);
+        return weights;
+    }
+
+    void unattend(int row, const Numbers &weights)
+    {
+        const float *d = &d_out[row * size];
+        float expected = dot(d, &out[row * size], size);
+        for (int seen = 0; seen <= row; seen++) {
+            float d_score =
+                M_LN2 * weights[seen] * (dot(d, &qkv[at(seen, VALUE)], size) - expected);
+            add(&d_qkv[at(row, QUERY)], &qkv[at(seen, KEY)], d_score);
+            add(&d_qkv[at(seen, KEY)], &qkv[at(row, QUERY)], d_score);
+            add(&d_qkv[at(seen, VALUE)], d, weights[seen]);
+        }
+    }
+};
+
+// Through a page of the cache, with turns of 0 and gains that undo `rotate`'s own factor.
+static bool attention_is_right(int size)
+{
+    constexpr int ROWS = PAGE_TOKENS;
+    constexpr float QUERY_SIZE = 0.125F;
+    Bench bench;
+    Worked worked(bench, ROWS, size, QUERY_SIZE);
+    Heads heads = {0, 1, size};
+    void *page = bench.zeros(page_layer_bytes(heads, FORMAT_BF16));
+    void *queries = bench.operands(worked.d_out), *out = bench.operands(worked.d_out);
+    Numbers gains(2 * size, 1), turn(size);
+    std::fill_n(gains.begin(), size, QUERY_SIZE * sqrt(size) / M_LOG2E);
+    std::fill_n(turn.begin(), size / 2, 1);
+    std::vector<Place> places(ROWS);
+    for (int row = 0; row < ROWS; row++)
+        places[row] = {page, row, 0};
+    gpu_rotate(queries, bench.copy(worked.qkv), bench.copy(places), bench.copy(gains),
+               bench.copy(turn), 0, ROWS, heads);
+    gpu_attend(out, queries, bench.copy<QueryBlock>({{0, ROWS, 0, 1}}), 1,
+               bench.copy<Visit>({{page, 0, ROWS, 0, 0, 1, 1}}), heads);
+    return holds(out, FORMAT_BF16, worked.out, Worked::TOLERANCE);
+}
+
+bool gpu_check()
+{
+    constexpr int FEW_ROWS = 11, MANY_ROWS = 40;
+    return (linear_is_right(FEW_ROWS, false) ||
+            gpu_fail(CHECKING, "the tensor cores gave a wrong product")) &&
+           ((linear_is_right(MANY_ROWS, false) && linear_is_right(FEW_ROWS, true)) ||
+            gpu_fail(CHECKING, "cuBLAS gave a wrong product")) &&
+           ((attention_is_right(64) && attention_is_right(128)) ||
+            gpu_fail(CHECKING, "attention gave a wrong answer"));
+}
+
+bool causal_is_right(Causal causal, int head_size)
+{
+    constexpr int ROWS = 150; // two blocks, the second ragged
+    Bench bench;
+    Worked worked(bench, ROWS, head_size, 0.125F);
+    Sequences s = {bench.copy<int32_t>({0, ROWS}), 1, ROWS, ROWS, 1, head_size};
+    void *qkv = bench.operands(worked.qkv), *d_qkv = bench.operands(worked.qkv);
+    void *d_out = bench.operands(worked.d_out), *out = bench.operands(worked.d_out);
+    float *log_sums = (float *)bench.zeros(ROWS * sizeof *log_sums);
+    causal.forward(out, log_sums, qkv, &s);
+    causal.backward(d_qkv, d_out, out, log_sums, qkv, &s);
+    return holds(out, FORMAT_BF16, worked.out, Worked::TOLERANCE) &&
+           holds(log_sums, FORMAT_F32, worked.log_sums, Worked::TOLERANCE) &&
+           holds(d_qkv, FORMAT_BF16, worked.d_qkv, 2 * Worked::TOLERANCE);
+}

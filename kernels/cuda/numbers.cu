@@ -1,0 +1,138 @@
+// The training operations that treat each number alike: blending, AdamW and the activation.
+#include "kernels/cuda/gelu.cuh"
+#include "kernels/cuda/operations.cuh"
+#include "kernels/cuda/reduce.cuh"
+#include "kernels/cuda/runs.cuh"
+
+#include <algorithm>
+
+struct Blending {
+    Blend blend;
+    float epsilon;
+
+    template <int N, typename Out, typename In> __device__ void apply(Out *out, const In *in) const
+    {
+        float scale = blend.squares ? blend.scale / (sqrtf(*blend.squares) + epsilon) : blend.scale;
+        Run<N> kept = blend.keep ? load_run<N>(out) : Run<N>{};
+        Run<N> added = blend.in ? load_run<N>(in) : Run<N>{};
+        FOR_RUN (i, N)
+            kept.at[i] = blend.keep * kept.at[i] + scale * added.at[i];
+        store_run(out, kept);
+    }
+};
+
+template <typename Out> static void blend_into(Out *out, const Blend &blend, size_t count)
+{
+    Blending rule = {blend, BLEND_EPSILON};
+    if (!blend.in)
+        map_runs("blend", rule, count, out, (const Out *)out);
+    else if (blend.in_format == FORMAT_F32)
+        map_runs("blend", rule, count, out, (const float *)blend.in);
+    else
+        map_runs("blend", rule, count, out, (const uint16_t *)blend.in);
+}
+
+void train_blend(const Blend *blend, size_t count)
+{
+    if (blend->out_format == FORMAT_F32)
+        blend_into((float *)blend->out, *blend, count);
+    else
+        blend_into((uint16_t *)blend->out, *blend, count);
+}
+
+// Each block leaves its share, and one more sums those, so that the order is always the same.
+static __global__ void share_squares(float *shares, const float *in, size_t count, size_t step)
+{
+    float sum = 0;
+#pragma unroll 8
+    for (size_t i = item_index(); i < count; i += step)
+        sum += in[i] * in[i];
+    sum = reduce_block<Sum>(sum);
+    if (threadIdx.x == 0)
+        shares[blockIdx.x] = sum;
+}
+
+static __global__ void add_shares(float *total, const float *shares, int count)
+{
+    float sum = 0;
+    for (int i = threadIdx.x; i < count; i += ITEM_THREADS)
+        sum += shares[i];
+    sum = reduce_block<Sum>(sum);
+    if (threadIdx.x == 0)
+        *total += sum;
+}
+
+void train_sum_squares(float *total, const float *in, size_t count)
+{
+    constexpr int BLOCKS_PER_MULTIPROCESSOR = 8;
+    unsigned most = BLOCKS_PER_MULTIPROCESSOR * gpu.multiprocessors;
+    unsigned blocks = std::min(blocks_for(count, ITEM_THREADS), most);
+    float *shares = (float *)gpu_needed_scratch(most * sizeof *shares);
+    launch({"sum_squares", dim3(blocks), ITEM_THREADS}, share_squares, shares, in, count,
+           (size_t)blocks * ITEM_THREADS);
+    launch({"sum_squares", dim3(1), ITEM_THREADS}, add_shares, total, shares, blocks);
+}
+
+struct Adam {
+    AdamStep step;
+
+    template <int N>
+    __device__ void apply(float *weights, float *mean, float *variance, const float *gradient) const
+    {
+        Run<N> w = load_run<N>(weights), m = load_run<N>(mean), v = load_run<N>(variance);
+        Run<N> gradients = load_run<N>(gradient);
+        float shrink = 1 - step.rate * step.decay, rate = step.rate / step.correction1;
+        float unbias = 1 / step.correction2;
+        FOR_RUN (i, N) {
+            float g = gradients.at[i] * step.gradient_scale;
+            m.at[i] = step.beta1 * m.at[i] + (1 - step.beta1) * g;
+            v.at[i] = step.beta2 * v.at[i] + (1 - step.beta2) * g * g;
+            w.at[i] = w.at[i] * shrink - rate * m.at[i] / (sqrtf(v.at[i] * unbias) + step.epsilon);
+        }
+        store_run(weights, w);
+        store_run(mean, m);
+        store_run(variance, v);
+    }
+};
+
+void train_adamw(float *weights, float *mean, float *variance, const float *gradient,
+                 const AdamStep *step, size_t count)
+{
+    map_runs("adamw", Adam{*step}, count, weights, mean, variance, gradient);
+}
+
+struct Activation {
+    template <int N> __device__ void apply(uint16_t *out, const uint16_t *in) const
+    {
+        Run<N> x = load_run<N>(in);
+        FOR_RUN (i, N)
+            x.at[i] = gelu(x.at[i]).value;
+        store_run(out, x);
+    }
+};
+
+void train_gelu(void *out, const void *in, size_t count)
+{
+    map_runs("gelu", Activation{}, count, (uint16_t *)out, (const uint16_t *)in);
+}
+
+struct ActivationBackward {
+    template <int N>
+    __device__ void apply(uint16_t *gradient, uint16_t *out, const uint16_t *in) const
+    {
+        Run<N> x = load_run<N>(in), d = load_run<N>(gradient);
+        FOR_RUN (i, N) {
+            Gelu y = gelu(x.at[i]);
+            x.at[i] = y.value;
+            d.at[i] *= y.slope;
+        }
+        store_run(gradient, d);
+        store_run(out, x);
+    }
+};
+
+void train_gelu_backward(void *gradient, void *out, const void *in, size_t count)
+{
+    map_runs("gelu_backward", ActivationBackward{}, count, (uint16_t *)gradient, (uint16_t *)out,
+             (const uint16_t *)in);
+}

@@ -1,0 +1,85 @@
+// Matrix products through cuBLAS. It reads columns, so to it each is out' = b' a'.
+#include "kernels/cuda/operations.cuh"
+#include "kernels/cuda/runs.cuh"
+
+#include <algorithm>
+
+// A factor as cuBLAS wants it.
+struct Side {
+    const void *data;
+    cublasOperation_t operation;
+    int stride;
+    long long size;
+
+    Side(Factor factor, int rows, int columns)
+        : data(factor.data), operation(factor.transposed ? CUBLAS_OP_T : CUBLAS_OP_N),
+          stride(factor_stride(factor, rows, columns)), size((long long)rows * columns)
+    {
+    }
+};
+
+static cudaDataType type_of(Format format)
+{
+    return format == FORMAT_F32 ? CUDA_R_32F : CUDA_R_16BF;
+}
+
+// out = scale a b + keep out. The pedantic type rules out TF32.
+static cublasStatus_t multiply_in_place(const Multiplication &p, Format factors, float keep)
+{
+    Side a(p.a, p.rows, p.depth), b(p.b, p.depth, p.columns);
+    cudaDataType type = type_of(factors);
+    cublasComputeType_t arithmetic =
+        factors == FORMAT_F32 ? CUBLAS_COMPUTE_32F_PEDANTIC : CUBLAS_COMPUTE_32F;
+    if (p.batch > 1)
+        return cublasGemmStridedBatchedEx(
+            gpu.blas, b.operation, a.operation, p.columns, p.rows, p.depth, &p.scale, b.data, type,
+            b.stride, b.size, a.data, type, a.stride, a.size, &keep, p.out, type_of(p.format),
+            p.stride, (long long)p.rows * p.columns, p.batch, arithmetic, CUBLAS_GEMM_DEFAULT);
+    return cublasGemmEx(gpu.blas, b.operation, a.operation, p.columns, p.rows, p.depth, &p.scale,
+                        b.data, type, b.stride, a.data, type, a.stride, &keep, p.out,
+                        type_of(p.format), p.stride, arithmetic, CUBLAS_GEMM_DEFAULT);
+}
+
+template <typename Number>
+static __global__ void start_sum(Number *out, const Number *addend, float keep, const float *bias,
+                                 int columns, int stride, size_t count)
+{
+    size_t item = item_index(), column = item % columns, at = item / columns * stride + column;
+    if (item < count)
+        store_run(out + at, Run<1>{(addend ? keep * load_run<1>(addend + at).at[0] : 0) +
+                                   (bias ? bias[column] : 0)});
+}
+
+template <typename Number> static void start_sums(const Multiplication &p, size_t count)
+{
+    launch(for_items("product", count), start_sum<Number>, (Number *)p.out,
+           (const Number *)p.addend, p.keep, p.bias, p.columns, p.stride, count);
+}
+
+// cuBLAS adds only to `out` itself. Puts there what else is to be added, and gives its factor.
+static float prepare_out(const Multiplication &p)
+{
+    size_t count = (size_t)std::max(p.batch, 1) * p.rows * p.columns;
+    if (!p.bias && (!p.addend || p.addend == p.out))
+        return p.addend ? p.keep : 0;
+    if (!p.bias && p.stride == p.columns) {
+        Blend copy = {p.out, p.format, 0, p.addend, p.format, 1};
+        train_blend(&copy, count);
+        return p.keep;
+    }
+    (p.format == FORMAT_F32 ? start_sums<float> : start_sums<uint16_t>)(p, count);
+    return 1;
+}
+
+void gpu_multiply(Multiplication p, Format factors)
+{
+    p.stride = p.stride ? p.stride : p.columns;
+    float keep = prepare_out(p);
+    if (!gpu_failure())
+        succeeded(multiply_in_place(p, factors, keep), "multiplying");
+}
+
+void train_product(const Multiplication *product)
+{
+    gpu_multiply(*product, FORMAT_BF16);
+}
