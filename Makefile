@@ -13,6 +13,7 @@ endif
 else
 include mk/build.mk
 include mk/cuda.mk
+include mk/mpi.mk
 include mk/check.mk
 include mk/bench.mk
 include mk/demo.mk

@@ -1,5 +1,4 @@
 # The CUDA plug-in, its emulation on the CPU, and the kernel tests that load them.
-include mk/mpi.mk
 
 # `make NVCC=` leaves the plug-in out. The first architecture also goes in as PTX, for later
 # GPUs; that of 90a, which has wgmma, would run on no other.
@@ -26,7 +25,7 @@ $(BUILD)/obj/%.o: %.cu mk/cuda.mk
 
 # The static runtime finds the driver when it starts, so the plug-in loads where there is none.
 $(CUDA_PLUG_IN): $(CUDA_SOURCES:%.cu=$(BUILD)/obj/%.o) $(CUDA_EXPORTS)
-	$(SAY) $(NVCC) -shared -cudart static $(CUDA_CODE) -o $@ $(filter %.o,$^) -lcublas -ldl \
+	$(SAY) $(NVCC) -shared -cudart static $(CUDA_CODE) -o $@ $(filter %.o,$^) -lcublas -lcublasLt -ldl \
 		$(foreach folder,$(CUDA_LIBRARIES),-L$(folder) -Xlinker -rpath=$(folder)) \
 		-Xlinker --version-script=$(CUDA_EXPORTS),--no-undefined
 
@@ -49,30 +48,25 @@ $(EMULATED_PLUG_IN): $(CUDA_SOURCES:kernels/cuda/%.cu=$(BUILD)/obj/emulated/%.o)
 
 KERNEL_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/kernels/test_*.c))
 TIME_KERNELS := $(BUILD)/tests/kernels/time_kernels
-# Programs that are started with arguments, or by mpirun. One that joins ranks must lie as a tool
-# does, one folder below the plug-ins' prefix.
+TIME_TRAINING := $(BUILD)/tests/kernels/time_training
+# A program that joins ranks must lie as a tool does, one folder below the plug-ins' prefix.
 EXCHANGE := $(BUILD)/tests/exchange
-PROGRAM_SOURCES := tests/kernels/time_% tests/kernels/exchange.c
-HARNESS := $(patsubst %.c,$(BUILD)/obj/%.o, \
-	$(filter-out tests/kernels/test_% %/agree.c $(PROGRAM_SOURCES),$(wildcard tests/kernels/*.c)))
+HARNESS := $(patsubst %.c,$(BUILD)/obj/%.o,$(filter-out \
+	$(addprefix tests/kernels/,test_% time_% exchange.c),$(wildcard tests/kernels/*.c)))
 
-$(KERNEL_TESTS): $(HARNESS) $(BUILD)/obj/tests/kernels/agree.o
-$(TIME_KERNELS): $(BUILD)/obj/tests/kernels/time_kernels.o $(HARNESS) $(LIBRARY)
+$(KERNEL_TESTS): $(HARNESS)
+$(TIME_KERNELS) $(TIME_TRAINING) $(EXCHANGE): $(filter-out %/agree.o,$(HARNESS)) $(LIBRARY)
 	$(SAY) $(LINK)
+$(TIME_KERNELS) $(TIME_TRAINING): $(BUILD)/%: $(BUILD)/obj/%.o
+$(EXCHANGE): $(BUILD)/obj/tests/kernels/exchange.o
 
-$(EXCHANGE): $(BUILD)/obj/tests/kernels/exchange.o $(HARNESS) $(LIBRARY)
-	$(SAY) $(LINK)
+test: $(TIME_KERNELS) $(TIME_TRAINING) $(EXCHANGE) $(EMULATED_PLUG_IN)
 
-test: $(TIME_KERNELS) $(EXCHANGE) $(EMULATED_PLUG_IN)
-
-GPU_TESTS := $(KERNEL_TESTS) $(BUILD)/tests/lib/test_engine
+# The library's tests that run on a plug-in too are those that read its variable.
+GPU_TESTS := $(KERNEL_TESTS) $(EXCHANGE) \
+	$(patsubst %.c,$(BUILD)/%,$(shell grep -l PSI_TEST_CUDA tests/lib/test_*.c))
 
 .PHONY: gpu-check
-gpu-check: export PSI_TEST_CUDA = $(abspath $(CUDA_PLUG_IN))
-gpu-check: export PSI_KERNELS =
-gpu-check: all $(GPU_TESTS) $(TIME_KERNELS)
+gpu-check: all $(GPU_TESTS) $(TIME_KERNELS) $(TIME_TRAINING)
 	@$(if $(NVCC),,echo 'gpu-check: nothing ran: nvcc was not found; name it with NVCC=' >&2; exit 1)
-	@$(TIME_KERNELS) --list >/dev/null || \
-		{ echo 'gpu-check: everything compiled and linked, but nothing ran: no usable GPU' >&2; exit 1; }
-	@failed=0; for test in $(GPU_TESTS); do echo $$test; $$test || failed=1; done; exit $$failed
-	@$(TIME_KERNELS)
+	@scripts/gpu-check $(BUILD) $(GPU_TESTS)

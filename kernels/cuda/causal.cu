@@ -202,6 +202,7 @@ DEVICE void step_queries(float (&d_queries)[By::SIZE / 8][4], const Notes<2> &no
     FOR_RUN (f, By::STEP / 8)
         FOR_RUN (i, 4)
             weights[f][i] = quick_exp2(weights[f][i] - notes.log_sums[i / 2]);
+    By::template await<1>(weights); // keeps the powers ahead of the next wait
     By::template await<0>(d_scores);
     FOR_RUN (f, By::STEP / 8)
         FOR_RUN (i, 4)
@@ -212,7 +213,7 @@ DEVICE void step_queries(float (&d_queries)[By::SIZE / 8][4], const Notes<2> &no
 }
 
 template <typename By>
-static __global__ __launch_bounds__(OWN_THREADS, By::SIZE == 64 ? 2 : 1) void unattend_queries(
+static __global__ __launch_bounds__(OWN_THREADS, By::QUERY_BLOCKS) void unattend_queries(
     uint16_t *d_qkv, Notes<OWN_ROWS> *notes, const uint16_t *d_out, const uint16_t *out,
     const float *log_sums, const uint16_t *qkv, Sequences s)
 {

@@ -87,6 +87,43 @@ static bool linear_is_right(int rows, bool exact)
     return holds(out, FORMAT_F32, answer);
 }
 
+// Of three different sizes, so that no transposition or stride can be mistaken for another.
+static bool product_is_right(Format format, bool a_transposed, bool b_transposed, int batch)
+{
+    constexpr int ROWS = 24, COLUMNS = 40, DEPTH = 64;
+    Bench bench;
+    Numbers a = bench.signs(batch * ROWS * DEPTH), b = bench.signs(batch * DEPTH * COLUMNS);
+    Numbers answer = bench.signs(batch * ROWS * COLUMNS);
+    Multiplication p = {bench.zeros(answer.size() * sizeof(float)),
+                        format,
+                        {bench.operands(a), a_transposed},
+                        {bench.operands(b), b_transposed},
+                        ROWS,
+                        COLUMNS,
+                        DEPTH,
+                        1,
+                        bench.operands(answer, format),
+                        1};
+    p.batch = batch;
+    gpu_multiply(p, FORMAT_BF16);
+    for (int i = 0; i < batch * ROWS * COLUMNS; i++) {
+        int matrix = i / COLUMNS / ROWS, row = i / COLUMNS % ROWS, column = i % COLUMNS;
+        const float *left = &a[matrix * ROWS * DEPTH], *right = &b[matrix * DEPTH * COLUMNS];
+        for (int k = 0; k < DEPTH; k++)
+            answer[i] += left[a_transposed ? k * ROWS + row : row * DEPTH + k] *
+                         right[b_transposed ? column * DEPTH + k : k * COLUMNS + column];
+    }
+    return holds(p.out, format, answer);
+}
+
+bool gpu_check_products()
+{
+    return (product_is_right(FORMAT_F32, false, true, 1) &&
+            product_is_right(FORMAT_F32, true, false, 1) &&
+            product_is_right(FORMAT_BF16, false, false, 2)) ||
+           gpu_fail(CHECKING, "cuBLAS gave a wrong product");
+}
+
 // Causal attention over one head, with keys and values that are signs and queries that are signs
 // times `query_size`, worked out on the host.
 struct Worked {

@@ -6,8 +6,9 @@
 
 constexpr char CHECKING[] = "checking the GPU";
 
-// Products and inference's attention. False, with a failure kept, if any is wrong.
-bool gpu_check();
+// Each is false, with a failure kept, if an answer is wrong.
+bool gpu_check();          // all that inference uses
+bool gpu_check_products(); // those that training adds
 
 // One way to do training's attention.
 struct Causal {

@@ -15,6 +15,7 @@ constexpr int OWN_ROWS = 128, OWN_THREADS = OWN_ROWS / WARP_ROWS * WARP;
 template <int HEAD_SIZE> struct ByWarps {
     // The larger heads take short steps, to fit the 99 KiB of shared memory that some GPUs have.
     static constexpr int SIZE = HEAD_SIZE, STEP = SIZE == 64 ? 64 : 32;
+    static constexpr int QUERY_BLOCKS = 1; // going backward, that fit a multiprocessor's registers
     static constexpr bool BUILT = true;
 
     DEVICE void publish_copies()
@@ -47,7 +48,7 @@ template <int HEAD_SIZE> struct ByWarps {
 // wgmma, on Hopper, where mma.sync reaches only part of the tensor cores' rate. Four warps work as
 // a group, and each instruction covers one panel's width.
 template <int HEAD_SIZE> struct ByGroups {
-    static constexpr int SIZE = HEAD_SIZE, STEP = GROUP_SIDE;
+    static constexpr int SIZE = HEAD_SIZE, STEP = GROUP_SIDE, QUERY_BLOCKS = SIZE == 64 ? 2 : 1;
     static constexpr bool BUILT = HAS_GROUP_PRODUCTS;
 
     // Where a chunk of a row that is a multiple of 8 would lie without the swizzle.

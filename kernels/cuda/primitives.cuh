@@ -3,6 +3,7 @@
 #ifndef PSI_CUDA_PRIMITIVES
 #define PSI_CUDA_PRIMITIVES
 
+#include <cublasLt.h>
 #include <cublas_v2.h>
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>

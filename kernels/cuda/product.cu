@@ -1,5 +1,5 @@
 // Matrix products through cuBLAS. It reads columns, so to it each is out' = b' a'.
-#include "kernels/cuda/operations.cuh"
+#include "kernels/cuda/check.cuh"
 #include "kernels/cuda/runs.cuh"
 
 #include <algorithm>
@@ -40,6 +40,42 @@ static cublasStatus_t multiply_in_place(const Multiplication &p, Format factors,
                         type_of(p.format), p.stride, arithmetic, CUBLAS_GEMM_DEFAULT);
 }
 
+static bool describe(cublasLtMatrixLayout_t layout, Format format, cublasOperation_t operation,
+                     int rows, int columns, int stride)
+{
+    bool flipped = operation == CUBLAS_OP_T;
+    return !cublasLtMatrixLayoutInit(layout, type_of(format), flipped ? columns : rows,
+                                     flipped ? rows : columns, stride);
+}
+
+// cuBLASLt can take the addend from another array, which saves copying the residual stream. It
+// assumes the best alignment, and may decline, which is no failure.
+static bool multiply_apart(const Multiplication &p)
+{
+    constexpr size_t ALIGNMENT = 256, WORKSPACE_BYTES = 32 << 20;
+    Side a(p.a, p.rows, p.depth), b(p.b, p.depth, p.columns);
+    uintptr_t starts =
+        (uintptr_t)p.out | (uintptr_t)p.addend | (uintptr_t)a.data | (uintptr_t)b.data;
+    if (!p.addend || p.addend == p.out || p.bias || p.batch > 1 || p.format != FORMAT_F32 ||
+        starts % ALIGNMENT || (a.stride | b.stride | p.stride) % CHUNK)
+        return false;
+    cublasLtMatmulDescOpaque_t how;
+    cublasLtMatrixLayoutOpaque_t left, right, sum;
+    void *workspace = gpu_scratch(WORKSPACE_BYTES);
+    return workspace && !gpu_failure() &&
+           !cublasLtMatmulDescInit(&how, CUBLAS_COMPUTE_32F, CUDA_R_32F) &&
+           !cublasLtMatmulDescSetAttribute(&how, CUBLASLT_MATMUL_DESC_TRANSA, &b.operation,
+                                           sizeof b.operation) &&
+           !cublasLtMatmulDescSetAttribute(&how, CUBLASLT_MATMUL_DESC_TRANSB, &a.operation,
+                                           sizeof a.operation) &&
+           describe(&left, FORMAT_BF16, b.operation, p.columns, p.depth, b.stride) &&
+           describe(&right, FORMAT_BF16, a.operation, p.depth, p.rows, a.stride) &&
+           describe(&sum, FORMAT_F32, CUBLAS_OP_N, p.columns, p.rows, p.stride) &&
+           !cublasLtMatmul((cublasLtHandle_t)gpu.blas, &how, &p.scale, b.data, &left, a.data,
+                           &right, &p.keep, p.addend, &sum, p.out, &sum, nullptr, workspace,
+                           WORKSPACE_BYTES, gpu.stream);
+}
+
 template <typename Number>
 static __global__ void start_sum(Number *out, const Number *addend, float keep, const float *bias,
                                  int columns, int stride, size_t count)
@@ -74,6 +110,8 @@ static float prepare_out(const Multiplication &p)
 void gpu_multiply(Multiplication p, Format factors)
 {
     p.stride = p.stride ? p.stride : p.columns;
+    if (factors == FORMAT_BF16 && multiply_apart(p))
+        return;
     float keep = prepare_out(p);
     if (!gpu_failure())
         succeeded(multiply_in_place(p, factors, keep), "multiplying");
@@ -81,5 +119,7 @@ void gpu_multiply(Multiplication p, Format factors)
 
 void train_product(const Multiplication *product)
 {
-    gpu_multiply(*product, FORMAT_BF16);
+    static const bool right = gpu_check_products();
+    if (right)
+        gpu_multiply(*product, FORMAT_BF16);
 }

@@ -96,18 +96,16 @@ static const Ranks *join(const Kernels *table)
 
 int main(int argc, char **argv)
 {
-    const Kernels *const *table = tables_to_test();
-    while (table[1])
-        table++;
-    if (!(ranks = join(*table)))
+    const Kernels *table = last_table_to_test();
+    if (!(ranks = join(table)))
         return 1;
     require(ranks->size <= MOST_RANKS, "too many ranks");
     if (argc > 1 && ranks->rank == ranks->size - 1)
         misbehave(argv[1]);
     check_host();
-    check_shares(*table, SHORT_SHARE, SHORT_SHARE);
-    check_shares(*table, 0, 1);
-    check_shares(*table, LONG_SHARE, SHORT_SHARE);
+    check_shares(table, SHORT_SHARE, SHORT_SHARE);
+    check_shares(table, 0, 1);
+    check_shares(table, LONG_SHARE, SHORT_SHARE);
     printf("%s: rank %d of %d passed\n", ranks->name, ranks->rank, ranks->size);
     ranks->leave();
     return 0;

@@ -38,6 +38,14 @@ const Kernels *const *tables_to_test(void)
     return tables;
 }
 
+const Kernels *last_table_to_test(void)
+{
+    const Kernels *const *table = tables_to_test();
+    while (table[1])
+        table++;
+    return *table;
+}
+
 bool table_is_cpu(const Kernels *table)
 {
     for (const Kernels *const *cpu = kernels_cpu(); *cpu; cpu++)
@@ -181,7 +189,7 @@ void trial_free(Trial *trial)
     arena_free(&trial->arena);
 }
 
-static double finish_time(const Trial *trial)
+double trial_time(const Trial *trial)
 {
     require_success(trial, trial->table->finish());
     struct timespec now;
@@ -194,12 +202,12 @@ static bool time_next(Trial *trial, Call *call)
 {
     long counted = call->done++ - 1;
     if (counted == 0) {
-        call->start = finish_time(trial);
+        call->start = trial_time(trial);
         call->next_look = 1;
     }
     if (counted != call->next_look)
         return true;
-    double seconds = finish_time(trial) - call->start;
+    double seconds = trial_time(trial) - call->start;
     trial->seconds = seconds / counted;
     call->next_look *= 2;
     return seconds < TIMED_SECONDS;

@@ -12,6 +12,7 @@ extern const Kernels KERNELS_PLAIN;
 // The CPU tables, then that of the plug-in which $PSI_TEST_CUDA names, then NULL.
 // $PSI_KERNELS, if set, keeps only the table of that name.
 const Kernels *const *tables_to_test(void);
+const Kernels *last_table_to_test(void);
 bool table_is_cpu(const Kernels *table);
 
 enum { MOST_BUFFERS = 16, MOST_RESULTS = 4 };
@@ -49,6 +50,8 @@ typedef struct {
 void trial_end(Trial *trial);
 void trial_free(Trial *trial);
 void trial_fail(const Trial *trial, const char *cause) __attribute__((noreturn));
+// Waits for the table, then reads a clock, in seconds.
+double trial_time(const Trial *trial);
 
 // Host memory that lasts as long as the trial.
 void *trial_host(Trial *trial, size_t count, size_t size);

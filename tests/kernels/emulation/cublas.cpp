@@ -59,8 +59,8 @@ struct Operand {
     }
 };
 
-// c = alpha a b + beta c, where c is not read if beta is 0.
-static void gemm(float alpha, Operand a, Operand b, float beta, Operand c)
+// d = alpha a b + beta c, where c is not read if beta is 0.
+static void gemm(float alpha, Operand a, Operand b, float beta, Operand c, Operand d)
 {
     std::vector<float> left(a.rows * a.columns), sums;
     for (size_t i = 0; i < left.size(); i++)
@@ -73,7 +73,7 @@ static void gemm(float alpha, Operand a, Operand b, float beta, Operand c)
                 sums[row] += left[k * a.rows + row] * factor;
         }
         for (size_t row = 0; row < c.rows; row++)
-            operand_put((void *)c.data, c.format(), c.index(row, column),
+            operand_put((void *)d.data, d.format(), d.index(row, column),
                         alpha * sums[row] + (beta ? beta * c.at(row, column) : 0));
     }
 }
@@ -92,7 +92,7 @@ cublasStatus_t cublasGemmEx(cublasHandle_t handle, cublasOperation_t a_operation
         !right.is_valid() || !out.is_valid())
         return CUBLAS_STATUS_INVALID_VALUE;
     enqueue(handle->stream,
-            std::bind(gemm, *(const float *)alpha, left, right, *(const float *)beta, out));
+            std::bind(gemm, *(const float *)alpha, left, right, *(const float *)beta, out, out));
     return CUBLAS_STATUS_SUCCESS;
 }
 
@@ -113,4 +113,59 @@ cublasStatus_t cublasGemmStridedBatchedEx(
                               skip(b, b_type, i * b_size), b_type, b_stride, beta,
                               skip(c, c_type, i * c_size), c_type, c_stride, arithmetic, algorithm);
     return status;
+}
+
+cublasStatus_t cublasLtMatmulDescInit(cublasLtMatmulDesc_t how, cublasComputeType_t, cudaDataType)
+{
+    *how = {};
+    return CUBLAS_STATUS_SUCCESS;
+}
+
+cublasStatus_t cublasLtMatmulDescSetAttribute(cublasLtMatmulDesc_t how,
+                                              cublasLtMatmulDescAttributes_t attribute,
+                                              const void *value, size_t bytes)
+{
+    memcpy(&how->operations[attribute], value, bytes);
+    return CUBLAS_STATUS_SUCCESS;
+}
+
+cublasStatus_t cublasLtMatrixLayoutInit(cublasLtMatrixLayout_t layout, cudaDataType type,
+                                        size_t rows, size_t columns, size_t stride)
+{
+    *layout = {type, rows, columns, stride};
+    return CUBLAS_STATUS_SUCCESS;
+}
+
+// A layout gives the matrix as it is stored, before its operation.
+static Operand operand_of(const void *data, cublasLtMatrixLayout_t layout,
+                          cublasOperation_t operation)
+{
+    Operand operand = {data,         layout->type,    operation,
+                       layout->rows, layout->columns, layout->stride};
+    if (operation == CUBLAS_OP_T)
+        std::swap(operand.rows, operand.columns);
+    require(operand.is_valid(), "a stride must span its column");
+    return operand;
+}
+
+// The back end takes a refusal quietly, so a mistake here ends the program.
+cublasStatus_t cublasLtMatmul(cublasLtHandle_t, cublasLtMatmulDesc_t how, const void *alpha,
+                              const void *a, cublasLtMatrixLayout_t a_layout, const void *b,
+                              cublasLtMatrixLayout_t b_layout, const void *beta, const void *c,
+                              cublasLtMatrixLayout_t c_layout, void *d,
+                              cublasLtMatrixLayout_t d_layout, const void *, void *workspace,
+                              size_t workspace_bytes, cudaStream_t stream)
+{
+    if (is_faulty("refusal"))
+        return CUBLAS_STATUS_INVALID_VALUE;
+    Operand left = operand_of(a, a_layout, how->operations[0]);
+    Operand right = operand_of(b, b_layout, how->operations[1]);
+    Operand out = operand_of(d, d_layout, CUBLAS_OP_N);
+    require(left.rows == out.rows && left.columns == right.rows && right.columns == out.columns,
+            "a product's sizes must agree");
+    require_device(workspace, workspace_bytes);
+    enqueue(stream, std::bind(gemm, *(const float *)alpha, left, right,
+                              is_faulty("cublasLt") ? 0 : *(const float *)beta,
+                              operand_of(c, c_layout, CUBLAS_OP_N), out));
+    return CUBLAS_STATUS_SUCCESS;
 }

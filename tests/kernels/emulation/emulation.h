@@ -176,6 +176,32 @@ cublasStatus_t cublasGemmStridedBatchedEx(
     const void *beta, void *c, cudaDataType c_type, int c_stride, long long c_size, int batch,
     cublasComputeType_t arithmetic, cublasGemmAlgo_t algorithm);
 
+using cublasLtHandle_t = cublasHandle_t;
+enum cublasLtMatmulDescAttributes_t { CUBLASLT_MATMUL_DESC_TRANSA, CUBLASLT_MATMUL_DESC_TRANSB };
+using cublasLtMatmulDesc_t = struct cublasLtMatmulDescOpaque_t *;
+using cublasLtMatrixLayout_t = struct cublasLtMatrixLayoutOpaque_t *;
+struct cublasLtMatmulDescOpaque_t {
+    cublasOperation_t operations[2];
+};
+struct cublasLtMatrixLayoutOpaque_t {
+    cudaDataType type;
+    size_t rows, columns, stride;
+};
+
+cublasStatus_t cublasLtMatmulDescInit(cublasLtMatmulDesc_t how, cublasComputeType_t arithmetic,
+                                      cudaDataType scale);
+cublasStatus_t cublasLtMatmulDescSetAttribute(cublasLtMatmulDesc_t how,
+                                              cublasLtMatmulDescAttributes_t attribute,
+                                              const void *value, size_t bytes);
+cublasStatus_t cublasLtMatrixLayoutInit(cublasLtMatrixLayout_t layout, cudaDataType type,
+                                        size_t rows, size_t columns, size_t stride);
+cublasStatus_t cublasLtMatmul(cublasLtHandle_t handle, cublasLtMatmulDesc_t how, const void *alpha,
+                              const void *a, cublasLtMatrixLayout_t a_layout, const void *b,
+                              cublasLtMatrixLayout_t b_layout, const void *beta, const void *c,
+                              cublasLtMatrixLayout_t c_layout, void *d,
+                              cublasLtMatrixLayout_t d_layout, const void *algorithm,
+                              void *workspace, size_t workspace_bytes, cudaStream_t stream);
+
 // nccl.cpp
 #define NCCL_MAJOR 2
 enum ncclResult_t { ncclSuccess, ncclInvalidArgument };
