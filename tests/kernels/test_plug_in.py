@@ -1,5 +1,6 @@
 """Runs the CUDA back end's sources on the CPU, and inspects the real plug-in where it is built."""
 
+import math
 import os
 import subprocess
 
@@ -11,13 +12,13 @@ EMULATED = PROGRAMS / "libpsi-emulated.so"
 PLUG_IN = BUILD / "lib/psi/libpsi-cuda.so"
 CASES = [
     (program, case)
-    for program in ("test_known", "test_agreement", "test_failure")
+    for program in ("test_known", "test_agreement", "test_training", "test_failure")
     for case in run("{} --list", PROGRAMS / program).decode().split()
 ]
 
 
-def with_plug_in(plug_in, program, *arguments, table="cuda"):
-    environment = {**os.environ, "PSI_TEST_CUDA": str(plug_in), "PSI_KERNELS": table}
+def with_plug_in(plug_in, program, *arguments, table="cuda", **variables):
+    environment = {**os.environ, "PSI_TEST_CUDA": str(plug_in), "PSI_KERNELS": table, **variables}
     return subprocess.run(
         [PROGRAMS / program, *arguments], capture_output=True, text=True, env=environment
     )
@@ -27,6 +28,45 @@ def with_plug_in(plug_in, program, *arguments, table="cuda"):
 def test_emulated(program, case):
     result = with_plug_in(EMULATED, program, case)
     assert result.returncode == 0, result.stdout + result.stderr
+    assert "warning" not in result.stderr
+
+
+@pytest.mark.parametrize("case", ["attend", "attend_backward"])
+def test_attention_without_wgmma(case):
+    variables = {"PSI_CUDA_WGMMA": "0", "PSI_EMULATED_FAULT": "wgmma"}
+    result = with_plug_in(EMULATED, "test_training", case, **variables)
+    assert (result.returncode, result.stderr) == (0, "")
+
+
+def test_faulty_wgmma_gives_way_with_a_warning():
+    result = with_plug_in(EMULATED, "test_training", "attend", PSI_EMULATED_FAULT="wgmma")
+    assert result.returncode == 0, result.stdout + result.stderr
+    assert "using mma.sync" in result.stderr
+
+
+def test_products_go_on_where_cublaslt_declines():
+    result = with_plug_in(EMULATED, "test_training", "product", PSI_EMULATED_FAULT="refusal")
+    assert result.returncode == 0, result.stdout + result.stderr
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [
+        ("mma", "CUDA is not usable: checking the GPU: the tensor cores gave a wrong product"),
+        ("ldmatrix", "CUDA is not usable: checking the GPU: attention gave a wrong answer"),
+        ("cublas", "CUDA is not usable: checking the GPU: cuBLAS gave a wrong product"),
+        ("cublasLt", "cuda: checking the GPU: cuBLAS gave a wrong product"),
+    ],
+)
+def test_faulty_gpu_gives_a_cause_and_no_result(fault, cause):
+    result = with_plug_in(EMULATED, "test_training", "product", PSI_EMULATED_FAULT=fault)
+    assert (result.returncode, result.stdout, result.stderr) == (1, "", cause + "\n")
+
+
+def test_timed_training_starts_from_an_even_guess_and_learns():
+    words = with_plug_in("", "time_training", "tiny", table="portable").stdout.split()
+    assert float(words[-3]) == pytest.approx(math.log(4096), abs=1e-3)
+    assert float(words[-1]) < 7.5
 
 
 def test_named_plug_in_is_among_the_tables():

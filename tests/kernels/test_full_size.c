@@ -1,0 +1,18 @@
+// Attention over long sequences, with a GPU full of blocks, where races have their best chance.
+// It takes too long for a CPU, so it runs only where $PSI_KERNELS leaves a plug-in as the one
+// table.
+#include "tests/kernels/agree.h"
+
+static Shape draw_long(Random *random, int round)
+{
+    (void)random;
+    return (Shape){3000, 1024, .head_size = round ? 128 : 64, .spread = 4, .sequences = 2};
+}
+
+TEST(attention_at_full_size)
+{
+    if (table_is_cpu(tables_to_test()[0]))
+        return;
+    check_case(case_train_attend, draw_long, 2);
+    check_case(case_attend_backward, draw_long, 2);
+}
