@@ -1,0 +1,167 @@
+#include "lib/probe/depth.h"
+
+#include "lib/probe/cut.h"
+#include "lib/probe/script.h"
+#include "lib/probe/trace.h"
+
+#include <math.h>
+
+static const float LEAST_PARALLAX = 1e-3F; // of the side; what moves less, or the wrong way, is far
+
+typedef struct {
+    const Prober *prober;
+    const DepthSettings *settings;
+    const float *image;
+    const uint8_t *all;
+    float *parallax; // [grid][grid]: the mean move against the camera's, in model pixels
+} Survey;
+
+int depth_open(Prober *prober, const DepthSettings *settings, Engine *engine, Tokenizer *tokenizer)
+{
+    *prober = (Prober){engine};
+    NEED(prober->rgb = tokenizer_get(tokenizer, "rgb", 3));
+    if (!(prober->camera = tokenizer_get(tokenizer, "camera", 0)))
+        return FAIL_IN("depth comes from camera moves");
+    if (settings->via != VIA_TRACERS && !(prober->flow = tokenizer_get(tokenizer, "flow", 2)))
+        return FAIL_IN("only psi-depth --via tracers does without flow tokens");
+    const Modality *camera = prober->camera->modality;
+    if (camera->codes != POSE_VALUES)
+        return FAIL("the model's camera does not have %d values", POSE_VALUES);
+    double range = fmin(fabs(camera->range[0]), fabs(camera->range[1]));
+    if (settings->baseline > range)
+        return FAIL("a baseline of %g is past the model's range of %g", settings->baseline, range);
+    return 0;
+}
+
+static Point heading(const DepthSettings *settings, int direction)
+{
+    return star_move((Star){settings->directions, 1}, direction);
+}
+
+static int write_move(const Survey *survey, Script *script, int direction)
+{
+    const Prober *prober = survey->prober;
+    const DepthSettings *settings = survey->settings;
+    Point way = heading(settings, direction);
+    float pose[POSE_VALUES] = {way.x * settings->baseline, way.y * settings->baseline};
+    TRY(script_camera(script, prober->camera, 0, pose));
+    if (settings->via != VIA_FLOW)
+        return script_ask(script, (Sheet){prober->rgb, 1, survey->all});
+    return script_ask_means(script, (Sheet){prober->flow, 0, survey->all},
+                            sample_pace(&settings->sampling, false));
+}
+
+// Has the model state the flow to each generated view, in one more pass.
+static int ask_flow_of_views(const Survey *survey, const Script *opening, Script *scripts)
+{
+    Pace at_once = {{.top_p = 1}};
+    for (Script *script = scripts; script < scripts + survey->settings->directions; script++) {
+        script_settle(script);
+        TRY(script_ask_means(script, (Sheet){survey->prober->flow, 0, survey->all}, at_once));
+    }
+    return scripts_play(survey->prober->engine, opening, scripts, survey->settings->directions,
+                        at_once);
+}
+
+static int read_flow(const Survey *survey, const Script *script, Point *moves)
+{
+    int patches = config_patches(survey->prober->rgb->config);
+    Summary *summaries = ARENA_NEW(script->arena, Summary, patches);
+    NEED(summaries);
+    script_summaries(script, (Sheet){survey->prober->flow}, summaries);
+    for (int i = 0; i < patches; i++)
+        moves[i] = (Point){summaries[i].mean[MEAN_FLOW_X], summaries[i].mean[MEAN_FLOW_Y]};
+    return 0;
+}
+
+static int trace_view(const Survey *survey, const Script *script, Point *moves)
+{
+    Quantizer *rgb = survey->prober->rgb;
+    int side = config_side(rgb->config);
+    int patches = config_patches(rgb->config);
+    TraceSettings settings;
+    TRY(options_preset((Option[]){TRACE_OPTIONS(&settings), {0}}));
+    settings.zooms = 0; // a generated view has no finer detail to find
+    float *view = ARENA_NEW(script->arena, float, (size_t)side *side * 3);
+    Trace *traces = ARENA_NEW(script->arena, Trace, patches);
+    NEED(view && traces);
+    TRY(script_decode(script, (Sheet){rgb, 1}, view));
+    for (int i = 0; i < patches; i++)
+        traces[i].from = traces[i].to = patch_centre(rgb->config, i);
+    TRY(trace_points(survey->prober->engine, rgb, &settings, script->rollout.random,
+                     (Picture){survey->image, F32, side, side, 3},
+                     (Picture){view, F32, side, side, 3}, traces, patches));
+    for (int i = 0; i < patches; i++)
+        moves[i] = (Point){traces[i].to.x - traces[i].from.x, traces[i].to.y - traces[i].from.y};
+    return 0;
+}
+
+// What objects may do on their own cancels between opposite moves.
+static int add_parallax(const Survey *survey, const Script *script, int direction)
+{
+    const DepthSettings *settings = survey->settings;
+    int patches = config_patches(survey->prober->rgb->config);
+    Point *moves = ARENA_NEW(script->arena, Point, patches);
+    NEED(moves);
+    TRY((settings->via == VIA_TRACERS ? trace_view : read_flow)(survey, script, moves));
+    for (int i = 0; i < patches; i++)
+        survey->parallax[i] -= agreement(moves[i], heading(settings, direction)) /
+                               (settings->directions * settings->sampling.samples);
+    return 0;
+}
+
+static int take_sample(const Survey *survey, Random random)
+{
+    const DepthSettings *settings = survey->settings;
+    SCRATCH(arena);
+    Script opening = script_new(&arena, random);
+    Script *scripts = ARENA_NEW(&arena, Script, settings->directions);
+    NEED(scripts);
+    TRY(script_give(&opening, (Sheet){survey->prober->rgb, 0, survey->all}, survey->image));
+    for (int i = 0; i < settings->directions; i++) {
+        scripts[i] = script_new(&arena, random_branch(random, i + 1));
+        TRY(write_move(survey, &scripts[i], i));
+    }
+    TRY(scripts_play(survey->prober->engine, &opening, scripts, settings->directions,
+                     sample_pace(&settings->sampling, settings->via != VIA_FLOW)));
+    if (settings->via == VIA_VIEWS)
+        TRY(ask_flow_of_views(survey, &opening, scripts));
+    for (int i = 0; i < settings->directions; i++)
+        TRY(add_parallax(survey, &scripts[i], i));
+    return 0;
+}
+
+// Parallax, unlike depth, is linear across a plane, so it is what gets enlarged.
+static int enlarge(const Survey *survey, Framing framing, Picture picture, float *depth)
+{
+    SCRATCH(arena);
+    Evidence evidence = {framing, ARENA_NEW(&arena, float, (size_t)framing.side *framing.side)};
+    NEED(evidence.scores);
+    TRY(evidence_add(&evidence, framing, survey->parallax, survey->prober->rgb->config->grid,
+                     1.0F / framing.side));
+    if (!survey->settings->coarse)
+        TRY(evidence_sharpen(&evidence, picture));
+    TRY(framing_enlarge(framing, evidence.scores, framing.side, depth));
+    // This takes the focal length to be the square's side.
+    for (size_t i = 0; i < (size_t)picture.height * picture.width; i++)
+        depth[i] = (float)survey->settings->baseline / fmaxf(depth[i], LEAST_PARALLAX);
+    return 0;
+}
+
+int depth_estimate(const Prober *prober, const DepthSettings *settings, uint64_t seed,
+                   Picture picture, float *depth)
+{
+    const Config *config = prober->rgb->config;
+    int side = config_side(config);
+    // The picture is stretched to the square: padding would look like more floor and wall.
+    View view = {{(float)side / picture.width, (float)side / picture.height}};
+    Framing framing = {picture.height, picture.width, view, side};
+    SCRATCH(arena);
+    Survey survey = {prober, settings, framing_look(&arena, framing, picture),
+                     patches_inside(&arena, config, framing),
+                     ARENA_NEW(&arena, float, config_patches(config))};
+    NEED(survey.image && survey.all && survey.parallax);
+    for (int i = 0; i < settings->sampling.samples; i++)
+        TRY(take_sample(&survey, random_branch(random_for(seed, "depth"), i)));
+    return enlarge(&survey, framing, picture, depth);
+}

@@ -1,0 +1,58 @@
+#include "lib/cli/model_options.h"
+#include "lib/probe/depth.h"
+
+static ModelOptions model_options;
+static DepthSettings settings = {.sampling.sequential = -1};
+
+static const Option OPTIONS[] = {
+    DEPTH_OPTIONS(&settings),
+    MODEL_OPTIONS(&model_options),
+    {0},
+};
+
+static Model model;
+static Tokenizer tokenizer = {&model};
+static Engine *engine;
+static Prober prober;
+
+static int begin(Run *run)
+{
+    (void)run;
+    TRY(model_start(&model, &model_options));
+    NEED(engine = engine_open(&model));
+    return depth_open(&prober, &settings, engine, &tokenizer);
+}
+
+static int each(Run *run, Record *record)
+{
+    (void)run;
+    const Array *frames = record_frames(record);
+    NEED(frames);
+    Picture picture = picture_of(frames, 0);
+    float *depth = record_add_array(record, "depth", F32, SHAPE(picture.height, picture.width));
+    NEED(depth);
+    TRY(record_set(record, "depth.estimated", BOOL_VALUE(true)));
+    return depth_estimate(&prober, &settings, model_options.seed, picture, depth);
+}
+
+static void release(void)
+{
+    engine_close(&engine);
+    tokenizer_close(&tokenizer);
+    model_close(&model);
+}
+
+static const Tool TOOL = {
+    .name = "psi-depth",
+    .summary = "Estimate a picture's depth from how it would shift if the camera moved.",
+    .options = OPTIONS,
+    .first_parts_only = true,
+    .begin = begin,
+    .each = each,
+    .release = release,
+};
+
+int main(int argc, char **argv)
+{
+    return tool_main(&TOOL, argc, argv);
+}
