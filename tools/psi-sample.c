@@ -7,16 +7,7 @@ static SampleSettings settings = {.sequential = -1};
 static const Option OPTIONS[] = {
     {"samples", OPTION_INT, &settings.samples, "N", "1", "samples to draw for each poke", 1, 65536,
      'n'},
-    {"temperature", OPTION_FLOAT, &settings.temperature, "T", "0.6",
-     "divides the logits; 0 takes the likeliest code", 0, 100, 't'},
-    {"top-k", OPTION_INT, &settings.top_k, "K", "0", "draw from the K likeliest codes; 0 keeps all",
-     0, 65536},
-    {"top-p", OPTION_FLOAT, &settings.top_p, "P", "1",
-     "draw from the likeliest codes that together have this probability", 0.0001, 1},
-    {"sequential", OPTION_INT, &settings.sequential, "N", NULL,
-     "sample the first N asked patches of each term one by one", 0, LIMIT_SEQUENCE_PATCHES},
-    {"parallel", OPTION_INT, &settings.parallel, "N", NULL,
-     "sample the other patches N at a time, and not all at once", 1, LIMIT_SEQUENCE_PATCHES},
+    PACE_OPTIONS(&settings),
     {"certain", OPTION_FLOAT, &settings.certain, "NATS", NULL,
      "in place of those two, sample together the patches whose entropy is under this, and "
      "otherwise the most uncertain one alone",

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "lib/probe/stage.h"
-#include "lib/prompt/pace.h"
+#include "lib/prompt/sample.h"
 
 // How the parallax is read: from flow tokens, or from a generated view and then either flow tokens
 // or KL tracing between the two views.

@@ -171,11 +171,11 @@ static int add_motion(Job *job, Record *record, int total)
 }
 
 // Flow alone is mostly asked for its statistics, which one parallel pass gives.
-static Pace choose_pace(const SampleSettings *settings, bool flow_alone)
+Pace sample_pace(const SampleSettings *settings, bool one_by_one)
 {
     int sequential = settings->sequential;
     if (sequential < 0)
-        sequential = flow_alone || settings->parallel ? 0 : INT_MAX;
+        sequential = one_by_one && !settings->parallel ? INT_MAX : 0;
     return (Pace){{(float)settings->temperature, settings->top_k, (float)settings->top_p},
                   sequential,
                   settings->parallel,
@@ -205,6 +205,6 @@ int sample_record(Engine *engine, Tokenizer *tokenizer, const SampleSettings *se
     int total = job.prompt.points * job.prompt.pokes * job.samples;
     if (!total)
         return 0;
-    TRY(run_all(&job, total, choose_pace(settings, job.flow_alone)));
+    TRY(run_all(&job, total, sample_pace(settings, !job.flow_alone)));
     return job.response ? add_motion(&job, record, total) : 0;
 }
