@@ -17,5 +17,6 @@ include mk/mpi.mk
 include mk/check.mk
 include mk/bench.mk
 include mk/demo.mk
+include mk/lint.mk
 include mk/install.mk
 endif

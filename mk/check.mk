@@ -1,4 +1,4 @@
-# Tests, linters, benchmarks and the generated parts of the manual.
+# Tests, and the generated parts of the manual.
 PYTHON ?= /usr/bin/python3
 
 TEST_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/*/test_*.c))
