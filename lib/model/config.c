@@ -163,8 +163,11 @@ int config_parse(Config *config, const char *json)
     config->modality_count = (int)json_array_size(list);
     if (config->modality_count < 1 || config->modality_count > MOST_MODALITIES)
         return FAIL("'modalities' must list 1 to %d of them", MOST_MODALITIES);
-    for (int i = 0; i < config->modality_count; i++)
+    for (int i = 0; i < config->modality_count; i++) {
         TRY(read_modality(&config->modalities[i], json_array_get(list, i), config->frames));
+        if (config_modality(config, config->modalities[i].name) != i)
+            return FAIL("two modalities are named '%s'", config->modalities[i].name);
+    }
     return 0;
 }
 

@@ -1,0 +1,93 @@
+#include "lib/bundle/bundle.h"
+#include "lib/cli/tool.h"
+#include "lib/model/preset.h"
+
+#include <jansson.h>
+
+static bool json, assemble, export;
+static int preset = -1;
+static uint64_t seed;
+
+static const Option OPTIONS[] = {
+    {"json", OPTION_FLAG, &json, .help = "show the model as one line of JSON"},
+    {"assemble", OPTION_FLAG, &assemble,
+     .help = "write a model with the files' quantizers and an untrained transformer"},
+    {"preset", OPTION_CHOICE, &preset, PRESET_CHOICES, NULL,
+     "that transformer's sizes; if not given, those that the first file states"},
+    SEED_OPTION(&seed),
+    {"export", OPTION_FLAG, &export,
+     .help = "write a model or checkpoint small, with int8 weights and no training state"},
+    {0},
+};
+
+static Arena arena;
+static Model *models;
+static int model_count;
+
+static int check(Run *run)
+{
+    if (json + assemble + export > 1)
+        return FAIL("give only one of --json, --assemble and --export");
+    if (!assemble && (preset >= 0 || run->operand_count > 1))
+        return FAIL("only --assemble takes --preset or several files");
+    return 0;
+}
+
+static int begin(Run *run)
+{
+    int count = run->operand_count ? run->operand_count : 1;
+    NEED(models = ARENA_NEW(&arena, Model, count));
+    model_count = count;
+    for (int i = 0; i < count; i++)
+        TRY(model_open(&models[i], run->operand_count ? run->operands[i] : NULL, kernels_cpu()[0]));
+    return 0;
+}
+
+static int show(const char *path)
+{
+    json_auto_t *description = bundle_describe(models);
+    NEED(description);
+    const char *line = json_text(&arena, description, 0);
+    NEED(line);
+    SCOPED(output_discard) Output output = {0};
+    TRY(output_open(&output, path, false));
+    if (json)
+        fprintf(output.file, "%s\n", line);
+    else
+        TRY(bundle_print(&output, models, description));
+    return output_commit(&output);
+}
+
+static int produce(Run *run)
+{
+    if (!assemble && !export)
+        return show(run->output_path);
+    SCOPED(tensor_list_free) TensorList list = {0};
+    TRY(assemble ? bundle_assemble(&list, models, model_count, preset, seed)
+                 : bundle_export(&list, models));
+    return tensor_list_write(&list, run->output_path);
+}
+
+static void release(void)
+{
+    for (int i = 0; i < model_count; i++)
+        model_close(&models[i]);
+    arena_free(&arena);
+}
+
+static const Tool TOOL = {
+    .name = "psi-model",
+    .summary = "Show a model, assemble one from quantizers, or export one small.",
+    .operands = "[MODEL...]",
+    .kind = TOOL_SOLO,
+    .options = OPTIONS,
+    .check = check,
+    .begin = begin,
+    .produce = produce,
+    .release = release,
+};
+
+int main(int argc, char **argv)
+{
+    return tool_main(&TOOL, argc, argv);
+}
