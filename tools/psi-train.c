@@ -1,12 +1,17 @@
 #include "lib/loop/trainer.h"
 
 #include <limits.h>
+#include <string.h>
 
 static Settings s = UNSET_SETTINGS;
 
 static const Option OPTIONS[] = {
+    {"quantizer", OPTION_TEXT, (void *)&s.quantizer, "MODALITY", NULL,
+     "train the quantizer of rgb, flow or another grid, in place of a transformer"},
+    {"field", OPTION_TEXT, (void *)&s.field, "NAME", NULL,
+     "the field that it learns from; if not given, frames for rgb, or else the modality's name"},
     {"preset", OPTION_CHOICE, &s.preset, PRESET_CHOICES, NULL,
-     "the size of a new transformer; if not given, that of --model"},
+     "the size of a new transformer or quantizer; if not given, that of --model"},
     {"init", OPTION_PATH, (void *)&s.init, "FILE", NULL, "fine-tune this model"},
     {"resume", OPTION_FLAG, &s.resume, .help = "continue the run in DIR, or begin it"},
     {"branch", OPTION_PATH, (void *)&s.branch, "FILE", NULL,
@@ -30,14 +35,14 @@ static const Option OPTIONS[] = {
     {"decay", OPTION_FLOAT, &s.schedule.decay, "SHARE", "0.4",
      "the last part of the run, in which the rate falls to zero", 0, 1},
     {"optimizer", OPTION_CHOICE, &s.optimizer, OPTIMIZER_CHOICES, NULL,
-     "the rule for hidden matrices, muon for a transformer if not given; the rest takes AdamW"},
+     "the rule for hidden matrices, muon if not given; the rest takes AdamW"},
     {"rate", OPTION_FLOAT, &s.rate, "R", NULL,
      "peak learning rate of those matrices, which the other rates follow", 1e-12, 1e30},
     {"weight-decay", OPTION_FLOAT, &s.weight_decay, "F", "1", "factor on the usual weight decays",
      0, 1000},
     {"clip", OPTION_FLOAT, &s.clip, "NORM", "1", "limit on the gradient's norm; 0 for none", 0,
      1e9},
-    {"batch", OPTION_INT, &s.batch, "N", NULL, "sequences in a step, over all ranks", 1, 1 << 20},
+    {"batch", OPTION_INT, &s.batch, "N", NULL, "sequences or pictures in a step, over all ranks", 1, 1 << 20},
     {"micro-batch", OPTION_INT, &s.micro_batch, "N", NULL,
      "most sequences in one pass; if not given, as many as fit and help", 1, 1 << 12},
     {"recompute", OPTION_FLAG, &s.recompute,
@@ -78,6 +83,22 @@ static int check_start(void)
     return 0;
 }
 
+static int check_quantizer(const Option *options)
+{
+    static const char *const FOR_TRANSFORMERS[] = {"layout",
+                                                   "frames",
+                                                   "context",
+                                                   "decoy",
+                                                   "recompute",
+                                                   "first-code-weight",
+                                                   "first-frame-weight"};
+    for (const Option *option = options; s.quantizer && option->type; option++)
+        for (size_t i = 0; option->given && i < COUNT_OF(FOR_TRANSFORMERS); i++)
+            if (!strcmp(option->name, FOR_TRANSFORMERS[i]))
+                return FAIL("--%s does not go with --quantizer", option->name);
+    return s.field && !s.quantizer ? FAIL("--field needs --quantizer") : 0;
+}
+
 static int check(Run *run)
 {
     Mix mix;
@@ -92,6 +113,7 @@ static int check(Run *run)
     Supply validation = {(int)s.validation.count, (char *const *)s.validation.items};
     if (s.validation.count && !supply_is_shards(&validation, NULL))
         return FAIL("--validate must name a regular file, since it is read again and again");
+    TRY(check_quantizer(run->options));
     return check_start();
 }
 
@@ -107,7 +129,7 @@ static void release(void)
 
 static const Tool TOOL = {
     .name = "psi-train",
-    .summary = "Train a world model on a stream or on token shards.",
+    .summary = "Train a world model or a quantizer, on a stream or on shards.",
     .kind = TOOL_SOLO,
     .output_name = "DIR",
     .output_help = "the run's directory",

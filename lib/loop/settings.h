@@ -18,6 +18,7 @@ typedef struct {
     int optimizer; // an OptimizerKind
     double rate, weight_decay, clip;
 
+    const char *quantizer, *field;
     WorldSettings world;
     double shuffle; // MiB
     Texts validation;

@@ -1,5 +1,6 @@
 #include "lib/loop/trainer.h"
 
+#include "lib/loop/quantizer_course.h"
 #include "lib/train/join.h"
 
 #include <jansson.h>
@@ -50,8 +51,12 @@ static Course *open_course(const Trainer *trainer, const Kernels *kernels)
 {
     const Settings *settings = trainer->settings;
     Config config = trainer->model.config;
-    if (settings->dry_run && is_fresh(trainer) && settings->preset >= 0 && !settings->model.path)
+    bool own_codes = settings->quantizer || (settings->dry_run && !settings->model.path);
+    if (own_codes && is_fresh(trainer) && settings->preset >= 0)
         config = preset_config(settings->preset);
+    if (settings->quantizer)
+        return quantizer_course(&config, &trainer->model, kernels, settings->quantizer,
+                                settings->field);
     if (is_fresh(trainer))
         config = world_shape(&config, settings->preset, settings->world.syllabus.frames);
     return world_course(&config, settings->dry_run ? NULL : &trainer->model, kernels,
