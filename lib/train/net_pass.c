@@ -3,14 +3,6 @@
 #include "kernels/number.h"
 #include "lib/train/linear.h"
 
-void *claim(Claims *claims, size_t bytes)
-{
-    claims->bytes += bytes;
-    void *memory = claims->device && !claims->failed ? device_new(claims->device, bytes) : NULL;
-    claims->failed |= claims->device && !memory;
-    return memory;
-}
-
 int net_pass_list(NetPass *net, Parameters *parameters, Arena *arena)
 {
     net->parameters = parameters;

@@ -3,16 +3,8 @@
 
 #include "kernels/train.h"
 #include "lib/token/net.h"
+#include "lib/train/claims.h"
 #include "lib/train/parameters.h"
-
-// Memory for a batch. With no device it is only counted, so that a dry run is exact.
-typedef struct {
-    Device *device;
-    size_t bytes;
-    bool failed;
-} Claims;
-
-void *claim(Claims *claims, size_t bytes);
 
 typedef struct {
     NetLayer shape;
