@@ -1,5 +1,7 @@
 #include "lib/draw/board.h"
 
+#include "lib/draw/sheet.h"
+
 #include <math.h>
 
 static const double SHRINK_STEP = 0.99;
@@ -17,7 +19,7 @@ static bool show_if_present(BoardStyle *style, const Record *record, const char 
 // The first panel always shows the picture itself.
 static void choose_results(BoardStyle *style, const Record *record)
 {
-    show_if_present(style, record, "tracks");
+    bool tracks = show_if_present(style, record, "tracks");
     bool segments = show_if_present(style, record, "segments");
     // Pokes and their flow are then only the working that led to the segments.
     bool futures = !segments || record_find(record, "futures");
@@ -27,7 +29,8 @@ static void choose_results(BoardStyle *style, const Record *record)
         style->fields[style->count++] = "frames";
     show_if_present(style, record, "flow");
     show_if_present(style, record, "depth");
-    show_if_present(style, record, "motion");
+    if (!tracks && !segments && !record_find(record, "futures")) // beside those, a by-product
+        show_if_present(style, record, "motion");
     if (futures) {
         show_if_present(style, record, "futures.flow");
         show_if_present(style, record, "futures");
@@ -45,10 +48,10 @@ static int count_futures(Board *board)
         const Panel *panel = &board->panels[i];
         if (panel->kind->timing != TIMING_FUTURE)
             continue;
-        if (board->shot.futures && board->shot.futures != panel->array->shape[0])
+        if (board->shot.futures && board->shot.futures != panel->futures)
             return FAIL("field '%s' has %d futures, but another has %d", panel->field,
-                        panel->array->shape[0], board->shot.futures);
-        board->shot.futures = panel->array->shape[0];
+                        panel->futures, board->shot.futures);
+        board->shot.futures = panel->futures;
     }
     return 0;
 }
@@ -79,7 +82,7 @@ static int lay_out(Board *board)
     for (int i = 0; i < board->style.count; i++) {
         Panel *panel = &board->panels[i];
         bool spread = board->style.still && panel->kind->timing == TIMING_FUTURE;
-        panel->columns = spread ? panel->length - 1 : 1;
+        panel->columns = spread ? (int)fmin(panel->length - 1, STRIP_FRAMES) : 1;
         columns += panel->columns;
     }
     size_panels(board, columns, rows);
@@ -183,8 +186,10 @@ static int draw_panel(Board *board, Panel *panel, int column, int frame)
         frame = panel->length - 1;
     else if (still && timing == TIMING_FUTURE)
         frame = 1;
+    // Several columns run evenly from a future's first frame to its last.
+    double step = panel->columns > 1 ? (panel->length - 2.0) / (panel->columns - 1) : 0;
     for (int i = 0; i < panel->columns; i++)
-        TRY(draw_column(board, panel, column + i, frame + i));
+        TRY(draw_column(board, panel, column + i, frame + (int)round(i * step)));
     return 0;
 }
 

@@ -1,5 +1,7 @@
 #include "lib/draw/panel.h"
 
+#include "lib/draw/patches.h"
+
 #include <string.h>
 
 static const char *last_word(const char *field)
@@ -181,6 +183,7 @@ static int load_futures(Panel *panel, const Record *record)
     const Array *array = record_array(record, panel->field, flow ? F32 : U8,
                                       SHAPE(ANY, ANY, ANY, ANY, flow ? 2 : 3));
     TRY(take_pictures(panel, array, 1));
+    panel->futures = array->shape[0];
     panel->length++; // the real frame comes first
     return 0;
 }
@@ -194,6 +197,27 @@ static int draw_futures(Panel *panel, const Shot *shot, Image image)
     return shot->frame ? draw_colours(panel->array, index, image) : shot_draw_frame(shot, 0, image);
 }
 
+static int load_patches(Panel *panel, const Record *record)
+{
+    if (panel->futures) // a later part's are never drawn
+        return 0;
+    const Array *array = patches_load(panel->arena, record, panel->field, panel->kind->is_flow);
+    TRY(take_pictures(panel, array, 0));
+    panel->futures = array->shape[0] * array->shape[1] * array->shape[2];
+    panel->length = 2; // as a future of one frame
+    panel->range = map_range(array);
+    return 0;
+}
+
+static int draw_patches(Panel *panel, const Shot *shot, Image image)
+{
+    SCRATCH(scratch);
+    Array map;
+    TRY(patches_enlarge(&scratch, panel->record, panel->array, shot->future, image, &map));
+    return panel->kind->is_flow ? map_flow(image, &map, 0, shot->flow_reach)
+                                : map_heat(image, &map, 0, panel->range);
+}
+
 static const PanelKind FRAMES = {TIMING_CLIP, false, load_frames, draw_frames};
 static const PanelKind FLOW = {TIMING_CLIP, true, load_flow, draw_flow};
 static const PanelKind HEAT = {TIMING_FIRST, false, load_heat, draw_heat};
@@ -203,6 +227,8 @@ static const PanelKind SEGMENTS = {TIMING_FIRST, false, load_segments, draw_segm
 static const PanelKind POKES = {TIMING_POKE, false, load_pokes, draw_pokes};
 static const PanelKind FUTURES = {TIMING_FUTURE, false, load_futures, draw_futures};
 static const PanelKind FUTURE_FLOW = {TIMING_FUTURE, true, load_futures, draw_futures};
+static const PanelKind PATCH_HEAT = {TIMING_FUTURE, false, load_patches, draw_patches};
+static const PanelKind PATCH_FLOW = {TIMING_FUTURE, true, load_patches, draw_patches};
 
 static const PanelKind *kind_by_name(const char *name)
 {
@@ -217,7 +243,7 @@ static const PanelKind *kind_by_name(const char *name)
     return NULL;
 }
 
-static const PanelKind *kind_by_shape(const Array *array)
+static const PanelKind *kind_by_shape(const char *name, const Array *array)
 {
     switch (array->rank) {
     case 2:
@@ -227,7 +253,12 @@ static const PanelKind *kind_by_shape(const Array *array)
     case 4:
         return array->dtype == U8 ? &FRAMES : &FLOW;
     case 5:
-        return array->dtype == U8 ? &FUTURES : &FUTURE_FLOW;
+        if (array->dtype == U8)
+            return &FUTURES;
+        return array->shape[3] != array->shape[4] || !strcmp(name, "flow") ? &FUTURE_FLOW
+                                                                           : &PATCH_HEAT;
+    case 6:
+        return &PATCH_FLOW;
     default:
         return NULL;
     }
@@ -240,12 +271,13 @@ int panel_open(Panel *panel, Arena *arena, const Record *record, const char *fie
         return FAIL("no field '%s'", field);
     *panel = (Panel){.kind = kind_by_name(last_word(field)), .field = field, .arena = arena};
     if (!panel->kind && value->type == VALUE_ARRAY)
-        panel->kind = kind_by_shape(&value->array);
+        panel->kind = kind_by_shape(last_word(field), &value->array);
     return panel->kind ? 0 : FAIL("field '%s' is not something to draw; try psi-dump", field);
 }
 
 int panel_load(Panel *panel, const Record *record)
 {
+    panel->record = record;
     panel->array = panel->companion = NULL;
     panel->length = 1;
     return record_find(record, panel->field) ? panel->kind->load(panel, record) : 0;

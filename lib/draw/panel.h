@@ -37,8 +37,10 @@ struct Panel {
     const char *field;
     Arena *arena; // lasts as long as the clip
     int columns;  // a still picture sets a future's frames side by side
+    int futures;  // how many it has, with TIMING_FUTURE
 
     // Of the current part. `array` is NULL when a later part lacks the field.
+    const Record *record;
     const Array *array;
     const Array *companion; // the visibility of tracks or the points of segments, if any
     int length;             // frames that it has to show

@@ -5,7 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const double SLIDE_SECONDS = 0.5;    // for single pictures and futures
+static const double SLIDE_SECONDS = 0.5;    // for single pictures, and futures of one frame
+static const double ROLLOUT_SECONDS = 0.2;  // for longer futures: the starter's step
 static const double UNTIMED_SECONDS = 0.04; // for a clip that has no times
 static const double LEAST_SECONDS = 1e-4, MOST_SECONDS = 3600;
 
@@ -132,7 +133,9 @@ static int open_board(Render *render, const Record *record)
     if (board->style.count == 1 && !strcmp(board->style.fields[0], "frames"))
         board->style.still = false;
     bool film = board_moves(board) && board->shot.frames->shape[0] > 1;
-    render->seconds = film ? UNTIMED_SECONDS : SLIDE_SECONDS;
+    render->seconds = film                      ? UNTIMED_SECONDS
+                      : board_length(board) > 2 ? ROLLOUT_SECONDS
+                                                : SLIDE_SECONDS;
     return 0;
 }
 

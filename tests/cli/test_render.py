@@ -220,6 +220,51 @@ def test_each_future_has_a_row_with_its_own_poke():
     assert play("a.mp4")[:, -20, -20, 1] == pytest.approx([0, 40], abs=3)
 
 
+def test_long_futures_play_as_a_video_and_thin_out_in_a_picture():
+    levels = list(range(10, 160, 10))
+    record = clip(futures=clip(levels)["frames"][None])
+    write("a.mp4", record, options="--show futures")
+    assert play("a.mp4")[:, 9, 9, 1] == pytest.approx([0, *levels], abs=3)
+    assert sorted(probe("a.mp4")[1]) == pytest.approx(np.arange(16) * 0.2)
+    picture = draw(record, options="--show futures")
+    assert picture[0, :: 64 + GAP, 0].tolist() == levels[::2]
+
+
+@pytest.mark.parametrize(
+    "result",
+    [
+        {"futures": np.zeros((1, 1, 48, 64, 3), "u1")},
+        {"segments": np.zeros((1, 48, 64), "u1")},
+        {"tracks": np.zeros((1, 1, 2), "f4")},
+    ],
+)
+def test_motion_gives_way_to_other_results(result):
+    assert np.array_equal(
+        draw(clip(motion=np.ones((48, 64), "f4"), **result)), draw(clip(**result))
+    )
+
+
+# The picture is shown at half size, 4 pixels down a square of 32. A patch is 8 of its pixels wide.
+FRAMING = {"size": np.int32([48, 64]), "view": np.float32([0.5, 0.5, 0, 4]), "view.side": 32}
+
+
+def test_patch_maps_stand_in_the_models_square():
+    entropy = np.zeros((1, 2, 1, 8, 8), "f4")
+    entropy[0, 0, 0, 1:3, 6:], entropy[0, 1, 0, 5:7, :2] = 4, 2
+    picture = draw({**clip(), **FRAMING, "entropy.rgb1": entropy}, options="--show entropy.rgb1")
+    assert picture.shape == (2 * 48 + GAP, 64, 3)
+    cold, warm, hot = (0, 0, 4), (188, 55, 84), (252, 255, 164)
+    assert [colour(picture, 56, y) for y in (4, 11, 20)] == [hot, hot, cold]
+    assert [colour(picture, 8, y, row=1) for y in (27, 36, 43)] == [cold, warm, warm]
+
+
+def test_patch_flow_is_drawn_in_the_pictures_pixels():
+    response = np.zeros((1, 1, 1, 8, 8, 2), "f4")
+    response[..., :4, 0] = 2
+    picture = draw({**clip(response=response), **FRAMING}, options="--show response --max-flow 8")
+    assert [colour(picture, x, 24) for x in (27, 36)] == [(255, 128, 128), WHITE]
+
+
 def test_too_many_futures_shrink_to_fit():
     picture = draw(clip(width=8, height=400, futures=np.zeros((50, 1, 1, 1, 3), "u1")))
     assert 16000 < len(picture) <= 16384
@@ -269,6 +314,7 @@ REFUSED = {
     "no records": ("-o a.png", []),
     "no field 'frames'": ("-o a.png", [{"key": "a"}]),
     "no field 'depth'": ("--show depth -o a.png", [clip()]),
+    "no field 'view'": ("--show e -o a.png", [clip(e=np.zeros((1, 1, 1, 4, 4), "f4"))]),
     "not something to draw": ("--show key -o a.png", [clip()]),
     "axis 1 should have size 1": ("-o a.mp4", [clip(tracks=np.zeros((1, 2, 2), "f4"))]),
     "axis 1 should have size 48": ("-o a.png", [clip(segments=np.zeros((1, 2, 64), "u1"))]),
