@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-static MetricSettings settings;
+static MetricSettings settings = {.frame = -1};
 static Texts attached;
 static bool tsv, json, shared_keys;
 
@@ -34,9 +34,10 @@ static const Option OPTIONS[] = {
      "depth: divide by the median ratio to the truth, or take it as it is"},
     {"ramp", OPTION_FLOAT, &settings.ramp, "FACTOR", "2",
      "depth: the ramp's depth at the top, over that at the bottom", 0.001, 1000},
-    {"frame", OPTION_INT, &settings.frame, "N", "1",
-     "frames: the frame of the clip that futures begin with", 1, 1 << 20},
-    {"still", OPTION_FLOAT, &settings.still, "LEVELS", "16",
+    {"frame", OPTION_INT, &settings.frame, "N", NULL,
+     "frames: the clip's frame that futures begin with; if not given, the first sampled, or 1", 0,
+     1 << 20},
+    {"still", OPTION_FLOAT, &settings.still, "LEVELS", "32",
      "frames: the most that a cell's colour changes in a still future", 0, 255},
     {0},
 };

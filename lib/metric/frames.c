@@ -3,6 +3,7 @@
 #include "lib/metric/mask.h"
 #include "lib/metric/metric.h"
 #include "lib/metric/ssim.h"
+#include "lib/token/fields.h"
 
 #include <math.h>
 #include <string.h>
@@ -142,14 +143,22 @@ static int add_unedited(Record *record, Picture before)
     return 0;
 }
 
+static int first_sampled(const Record *record)
+{
+    for (int time = 0; time < MOST_FRAMES; time++)
+        if (record_find(record, field_name("sampled", "rgb", time).text))
+            return time;
+    return 1;
+}
+
 static int add_frames(Tally *tally, Record *record)
 {
     const Array *frames = record_frames(record);
     NEED(frames);
-    int first = tally->settings->frame;
+    int first = tally->settings->frame < 0 ? first_sampled(record) : tally->settings->frame;
     if (first > frames->shape[0])
-        return FAIL("--frame %d needs frame %d, which the clip lacks", first, first - 1);
-    Picture before = picture_of(frames, first - 1);
+        return FAIL("futures begin with frame %d, but the clip lacks the one before", first);
+    Picture before = picture_of(frames, first ? first - 1 : 0);
     Array truth;
     TRY(find_truth(record, frames, first, &truth));
     if (tally->settings->baseline == BASELINE_UNEDITED)

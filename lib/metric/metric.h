@@ -27,7 +27,7 @@ typedef struct {
     int side; // to which tracks are scaled; 0 keeps the picture's pixels
     bool last_object;
     int align;
-    int frame;    // the one that futures begin with
+    int frame;    // the one that futures begin with; negative takes it from the record
     double still; // levels of 255
 } MetricSettings;
 
