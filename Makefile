@@ -14,6 +14,7 @@ else
 include mk/build.mk
 include mk/cuda.mk
 include mk/mpi.mk
+include mk/python.mk
 include mk/check.mk
 include mk/bench.mk
 include mk/demo.mk

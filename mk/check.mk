@@ -11,4 +11,4 @@ test: all $(TEST_PROGRAMS)
 	@BUILD=$(BUILD) $(PYTHON) -B -m pytest $(TESTS)
 
 man: $(TOOLS)
-	scripts/update-man $(BUILD)/bin $(wildcard man/*.1)
+	scripts/update-man $(BUILD)/bin $(filter-out man/psi-convert.1,$(wildcard man/*.1))
