@@ -25,11 +25,9 @@ static Job head_of(const Job *all, int task, int thread)
     Job job = *all;
     const Sequences *s = &all->sequences;
     size_t head = task % s->heads, first = s->starts[task / s->heads];
-    size_t at = first * job.width + head * s->head_size, qkv_at = at + 2 * first * job.width;
-    job.qkv += qkv_at;
+    size_t at = first * job.width + head * s->head_size;
     job.out += at;
-    job.d_qkv = job.d_qkv ? job.d_qkv + qkv_at : NULL;
-    job.d_out = job.d_out ? job.d_out + at : NULL;
+    job.qkv += at + 2 * first * job.width;
     job.log_sums += head * s->rows + first;
     job.scratch += thread * job.scratch_bytes;
     job.length = s->starts[task / s->heads + 1] - (int)first;
@@ -247,7 +245,10 @@ INLINE void attend_head_backward(const Job *job, const int size)
 
 static void attend_backward_task(void *context, int task, int thread)
 {
-    Job job = head_of(context, task, thread);
+    const Job *all = context;
+    Job job = head_of(all, task, thread);
+    job.d_qkv += job.qkv - all->qkv;
+    job.d_out += job.out - all->out;
     if (job.sequences.head_size == MOST_HEAD_SIZE)
         attend_head_backward(&job, MOST_HEAD_SIZE);
     else

@@ -77,10 +77,10 @@ static void finish_tile(const Multiplication *p, const float *sums, size_t row, 
 {
     if (p->columns - column < STRIP)
         finish_as(*p, sums, row, rows, column, p->columns - column, p->format);
-    else if (p->format == FORMAT_F32)
-        finish_as(*p, sums, row, rows, column, STRIP, FORMAT_F32);
+    else if (OPERAND_FORMAT == FORMAT_BF16 && p->format == FORMAT_BF16)
+        finish_as(*p, sums, row, rows, column, STRIP, FORMAT_BF16);
     else
-        finish_as(*p, sums, row, rows, column, STRIP, OPERAND_FORMAT);
+        finish_as(*p, sums, row, rows, column, STRIP, FORMAT_F32);
 }
 
 // Multiplies all the block's rows by the strip at `column` within it, which is packed.

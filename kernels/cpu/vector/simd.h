@@ -153,7 +153,7 @@ INLINE Vec operands_widen(const int8_t *from)
 }
 #endif
 
-enum { PAIR = sizeof(float) / sizeof(Operand), ROUGH = PAIR == 2 };
+enum { PAIR = sizeof(int32_t) / sizeof(Operand), ROUGH = PAIR == 2 };
 
 INLINE Vec operands_splat(const Operand *from)
 {

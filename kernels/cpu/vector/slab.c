@@ -11,9 +11,11 @@ static void pack_down(Operand *to, int width, Slab slab)
         int rows = least(PAIR, slab.depth - k), i = 0;
         for (; rows == PAIR && i + LANES <= slab.count; i += LANES)
             vec_store(to + (size_t)i * PAIR, operands_pair(from + i, slab.stride));
-        for (; i < width; i++)
-            for (int r = 0; r < PAIR; r++)
-                to[i * PAIR + r] = i < slab.count && r < rows ? from[r * slab.stride + i] : 0;
+        for (size_t rest = i; rest < (size_t)width; rest += LANES)
+            vec_store(to + rest * PAIR, (Vec){0});
+        for (; i < slab.count; i++)
+            for (int r = 0; r < rows; r++)
+                to[i * PAIR + r] = from[r * slab.stride + i];
     }
 }
 
@@ -45,10 +47,13 @@ INLINE void transpose_square(Operand *to, size_t to_stride, const Operand *from,
 // Rows `first` to `first + LANES - 1`, from `k` on.
 static void transpose_edge(Operand *to, size_t width, Slab slab, size_t first, int k)
 {
-    for (; k < parts_of(slab.depth, PAIR) * PAIR; k++)
-        for (size_t i = first; i < first + LANES; i++)
-            to[(k / PAIR * width + i) * PAIR + k % PAIR] =
-                i < (size_t)slab.count && k < slab.depth ? slab.data[i * slab.stride + k] : 0;
+    for (; k < slab.depth; k++) {
+        Operand *step = to + (k - k % PAIR) * width;
+        if (k % PAIR == 0)
+            vec_store(step + first * PAIR, (Vec){0});
+        for (size_t i = first; i < first + LANES && i < (size_t)slab.count; i++)
+            step[i * PAIR + k % PAIR] = slab.data[i * slab.stride + k];
+    }
 }
 
 static void pack_along(Operand *to, size_t width, Slab slab)
