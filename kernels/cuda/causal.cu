@@ -202,7 +202,6 @@ DEVICE void step_queries(float (&d_queries)[By::SIZE / 8][4], const Notes<2> &no
     FOR_RUN (f, By::STEP / 8)
         FOR_RUN (i, 4)
             weights[f][i] = quick_exp2(weights[f][i] - notes.log_sums[i / 2]);
-    By::template await<1>(weights); // keeps the powers ahead of the next wait
     By::template await<0>(d_scores);
     FOR_RUN (f, By::STEP / 8)
         FOR_RUN (i, 4)
