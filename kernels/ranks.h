@@ -36,7 +36,8 @@ struct Ranks {
 
     // The last call after a success, by all ranks together.
     void (*leave)(void);
-    // The last call after a failure, by any rank, once it has printed the cause and cleaned up.
+    // The last call after a failure, by any rank, once it has printed the cause and before it
+    // frees memory that an exchange may be using.
     // Under a launcher it ends the whole job with status 1 and does not return.
     void (*abort)(void);
 };

@@ -112,6 +112,7 @@ static bool is_busy()
         succeeded(status, "exchanging with other ranks");
         return false;
     }
+    cudaGetLastError(); // the next launch must not report it
     ncclResult_t state = ncclSuccess;
     return succeeded(nccl.CommGetAsyncError(communicator, &state)) && succeeded(state);
 }

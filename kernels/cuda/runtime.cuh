@@ -40,7 +40,7 @@ struct Launch {
 template <typename... Parameters, typename... Arguments>
 void launch(Launch how, void (*kernel)(Parameters...), Arguments... arguments)
 {
-    constexpr size_t SHARED_BYTES_UNASKED = 48 << 10;
+    constexpr size_t SHARED_BYTES_UNASKED = 47 << 10; // 48 KiB, less what is static
     if (!how.grid.x || !how.grid.y || !how.grid.z || gpu_failure())
         return;
     if (how.shared_bytes < SHARED_BYTES_UNASKED ||

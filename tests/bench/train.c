@@ -1,11 +1,10 @@
 // psi's side of the training benchmark. `train DEVICE SEQUENCES STEPS RATE` fine-tunes the starter
 // with AdamW, and prints each step's seconds and loss. Each step's tokens come from standard input,
 // as int16 rows of modality, slot, x, y, time and code, in SEQUENCES sequences of one length.
-#include "lib/train/linear.h"
 #include "lib/train/world.h"
 #include "tests/bench/program.h"
+#include "tests/bench/step.h"
 
-#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -15,32 +14,6 @@ static Token tokens[MOST_TOKENS];
 static float weights[MOST_TOKENS];
 static int32_t starts[MOST_SEQUENCES + 1];
 
-typedef struct {
-    Learner *learner;
-    float *mean, *variance;
-    AdamStep adam;
-} Trainer;
-
-static int take_step(Trainer *trainer, const TokenBatch *batch, int step)
-{
-    Learner *learner = trainer->learner;
-    const Kernels *kernels = learner->device.kernels;
-    const Parameters *parameters = &learner->parameters;
-    double began = now();
-    Totals totals = {0};
-    clear_floats(kernels, parameters->gradients, parameters->count);
-    TRY(learner->methods->learn(learner, batch, &totals, (BucketHook){0}));
-    trainer->adam.gradient_scale = 1 / totals.weight;
-    trainer->adam.correction1 = 1 - pow(trainer->adam.beta1, step + 1);
-    trainer->adam.correction2 = 1 - pow(trainer->adam.beta2, step + 1);
-    kernels->train->adamw(parameters->values, trainer->mean, trainer->variance,
-                          parameters->gradients, &trainer->adam, parameters->count);
-    learner->methods->refresh(learner);
-    const char *failure = kernels->finish();
-    return failure ? FAIL("%s", failure)
-                   : printf("%g %.7g\n", now() - began, totals.loss / totals.weight);
-}
-
 static int train(Learner *learner, int sequences, int steps, float rate)
 {
     int count = (int)fread(tokens, sizeof *tokens, MOST_TOKENS, stdin) / steps;
@@ -48,13 +21,12 @@ static int train(Learner *learner, int sequences, int steps, float rate)
         weights[i] = 1;
     for (int i = 0; i <= sequences; i++)
         starts[i] = count / sequences * i;
-    Trainer trainer = {learner, .adam = {rate, 0.01F, 0.9F, 0.95F, 1e-8F}}; // as in train.py
-    NEED(trainer.mean = device_new(&learner->device, learner->parameters.count * sizeof(float)));
-    NEED(trainer.variance =
-             device_new(&learner->device, learner->parameters.count * sizeof(float)));
-    for (size_t step = 0; step < (size_t)steps; step++)
-        TRY(take_step(&trainer, &(TokenBatch){tokens + step * count, weights, starts, sequences},
-                      (int)step));
+    Stepper stepper = {learner, {rate, 0.01F, 0.9F, 0.95F, 1e-8F}}; // as in train.py
+    for (size_t step = 0; step < (size_t)steps; step++) {
+        double began = now();
+        TRY(take_step(&stepper, &(TokenBatch){tokens + step * count, weights, starts, sequences}));
+        printf("%g %.7g\n", now() - began, stepper_loss(&stepper));
+    }
     return 0;
 }
 

@@ -31,6 +31,18 @@ def test_emulated(program, case):
     assert "warning" not in result.stderr
 
 
+@pytest.mark.parametrize(
+    ("program", "case"),
+    [
+        ("test_world", "every_table_gives_the_plain_gradients"),
+        ("test_quantizer", "every_back_end_gives_the_plain_gradients"),
+    ],
+)
+def test_emulated_learners(program, case):
+    result = with_plug_in(EMULATED, BUILD / "tests/lib" / program, case, table="")
+    assert (result.returncode, result.stderr) == (0, ""), result.stdout
+
+
 @pytest.mark.parametrize("case", ["attend", "attend_backward"])
 def test_attention_without_wgmma(case):
     variables = {"PSI_CUDA_WGMMA": "0", "PSI_EMULATED_FAULT": "wgmma"}
@@ -96,6 +108,7 @@ def test_real_plug_in_loads_anywhere_and_exports_one_name():
     assert run("nm -D --defined-only --format=just-symbols {}", PLUG_IN).split() == [
         b"kernels_cuda"
     ]
-    assert not any(name in run("readelf -d {}", PLUG_IN) for name in (b"libcuda.so", b"libcudart"))
+    needed = run("readelf -d {}", PLUG_IN)
+    assert not any(name in needed for name in (b"libcuda.so", b"libcudart", b"libnccl"))
     result = with_plug_in(PLUG_IN, "time_kernels", "--list")
     assert result.stdout.endswith("cuda\n") or "GPU" in result.stderr

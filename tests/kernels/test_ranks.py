@@ -1,10 +1,12 @@
 """The collectives, among ranks on this machine: over MPI, and over the emulation's NCCL."""
 
+import json
 import os
+import shutil
 import subprocess
 
 import pytest
-from support import BUILD, MPI_PLUG_IN, mpirun
+from support import BUILD, MPI_PLUG_IN, ROOT, mpirun, run
 
 EXCHANGE = BUILD / "tests/exchange"
 EMULATED = {"PSI_TEST_CUDA": str(BUILD / "tests/kernels/libpsi-emulated.so")}
@@ -55,6 +57,36 @@ def test_ranks_on_different_devices_are_refused():
     result = start(*mpirun(1), EXCHANGE, ":", *on_gpu)
     assert result.returncode != 0
     assert "cannot join 2 ranks: only 1 of them can use a GPU" in result.stderr
+
+
+@needs_mpi
+def test_two_emulated_gpus_train_as_one_cpu_does(tmp_path):
+    (tmp_path / "bin").mkdir()
+    (tmp_path / "lib/psi").mkdir(parents=True)
+    (tmp_path / "lib/psi/libpsi-cuda.so").symlink_to(EMULATED["PSI_TEST_CUDA"])
+    (tmp_path / "lib/psi/libpsi-mpi.so").symlink_to(MPI_PLUG_IN)
+    trainer = shutil.copy(BUILD / "bin/psi-train", tmp_path / "bin")
+    run("psi-synth --count 4 | psi-tokenize -o {}", tmp_path / "shard.psi")
+
+    def train(device, *launcher):
+        options = f"--preset tiny --context 40 --batch 2 --steps 3 --device {device}".split()
+        files = ["-m", ROOT / "models/starter.safetensors", "-o", tmp_path / device]
+        result = start(*launcher, trainer, *options, *files, tmp_path / "shard.psi")
+        assert result.returncode == 0, result.stderr
+        last = json.loads((tmp_path / device / "log.jsonl").read_text().splitlines()[-1])
+        return last["loss"], last["gradient_norm"]
+
+    (loss, norm), (cpu_loss, cpu_norm) = train("cuda", *mpirun(2)), train("cpu")
+    assert loss == pytest.approx(cpu_loss, abs=2e-3)
+    assert norm == pytest.approx(cpu_norm, rel=1e-2)
+
+
+@needs_mpi
+def test_tasks_that_mpi_leaves_apart_are_refused():
+    alone = {"OMPI_MCA_ess_singleton_isolated": "1", "OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "self"}
+    result = start(EXCHANGE, SLURM_STEP_NUM_TASKS="2", SLURM_LOCALID="0", **alone)
+    assert result.returncode == 1
+    assert "cannot join 2 ranks: MPI sees 1; under Slurm, try srun --mpi=pmix" in result.stderr
 
 
 def test_a_slurm_batch_script_is_not_a_launcher():

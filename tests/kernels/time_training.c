@@ -1,11 +1,11 @@
 // Prints the speed and peak memory of training, on the last of the tables to test: whole steps of
 // AdamW on random tokens, with a loss on each. Arguments name presets; the default is all but tiny.
 #include "lib/model/preset.h"
-#include "lib/train/linear.h"
 #include "lib/train/world.h"
+#include "tests/bench/program.h"
+#include "tests/bench/step.h"
 #include "tests/kernels/trial.h"
 
-#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -76,41 +76,22 @@ static int draw_batch(TokenBatch *batch, Arena *arena, const Config *config, Job
     return 0;
 }
 
-static int take_step(Learner *learner, const TokenBatch *batch, float *moments, int step,
-                     Totals *totals)
-{
-    const Parameters *p = &learner->parameters;
-    *totals = (Totals){0};
-    clear_floats(held.table, p->gradients, p->count);
-    TRY(learner->methods->learn(learner, batch, totals, (BucketHook){0}));
-    AdamStep adam = {
-        .rate = 1e-4F, .decay = 0.01F, .beta1 = 0.9F, .beta2 = 0.999F, .epsilon = 1e-8F};
-    adam.correction1 = 1 - powf(adam.beta1, step + 1);
-    adam.correction2 = 1 - powf(adam.beta2, step + 1);
-    adam.gradient_scale = 1 / totals->weight;
-    held.table->train->adamw(p->values, moments, moments + p->count, p->gradients, &adam, p->count);
-    learner->methods->refresh(learner);
-    return 0;
-}
-
 static int time_steps(Learner *learner, const TokenBatch *batch, Job job)
 {
-    float *moments = device_new(&learner->device, 2 * learner->parameters.count * sizeof *moments);
-    NEED(moments);
-    Trial clock = {held.table};
-    Totals first, last;
-    double start = 0;
-    for (int step = 0; step < WARM_STEPS + TIMED_STEPS; step++) {
-        if (step == WARM_STEPS)
-            start = trial_time(&clock);
-        TRY(take_step(learner, batch, moments, step, step ? &last : &first));
-    }
-    double seconds = (trial_time(&clock) - start) / TIMED_STEPS;
+    Stepper stepper = {learner, {1e-4F, 0.01F, 0.9F, 0.999F, 1e-8F}}; // PyTorch's defaults
+    TRY(take_step(&stepper, batch));
+    double first_loss = stepper_loss(&stepper);
+    while (stepper.steps < WARM_STEPS)
+        TRY(take_step(&stepper, batch));
+    double start = now();
+    while (stepper.steps < WARM_STEPS + TIMED_STEPS)
+        TRY(take_step(&stepper, batch));
+    double seconds = (now() - start) / TIMED_STEPS;
     printf("%-8s %2d x %-5d %10.0f %8.1f %9.2f %8.3f to %.3f\n", job.name, job.sequences,
-           job.length, last.weight / seconds, last.flops / seconds * 1e-12, held.peak * 0x1p-30,
-           first.loss / first.weight, last.loss / last.weight);
+           job.length, stepper.totals.weight / seconds, stepper.totals.flops / seconds * 1e-12,
+           held.peak * 0x1p-30, first_loss, stepper_loss(&stepper));
     fflush(stdout);
-    return last.loss < first.loss ? 0 : FAIL("the loss did not fall");
+    return stepper_loss(&stepper) < first_loss ? 0 : FAIL("the loss did not fall");
 }
 
 static int time_job(Job job)

@@ -189,7 +189,7 @@ void trial_free(Trial *trial)
     arena_free(&trial->arena);
 }
 
-double trial_time(const Trial *trial)
+static double finish_time(const Trial *trial)
 {
     require_success(trial, trial->table->finish());
     struct timespec now;
@@ -202,12 +202,12 @@ static bool time_next(Trial *trial, Call *call)
 {
     long counted = call->done++ - 1;
     if (counted == 0) {
-        call->start = trial_time(trial);
+        call->start = finish_time(trial);
         call->next_look = 1;
     }
     if (counted != call->next_look)
         return true;
-    double seconds = trial_time(trial) - call->start;
+    double seconds = finish_time(trial) - call->start;
     trial->seconds = seconds / counted;
     call->next_look *= 2;
     return seconds < TIMED_SECONDS;

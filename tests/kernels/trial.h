@@ -50,8 +50,6 @@ typedef struct {
 void trial_end(Trial *trial);
 void trial_free(Trial *trial);
 void trial_fail(const Trial *trial, const char *cause) __attribute__((noreturn));
-// Waits for the table, then reads a clock, in seconds.
-double trial_time(const Trial *trial);
 
 // Host memory that lasts as long as the trial.
 void *trial_host(Trial *trial, size_t count, size_t size);

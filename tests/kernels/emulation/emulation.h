@@ -2,9 +2,9 @@
 // plug-in that runs on the CPU.
 //
 // It checks the back end's indexing, masks and arithmetic against the documented meaning of each
-// call and instruction. It also catches collectives that some lane misses, barriers missing between
-// warps, copies used before they are awaited, misaligned vectors, launches past CUDA's limits, and
-// host and device memory taken for each other.
+// call and instruction, NCCL's and cuBLAS's too. It also catches collectives that some lane misses,
+// barriers missing between warps, copies used before they are awaited, misaligned vectors, launches
+// past CUDA's limits, and host and device memory taken for each other.
 //
 // It says nothing of primitives.cuh itself, of what nvcc, the driver or cuBLAS really do, of races
 // within a warp or between blocks, or of speed. Only `make gpu-check` on a GPU shows those.

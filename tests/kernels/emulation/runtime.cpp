@@ -193,7 +193,7 @@ cudaError_t cudaStreamQuery(cudaStream_t stream)
     if (stream->work.empty())
         return cudaSuccess;
     run_until({stream, stream->done + 1});
-    return cudaErrorNotReady;
+    return last_error = cudaErrorNotReady;
 }
 
 cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned)

@@ -1,0 +1,114 @@
+// What training's causal attention shares between forward and backward.
+//
+// A block holds OWN_ROWS rows of one head of one sequence and walks through the rows that they
+// meet, copying the next step's while it works on this one's.
+#pragma once
+
+#include "kernels/cuda/multipliers.cuh"
+#include "kernels/cuda/operations.cuh"
+
+// What the queries' kernel leaves for the keys', for a block's rows. Past the end of a sequence the
+// sum is infinite, so that those rows weigh nothing.
+template <int ROWS> struct Notes {
+    float log_sums[ROWS];
+    float expected[ROWS]; // d_out . out: the mean, under the weights, of d_out . value
+};
+
+// Rows of one head, of which those past the sequence's end are stood in for by its last.
+struct Rows {
+    const uint16_t *first;
+    int stride, count;
+
+    __device__ uint16_t *at(int row) const
+    {
+        return (uint16_t *)first + (size_t)min(row, count - 1) * stride;
+    }
+};
+
+// The grid is heads by tiles by sequences, which keeps one sequence in the cache at a time.
+template <int SIZE> struct Block {
+    int start, length, heads;
+    int first; // of its own rows, within the sequence
+
+    __device__ Block(const Sequences &s, int tile)
+        : start(s.starts[blockIdx.z]), length(s.starts[blockIdx.z + 1] - start), heads(s.heads),
+          first(tile * OWN_ROWS)
+    {
+    }
+
+    // Within [rows][parts][heads][SIZE].
+    __device__ Rows rows(const uint16_t *array, int part = 0, int parts = 1) const
+    {
+        return {array + (((size_t)start * parts + part) * heads + blockIdx.x) * SIZE,
+                parts * heads * SIZE, length};
+    }
+
+    __device__ size_t log_sum_at(const Sequences &s, int row) const
+    {
+        return (size_t)blockIdx.x * s.rows + start + row;
+    }
+
+    // A sequence has at most one tile more than the multiples of OWN_ROWS that it passes.
+    __device__ size_t notes_at(int row) const
+    {
+        return (size_t)(start / OWN_ROWS + blockIdx.z + row / OWN_ROWS) * heads + blockIdx.x;
+    }
+};
+
+// The last queries have the most to do, so they start first.
+DEVICE int tile_from_end()
+{
+    return gridDim.y - 1 - blockIdx.y;
+}
+
+template <int SIZE, int ROWS> DEVICE void copy_tile(uint4 *tile, Rows rows, int first)
+{
+    constexpr int CHUNKS = SIZE / CHUNK, ROWS_AT_ONCE = OWN_THREADS / CHUNKS;
+    int row = threadIdx.x / CHUNKS, chunk = threadIdx.x % CHUNKS;
+    FOR_RUN (i, ROWS / ROWS_AT_ONCE)
+        copy_async(tile + chunk_at<ROWS>(row, chunk) + i * ROWS_AT_ONCE * PANEL_CHUNKS,
+                   (const uint4 *)rows.at(first + i * ROWS_AT_ONCE + row) + chunk);
+}
+
+// Every tile is a multiple of the 1024 bytes on which wgmma's swizzle repeats.
+template <typename By, int OWN_TILES> struct Shared {
+    uint4 own[OWN_TILES][OWN_ROWS * By::SIZE / CHUNK];
+    uint4 steps[2][2][By::STEP * By::SIZE / CHUNK];
+    Notes<By::STEP> notes[2];
+
+    DEVICE Shared &get()
+    {
+        return *(Shared *)dynamic_shared();
+    }
+
+    __device__ void copy_step(int stage, Rows a, Rows b, int first)
+    {
+        copy_tile<By::SIZE, By::STEP>(steps[stage][0], a, first);
+        copy_tile<By::SIZE, By::STEP>(steps[stage][1], b, first);
+    }
+
+    // After it, this step's rows have landed, and every warp has left the step before.
+    DEVICE void begin_step()
+    {
+        await_copies();
+        By::publish_copies();
+        __syncthreads();
+    }
+};
+
+// `gap` is how far the block's first query lies beyond the step's first key.
+template <int FRAGMENTS> DEVICE void hide_later_keys(float (&scores)[FRAGMENTS][4], int gap)
+{
+    if (gap < 8 * FRAGMENTS)
+        mask(scores, {0, gap + lane_row(0) + 1}, {0, gap + lane_row(1) + 1});
+}
+
+template <typename Memory> static Launch for_tiles(const char *name, const Sequences &s)
+{
+    return {name, dim3(s.heads, blocks_for(s.longest, OWN_ROWS), s.count), OWN_THREADS,
+            sizeof(Memory)};
+}
+
+template <typename By>
+void causal_backward(void *d_qkv, const void *d_out, const void *out, const float *log_sums,
+                     const void *qkv, const Sequences *s);
