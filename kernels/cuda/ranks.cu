@@ -120,8 +120,9 @@ static bool is_busy()
 // The host polls. Were the kernels' stream to wait instead, a dead rank would hold it for ever.
 static const char *wait_for_all()
 {
+    constexpr std::chrono::microseconds NAP(20);
     using Clock = std::chrono::steady_clock;
-    for (auto start = Clock::now(); !gpu_failure() && is_busy(); std::this_thread::yield())
+    for (auto start = Clock::now(); !gpu_failure() && is_busy(); std::this_thread::sleep_for(NAP))
         if (std::chrono::duration<double>(Clock::now() - start).count() > ranks.patience) {
             char cause[sizeof RANKS_SILENT + 16];
             snprintf(cause, sizeof cause, RANKS_SILENT, ranks.patience);

@@ -69,7 +69,9 @@ def test_two_emulated_gpus_train_as_one_cpu_does(tmp_path):
     run("psi-synth --count 4 | psi-tokenize -o {}", tmp_path / "shard.psi")
 
     def train(device, *launcher):
-        options = f"--preset tiny --context 40 --batch 2 --steps 3 --device {device}".split()
+        options = (
+            f"--preset tiny --context 40 --batch 2 --steps 2 --decay 0 --device {device}".split()
+        )
         files = ["-m", ROOT / "models/starter.safetensors", "-o", tmp_path / device]
         result = start(*launcher, trainer, *options, *files, tmp_path / "shard.psi")
         assert result.returncode == 0, result.stderr

@@ -4,13 +4,12 @@
 #include <atomic>
 #include <fcntl.h>
 #include <map>
-#include <sched.h>
 #include <stdio.h>
 #include <string>
 #include <sys/mman.h>
 #include <unistd.h>
 
-constexpr int MOST_RANKS = 4;
+constexpr int MOST_RANKS = 4, NAP_MICROSECONDS = 100;
 constexpr size_t PART_BYTES = 256 << 20; // pages are made only when they are touched
 
 struct Table {
@@ -35,7 +34,7 @@ static void meet(ncclComm_t ranks)
 {
     ranks->table->arrivals++;
     for (ranks->meetings++; ranks->table->arrivals < ranks->meetings * ranks->size;)
-        sched_yield();
+        usleep(NAP_MICROSECONDS);
 }
 
 ncclResult_t ncclCommInitRank(ncclComm_t *ranks, int size, ncclUniqueId id, int rank)

@@ -187,12 +187,12 @@ cudaError_t cudaStreamCreateWithPriority(cudaStream_t *stream, unsigned flags, i
     return cudaStreamCreateWithFlags(stream, flags);
 }
 
-// One more step at each asking.
+// Work runs just after the first asking.
 cudaError_t cudaStreamQuery(cudaStream_t stream)
 {
     if (stream->work.empty())
         return cudaSuccess;
-    run_until({stream, stream->done + 1});
+    run_until(end_of(stream));
     return last_error = cudaErrorNotReady;
 }
 
