@@ -24,9 +24,17 @@ static const Option OPTIONS[] = {
 
 static Layout layout;
 
+static bool is_for_training(const void *target)
+{
+    return target == &repeat || target == &syllabus.frames ||
+           target == &syllabus.first_code_weight || target == &syllabus.first_frame_weight;
+}
+
 static int check(Run *run)
 {
-    (void)run;
+    for (const Option *option = run->options; option->type && !train; option++)
+        if (option->given && is_for_training(option->target))
+            return FAIL("--%s needs --train", option->name);
     Mix mix;
     if (syllabus.mix &&
         (train ? mix_parse(&mix, syllabus.mix) : layout_parse(&layout, syllabus.mix)) < 0)

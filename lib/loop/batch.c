@@ -45,9 +45,10 @@ static int gather(const Batching *batching, int64_t count, Outcome *outcome)
             return got ? note_bad_input(outcome) : 0;
         if (!mine)
             continue;
-        if (waiting == batching->micro_batch)
+        if (waiting++ == batching->micro_batch) {
             TRY(run_pass(batching, &outcome->sums.totals, false));
-        waiting = waiting % batching->micro_batch + 1;
+            waiting = 1;
+        }
         if (course->methods->add(course, &example) < 0) {
             error_prefix("record '%s'", record_key(example.record));
             return note_bad_input(outcome);

@@ -194,9 +194,9 @@ int plot_write(const Plot *plot, const char *path)
     Canvas canvas = {
         output.file, {INFINITY, -INFINITY, 0, LEFT, RIGHT}, {INFINITY, -INFINITY, 0, BOTTOM, TOP}};
     draw_axes(&canvas, plot);
-    for (int i = plot->count - 1; i >= 0; i--)
+    for (int i = 0; i < plot->count; i++)
         draw_curve(&canvas, &plot->training[i], COLOURS[i], false);
-    for (int i = plot->count - 1; i >= 0; i--)
+    for (int i = 0; i < plot->count; i++)
         draw_curve(&canvas, &plot->validation[i], COLOURS[i], true);
     draw_legend(output.file, plot);
     fputs("</svg>\n", output.file);

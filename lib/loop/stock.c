@@ -54,16 +54,12 @@ void stock_free(Stock *stock)
 
 static int64_t group_count(const Stocker *stocker)
 {
-    return stocker->shards ? (stocker->supply.path_count + GROUP_SHARDS - 1) / GROUP_SHARDS : 1;
+    return (stocker->supply.path_count + GROUP_SHARDS - 1) / GROUP_SHARDS;
 }
 
 static int open_group(Stocker *stocker)
 {
     const Supply *supply = &stocker->supply;
-    if (!stocker->shards) {
-        NEED(stocker->readers[0] = reader_open(supply->path_count, supply->paths, stocker->losses));
-        return stocker->open = 1;
-    }
     SCRATCH(arena);
     int *order = ARENA_NEW(&arena, int, supply->path_count);
     NEED(order);
@@ -211,6 +207,11 @@ Stocker *stocker_open(const Supply *supply, Bookmark start)
         .losses = supply->losses ? supply->losses : &stocker->repeated,
         .record = EMPTY_RECORD,
     };
+    if (!supply->path_count) {
+        static char *const STANDARD_INPUT[] = {"-"};
+        stocker->supply.paths = STANDARD_INPUT;
+        stocker->supply.path_count = 1;
+    }
     return stocker;
 }
 

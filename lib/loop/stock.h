@@ -24,7 +24,7 @@ typedef struct {
 bool supply_is_shards(const Supply *supply, uint64_t *mark);
 
 // A place in the shards. Each epoch shuffles them, and reads a group of them at a time, a record
-// from each in turn.
+// from each in turn. Pipes are read likewise, so that they all run at once.
 typedef struct {
     int64_t epoch, group;
     int64_t records; // read from that group

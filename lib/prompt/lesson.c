@@ -167,7 +167,9 @@ static void hold_back_blocks(Part *part, Random *random)
 static int draw_part(Part *part, const Term *term, Random *random, Arena *arena)
 {
     const Source *source = &part->source;
-    int all = source->values ? source->height * source->width : 0;
+    if (!source->values)
+        return 0;
+    int all = source->height * source->width;
     NEED(part->patches = ARENA_NEW(arena, int, all));
     random_order(random, part->patches, all);
     for (int i = 0; i < all; i++)

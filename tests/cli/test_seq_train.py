@@ -154,6 +154,7 @@ def test_unfit_records(options, record, cause):
     ("options", "cause"),
     [
         ("-l rgb0+rgb1", "add --train"),
+        ("--frames 4", "--frames needs --train"),
         ("-l rgb0:late", "add --train"),
         ("--train -l rgb0@0", "the weight '0'"),
         ("--train -l rgb0/0.5-0.1", "the part in"),

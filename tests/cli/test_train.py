@@ -81,10 +81,20 @@ def test_every_window_of_a_long_clip_is_learned(here, seq):
     assert model_bytes(here / "run")
 
 
+def test_several_pipes_are_read_together(here):
+    pipes = "<(psi-seq --train -l rgb1 a) <(psi-seq --train -l flow b)"
+    run(f"psi-train -m m -o run --batch 2 {pipes}")
+    losses = column(here / "run", "losses")
+    assert len(losses) == 12 and list(losses[0]) == ["rgb1", "flow"]
+
+
 def test_a_prompts_layout_is_learned_unless_another_is_named(here):
     run("psi-seq -l rgb0:1,flow a | psi-train -m m -o run --steps 1")
     run("psi-seq -l rgb0:1,flow a | psi-train -m m -o other --steps 1 -l rgb1")
-    assert [list(log(here / name)[0]["losses"]) for name in ("run", "other")] == [["flow"], ["rgb1"]]
+    assert [list(log(here / name)[0]["losses"]) for name in ("run", "other")] == [
+        ["flow"],
+        ["rgb1"],
+    ]
 
 
 def test_a_new_model_can_know_more_frames(here):
@@ -106,7 +116,9 @@ def orthogonalise(x):
 @pytest.mark.parametrize(("optimizer", "decay"), [("muon", 0.02), ("adamw", 0.1)])
 def test_a_step_is_the_textbooks(here, optimizer, decay):
     rate, clip = 0.01, 0.05
-    run(f"{EXACT} -m m -o run --steps 4 --decay 0 --rate 0.01 --clip 0.05 --optimizer {optimizer} a")
+    run(
+        f"{EXACT} -m m -o run --steps 4 --decay 0 --rate 0.01 --clip 0.05 --optimizer {optimizer} a"
+    )
     old = {name: x.astype(float) for name, x in tensors(here / "run").items()}
     run(f"{EXACT} -o run --resume --steps 5 a")
     new, squares = tensors(here / "run"), 0
@@ -219,7 +231,13 @@ def test_a_corrupt_sequence_is_refused(field, value):
 
 @pytest.mark.parametrize(
     "options",
-    ["a", "-o run --init m --preset tiny", "--evaluate -o run", "-o run --decoy", "-o run -l rgb0@"],
+    [
+        "a",
+        "-o run --init m --preset tiny",
+        "--evaluate -o run",
+        "-o run --decoy",
+        "-o run -l rgb0@",
+    ],
 )
 def test_usage(options):
     assert attempt(f"psi-train {options}").returncode == 2

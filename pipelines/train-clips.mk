@@ -1,0 +1,73 @@
+# Trains a quantizer and a tiny world model on a folder of videos, and scores the model on the
+# videos that it held out. psi-train(1) describes it:
+#
+#     make -f pipelines/train-clips.mk CLIPS=videos OUT=run
+#
+# Running it again continues where it stopped.
+OUT ?= run
+GAP ?= 0.2
+PRESET ?= tiny
+QUANTIZER_STEPS ?= 1000
+MODEL_STEPS ?= 600
+# Videos whose names agree up to the end of this match show one scene, and stay on one side.
+SCENE ?= [0-9]+
+
+SHELL := bash
+.SHELLFLAGS := -e -o pipefail -c
+.DELETE_ON_ERROR:
+# The recipes read these from the environment, so any character is safe in them.
+export CLIPS OUT GAP PRESET SCENE
+
+ifndef INSIDE
+# Make cannot have spaces in its targets' names, so the work is done from within OUT.
+export RECIPE := $(realpath $(lastword $(MAKEFILE_LIST)))
+# Where the tools are not installed, the checkout's own serve.
+export PATH := $(PATH):$(abspath $(dir $(lastword $(MAKEFILE_LIST)))../build/bin)
+.PHONY: all
+all:
+	@test -d "$$CLIPS" || { echo 'CLIPS must name a folder of videos' >&2; exit 2; }
+	@export FOLDER=$$(realpath -- "$$CLIPS"); mkdir -p -- "$$OUT"; cd -- "$$OUT"; \
+	now="$$FOLDER $$GAP $$PRESET $$SCENE $(QUANTIZER_STEPS) $(MODEL_STEPS)"; \
+	if [ -e train.list ] && [ "$$(cat settings)" != "$$now" ]; then \
+		echo "$$OUT has other videos or settings; name another OUT" >&2; exit 2; fi; \
+	echo "$$now" >settings; $(MAKE) --no-print-directory -f "$$RECIPE" INSIDE=1
+else
+DECODE = xargs -d '\n' -a $< psi-decode --gap "$$GAP" --size 128
+SCORE = psi-train --evaluate --model model/model.safetensors --layout rgb0,rgb1 held.psi
+
+.PHONY: report
+report: true.json decoy.json
+	@echo 'Held-out loss of frame 1, in nats a code:'
+	@sed -E 's/.*"rgb1": ([^,}]*).*/  with the true frame 0:   \1/' true.json
+	@sed -E 's/.*"rgb1": ([^,}]*).*/  with another clip'"'"'s:     \1/' decoy.json
+
+# The first two scenes are held out, and then every eighth.
+train.list held.list &:
+	@find -L "$$FOLDER" -type f ! -name '.*' -regextype posix-extended \
+		-iregex '.*\.(mp4|m4v|mov|mkv|webm|avi|mpe?g|ts|gif)' | sort -V | awk '{ \
+		name = $$0; sub(/.*\//, "", name); scene = $$0; \
+		if (match(name, ENVIRON["SCENE"])) \
+			scene = substr($$0, 1, length($$0) - length(name) + RSTART + RLENGTH - 1); \
+		if (!(scene in number)) number[scene] = ++scenes; \
+		print > (number[scene] <= 2 || number[scene] % 8 == 0 ? "held.list" : "train.list") } \
+		END { if (scenes < 3) { print "CLIPS has fewer than three scenes; see SCENE"; exit 1 } }' >&2
+
+pictures.psi: train.list
+	$(DECODE) >$@
+
+quantizer/model.safetensors: pictures.psi
+	psi-train --quantizer rgb --preset "$$PRESET" -o $(@D) --resume --steps $(QUANTIZER_STEPS) $<
+
+%.psi: %.list quantizer/model.safetensors
+	$(DECODE) | psi-tokenize --model quantizer/model.safetensors --codes-only -o $@
+
+model/model.safetensors: train.psi held.psi
+	psi-train --model quantizer/model.safetensors --preset "$$PRESET" -o $(@D) --resume \
+		--steps $(MODEL_STEPS) --layout rgb0,rgb1 --validate held.psi train.psi
+
+true.json: model/model.safetensors
+	$(SCORE) --validate-count 100 >$@
+
+decoy.json: model/model.safetensors
+	$(SCORE) --validate-count 100 --decoy >$@
+endif
