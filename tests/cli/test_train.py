@@ -4,11 +4,12 @@ import json
 import re
 from xml.etree import ElementTree
 
-import models
 import numpy as np
 import pytest
 from support import attempt, records, refusal, run, stream
 from training import column, log, model_bytes, tensors, write_model
+
+import models
 
 pytestmark = pytest.mark.usefixtures("here")
 SCENES = "psi-synth --size 16 --count {} | psi-tokenize -m m"

@@ -2,9 +2,10 @@
 
 import json
 
-import models
 import numpy as np
 from support import run
+
+import models
 
 
 def write_model(path, seed=0, levels=(8, 8, 4, 4), layers=2, hidden=128, modalities=3):
