@@ -18,7 +18,7 @@
 // clang-format on
 
 static struct {
-#define DECLARE(name) decltype(nccl##name) *name;
+#define DECLARE(name) decltype(nccl##name) *name; // NOLINT(bugprone-macro-parentheses)
     NCCL_CALLS(DECLARE)
 } nccl;
 

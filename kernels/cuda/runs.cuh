@@ -11,7 +11,8 @@ template <int N = CHUNK> struct Run {
 };
 
 // For `number` from 0 to N - 1, unrolled, so that a Run stays in registers.
-#define FOR_RUN(number, N) _Pragma("unroll") for (int number = 0; (number) < (N); (number)++)
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares a name
+#define FOR_RUN(number, N) _Pragma("unroll") for (int number = 0; number < (N); number++)
 
 DEVICE float widen_bf16(uint32_t bits)
 {
