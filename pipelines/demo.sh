@@ -16,7 +16,7 @@ step() {
 if [ -z "$video" ]; then
     video=scene.mp4
     step 'A generated clip, to stand in for yours' \
-        'psi-synth --kind tabletop --seed 21 --size 384 --frames 25 --speed 0.15 | psi-render --show frames -o "$video"'
+        'psi-synth --kind tabletop --seed 11 --size 384 --frames 25 --speed 0.15 | psi-render --show frames -o "$video"'
 fi
 
 step 'Eight frames, and where the model thinks that things can move' \
@@ -25,10 +25,10 @@ step 'Eight frames, and where the model thinks that things can move' \
 psi-render --show frames,motion -o motion.png clip.psi'
 
 step 'Objects: poke the likeliest places, and see what moves along' \
-    'psi-segment --peaks 4 clip.psi | psi-render --show segments -o objects.png'
+    'psi-segment --probes 10 clip.psi | psi-render --show segments -o objects.png'
 
 step 'Tracks, by KL tracing' \
-    'psi-kltrace --peaks 6 -o tracks.psi clip.psi
+    'psi-kltrace --peaks 10 -o tracks.psi clip.psi
 psi-render --show tracks -o tracks.mp4 tracks.psi
 psi-render --show tracks -o tracks.png tracks.psi'
 

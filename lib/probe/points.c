@@ -3,8 +3,8 @@
 #include <limits.h>
 #include <math.h>
 
-// Peaks lie this share of the picture's longer side apart, or more.
-static const float PEAKS_APART = 1.0F / 8;
+// Peaks are sought on a map of this many cells along the picture's longer side.
+enum { PEAK_CELLS = 64, PEAKS_APART = PEAK_CELLS / 8 };
 
 static int count_sources(const PointOptions *options)
 {
@@ -23,24 +23,35 @@ int points_check(const PointOptions *options)
     return 0;
 }
 
-int points_find_peaks(Picture map, float floor, float apart, int most, Point *peaks)
+// A cell's value times the mean around it, so that the middle of a region beats its rim, and the
+// map's edge counts as a rim.
+static float prominence(Picture map, int x, int y, int reach)
+{
+    const float *values = map.data;
+    float sum = 0;
+    for (int v = y < reach ? 0 : y - reach; v <= y + reach && v < map.height; v++)
+        for (int u = x < reach ? 0 : x - reach; u <= x + reach && u < map.width; u++)
+            sum += values[v * map.width + u];
+    return values[y * map.width + x] * sum;
+}
+
+int points_find_peaks(Picture map, float floor, int apart, int most, Point *peaks)
 {
     for (int count = 0; count < most; count++) {
         const float *value = map.data;
-        float best = floor;
+        float best = 0;
         for (int y = 0; y < map.height; y++) {
             for (int x = 0; x < map.width; x++, value++) {
                 Point at = {x + 0.5F, y + 0.5F};
-                bool better = *value > best;
-                for (int i = 0; better && i < count; i++)
-                    better = hypotf(peaks[i].x - at.x, peaks[i].y - at.y) >= apart;
-                if (better) {
-                    best = *value;
-                    peaks[count] = at;
-                }
+                bool open = *value > floor;
+                for (int i = 0; open && i < count; i++)
+                    open = hypotf(peaks[i].x - at.x, peaks[i].y - at.y) >= (float)apart;
+                float score = open ? prominence(map, x, y, apart / 2) : 0;
+                peaks[count] = score > best ? at : peaks[count];
+                best = fmaxf(best, score);
             }
         }
-        if (best == floor)
+        if (best == 0)
             return count;
     }
     return most;
@@ -51,10 +62,19 @@ static int table_of_peaks(Array *table, const Record *record, Picture picture, i
 {
     const Array *motion = record_array(record, "motion", F32, SHAPE(picture.height, picture.width));
     NEED(motion);
+    float shrink = PEAK_CELLS / fmaxf(picture.height, picture.width);
+    int height = (int)ceilf(picture.height * shrink);
+    int width = (int)ceilf(picture.width * shrink);
+    View view = {{(float)width / picture.width, (float)height / picture.height}};
+    float *cells = ARENA_NEW(arena, float, (size_t)height *width);
     Point *peaks = ARENA_NEW(arena, Point, most);
-    NEED(peaks);
-    int count = points_find_peaks((Picture){motion->data, F32, picture.height, picture.width, 1}, 0,
-                                  PEAKS_APART * fmaxf(picture.height, picture.width), most, peaks);
+    NEED(cells && peaks);
+    TRY(resample((Picture){motion->data, F32, picture.height, picture.width, 1}, view, cells,
+                 height, width));
+    int count =
+        points_find_peaks((Picture){cells, F32, height, width, 1}, 0, PEAKS_APART, most, peaks);
+    for (int i = 0; i < count; i++)
+        peaks[i] = view_undo(view, peaks[i]);
     TRY(array_describe(table, F32, SHAPE(count, 2)));
     table->data = peaks;
     return 0;

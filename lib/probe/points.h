@@ -36,6 +36,6 @@ MUST_CHECK int points_check(const PointOptions *options);
 MUST_CHECK int points_take(const PointOptions *options, Record *record, bool any_frame,
                            Arena *arena, Query **queries);
 
-// Up to `most` places of a map of one float channel, greedily by value: each is above `floor`, and
-// at least `apart` pixels from the others. Returns how many.
-int points_find_peaks(Picture map, float floor, float apart, int most, Point *peaks);
+// Up to `most` cells of a small map of one float channel, the most prominent first: each is above
+// `floor`, and at least `apart` cells from the others. Returns how many.
+int points_find_peaks(Picture map, float floor, int apart, int most, Point *peaks);

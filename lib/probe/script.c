@@ -103,25 +103,37 @@ int script_camera(Script *script, const Quantizer *camera, int time, const float
     return 0;
 }
 
-int scripts_play(Engine *engine, const Script *opening, Script *scripts, int count, Pace pace)
+const Segment *script_open(Engine *engine, const Script *opening)
+{
+    Segment *prefix = engine_branch(engine, NULL);
+    if (!prefix || groups_feed(engine, prefix, opening->rollout.groups, opening->rollout.count) < 0)
+        return NULL;
+    return engine_run(engine) < 0 ? NULL : prefix;
+}
+
+int scripts_play_after(Engine *engine, const Segment *prefix, Script *scripts, int count, Pace pace)
 {
     SCRATCH(arena);
     Rollout *rollouts = ARENA_NEW(&arena, Rollout, count);
     NEED(rollouts);
     for (int i = 0; i < count; i++)
         rollouts[i] = scripts[i].rollout;
-    size_t start = engine_mark(engine);
-    Segment *prefix = engine_branch(engine, NULL);
-    NEED(prefix);
-    TRY(groups_feed(engine, prefix, opening->rollout.groups, opening->rollout.count));
-    TRY(engine_run(engine));
     size_t mark = engine_mark(engine);
     for (int done = 0, batch = 0; done < count; done += batch) {
         batch = (int)fmin(count - done, rollout_room(engine, rollouts + done, pace));
         TRY(rollouts_complete(engine, prefix, rollouts + done, batch, pace));
         engine_rewind(engine, mark);
     }
-    engine_rewind(engine, start);
+    return 0;
+}
+
+int scripts_play(Engine *engine, const Script *opening, Script *scripts, int count, Pace pace)
+{
+    size_t mark = engine_mark(engine);
+    const Segment *prefix = script_open(engine, opening);
+    NEED(prefix);
+    TRY(scripts_play_after(engine, prefix, scripts, count, pace));
+    engine_rewind(engine, mark);
     return 0;
 }
 

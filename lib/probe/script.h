@@ -38,6 +38,10 @@ MUST_CHECK int script_camera(Script *script, const Quantizer *camera, int time, 
 // Completes the scripts, each as a branch after `opening`, which asks for nothing.
 MUST_CHECK int scripts_play(Engine *engine, const Script *opening, Script *scripts, int count,
                             Pace pace);
+// The same in two steps, for an opening that serves again. It lasts until the engine is rewound.
+const Segment *script_open(Engine *engine, const Script *opening);
+MUST_CHECK int scripts_play_after(Engine *engine, const Segment *prefix, Script *scripts, int count,
+                                  Pace pace);
 
 // Makes all that was sampled given, so that more can be asked after it.
 void script_settle(Script *script);

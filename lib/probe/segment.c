@@ -29,16 +29,26 @@ typedef struct {
     Evidence evidence;
 } Search;
 
+int segment_defaults(SegmentSettings *settings)
+{
+    *settings = (SegmentSettings){0};
+    return options_preset((const Option[]){SEGMENT_OPTIONS(settings), {0}});
+}
+
+Poking segment_poking(const SegmentSettings *settings)
+{
+    return (Poking){settings->by, sample_pace(&settings->sampling, false),
+                    settings->sampling.samples};
+}
+
 // A lone poke on a label or a stripe tends to move just that. So in zoomed rounds, every poke but
 // the first lands a little way off, on a ring around the point.
 static int poke_round(Search *search, const Stage *stage, int index, float ring)
 {
     Star star = search->settings->star;
-    size_t patches = config_patches(search->prober->flow->config);
     SCRATCH(arena);
     Poke *pokes = ARENA_NEW(&arena, Poke, star.directions);
-    Point *responses = ARENA_NEW(&arena, Point, star.directions * patches);
-    NEED(pokes && responses);
+    NEED(pokes);
     for (int k = 0; k < star.directions; k++) {
         double angle = M_PI * (2 * k + index) / fmax(star.directions - 1, 1);
         Point off = k ? (Point){ring * cos(angle), ring * sin(angle)} : (Point){0, 0};
@@ -46,14 +56,9 @@ static int poke_round(Search *search, const Stage *stage, int index, float ring)
         if (!evidence_holds(&search->evidence, pokes[k].at))
             pokes[k].at = search->point;
     }
-    TRY(stage_poke(stage, search->prober, pokes, star.directions, responses));
-    Round *round = &search->rounds[index];
-    round->framing = stage->framing;
-    memset(round->map, 0, patches * sizeof *round->map);
-    for (size_t i = 0; i < star.directions * patches; i++)
-        round->map[i % patches] +=
-            agreement(responses[i], pokes[i / patches].move) / star.directions;
-    return 0;
+    search->rounds[index].framing = stage->framing;
+    return stage_poke(stage, segment_poking(search->settings), pokes, star.directions,
+                      search->rounds[index].map);
 }
 
 // Pools the rounds up to `last` in its view; the whole picture's counts only while it is alone.
@@ -64,7 +69,7 @@ static int decide(Search *search, int last, bool sharpen)
     memset(evidence->scores, 0, sizeof(float) * evidence->framing.side * evidence->framing.side);
     for (int i = last ? 1 : 0; i <= last; i++)
         TRY(evidence_add(evidence, search->rounds[i].framing, search->rounds[i].map,
-                         search->prober->flow->config->grid, last ? 1.0F / last : 1));
+                         search->prober->rgb->config->grid, last ? 1.0F / last : 1));
     if (sharpen)
         TRY(evidence_sharpen(evidence, search->picture));
     return evidence_cut(evidence, search->point);
@@ -118,7 +123,7 @@ static int zoom_round(Search *search, int index)
 
 static int start_search(Search *search, Arena *arena)
 {
-    const Config *config = search->prober->flow->config;
+    const Config *config = search->prober->rgb->config;
     int side = config_side(config);
     search->evidence.framing = framing_of_whole(search->picture, side);
     NEED(search->evidence.scores = ARENA_NEW(arena, float, (size_t)side *side));
@@ -128,25 +133,50 @@ static int start_search(Search *search, Arena *arena)
     return 0;
 }
 
+int segment_refine(const Stage *whole, const SegmentSettings *settings, Point point,
+                   const float *map, uint8_t *mask)
+{
+    SCRATCH(arena);
+    Search search = {whole->prober, settings, whole->picture, whole->random, point};
+    TRY(start_search(&search, &arena));
+    if (map)
+        search.rounds[0] = (Round){whole->framing, (float *)map};
+    else
+        TRY(poke_round(&search, whole, 0, 0));
+    for (int i = 1; i <= settings->zooms; i++)
+        TRY(zoom_round(&search, i));
+    TRY(decide(&search, settings->zooms, !settings->coarse));
+    return evidence_mask(&search.evidence, mask);
+}
+
+int segment_stage(Stage *whole, const Prober *prober, uint64_t seed, Picture picture)
+{
+    View view = view_of_whole(picture.height, picture.width, config_side(prober->rgb->config));
+    return stage_set(whole, prober, picture, view, random_for(seed, "segment"));
+}
+
 int segment_points(const Prober *prober, const SegmentSettings *settings, uint64_t seed,
                    Picture picture, const Query *points, int count, uint8_t *masks)
 {
-    if (!count)
-        return 0;
-    SCRATCH(arena);
-    Search search = {prober, settings, picture, random_for(seed, "segment")};
-    TRY(start_search(&search, &arena));
     size_t mark = engine_mark(prober->engine);
     Stage whole;
-    TRY(stage_set(&whole, prober, picture, search.evidence.framing.view, search.random));
-    for (size_t p = 0; p < (size_t)count; p++) {
-        search.point = points[p].at;
-        TRY(poke_round(&search, &whole, 0, 0));
-        for (int i = 1; i <= settings->zooms; i++)
-            TRY(zoom_round(&search, i));
-        TRY(decide(&search, settings->zooms, !settings->coarse));
-        TRY(evidence_mask(&search.evidence, masks + p * picture.height * picture.width));
-    }
+    if (count)
+        TRY(segment_stage(&whole, prober, seed, picture));
+    for (size_t p = 0; p < (size_t)count; p++)
+        TRY(segment_refine(&whole, settings, points[p].at, NULL,
+                           masks + p * picture.height * picture.width));
     engine_rewind(prober->engine, mark);
+    return 0;
+}
+
+int segment_shadows(const Prober *prober, const SegmentSettings *settings, uint64_t seed,
+                    Picture picture, const Query *points, int count, const uint8_t *masks,
+                    uint8_t *shadows)
+{
+    SegmentSettings by_rgb = *settings;
+    by_rgb.by = POKE_BY_RGB;
+    TRY(segment_points(prober, &by_rgb, seed, picture, points, count, shadows));
+    for (size_t i = 0; i < (size_t)count * picture.height * picture.width; i++)
+        shadows[i] &= !masks[i];
     return 0;
 }

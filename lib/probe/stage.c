@@ -1,82 +1,178 @@
 #include "lib/probe/stage.h"
 
-int prober_open(Prober *prober, Engine *engine, Tokenizer *tokenizer)
+#include "lib/probe/cut.h"
+
+#include <string.h>
+
+enum { COLOURS = 3 };
+
+// Differences this small, squared and in colours of 0 to 1, are the quantizer's own.
+static const float QUANTIZER_NOISE = 1e-3F;
+
+int prober_open_for(Prober *prober, Engine *engine, Tokenizer *tokenizer, bool needs_flow)
 {
     *prober = (Prober){engine};
     NEED(prober->rgb = tokenizer_get(tokenizer, "rgb", 3));
-    NEED(prober->flow = tokenizer_get(tokenizer, "flow", 2));
+    if (needs_flow)
+        NEED(prober->flow = tokenizer_get(tokenizer, "flow", 2));
     if (config_modality(&tokenizer->model->config, "camera") >= 0)
         NEED(prober->camera = tokenizer_get(tokenizer, "camera", 0));
     return 0;
 }
 
-static int hold_camera(const Prober *prober, Segment *segment)
+// Lists every patch but one, or that one alone. -1 names none.
+static uint8_t *list_patches(Arena *arena, const Config *config, int one, bool others)
 {
-    uint16_t codes[MOST_CODES];
-    quantizer_encode_vector(prober->camera, (const float[MOST_CODES]){0}, codes);
-    Token tokens[1 + MOST_CODES];
-    int count = prober->camera->modality->codes;
-    token_group(tokens, (Token){prober->camera->index}, codes, count);
-    return engine_feed(prober->engine, segment, tokens, 1 + count, 0);
+    uint8_t *listed = ARENA_NEW(arena, uint8_t, config_patches(config));
+    for (int i = 0; listed && i < config_patches(config); i++)
+        listed[i] = (i == one) != others;
+    return listed;
 }
 
 int stage_set(Stage *stage, const Prober *prober, Picture picture, View view, Random random)
 {
     const Config *config = prober->rgb->config;
-    int side = config_side(config);
-    int patches = config_patches(config);
+    *stage = (Stage){
+        prober, picture, {picture.height, picture.width, view, config_side(config)}, random};
     SCRATCH(arena);
-    float *image = ARENA_NEW(&arena, float, (size_t)side *side * 3);
-    int *order = ARENA_NEW(&arena, int, patches);
-    NEED(image && order);
-    TRY(resample(picture, view, image, side, side));
-    random_order(&random, order, patches);
-    Segment *segment = patches_show(prober->engine, NULL, prober->rgb, 0, image, order, patches);
-    NEED(segment);
-    if (prober->camera)
-        TRY(hold_camera(prober, segment));
-    *stage = (Stage){{picture.height, picture.width, view, side}, segment};
-    return engine_run(prober->engine);
-}
-
-static int poke_batch(const Stage *stage, const Prober *prober, const Poke *pokes, int count,
-                      Point *responses)
-{
-    const Config *config = prober->flow->config;
-    int patches = config_patches(config);
-    SCRATCH(arena);
-    int *all = ARENA_NEW(&arena, int, patches);
-    Summary *summaries = ARENA_NEW(&arena, Summary, (size_t)count * patches);
-    NEED(all && summaries);
-    for (int i = 0; i < patches; i++)
-        all[i] = i;
-    size_t mark = engine_mark(prober->engine);
-    for (const Poke *poke = pokes; poke < pokes + count; poke++) {
-        uint16_t codes[MOST_CODES];
-        TRY(quantizer_encode_flat(prober->flow, (const float[]){poke->move.x, poke->move.y},
-                                  codes));
-        int patch = patch_at(config, view_apply(stage->framing.view, poke->at));
-        const Segment *poked =
-            patches_branch(prober->engine, stage->segment, prober->flow, 0, &patch, codes, 1);
-        NEED(poked);
-        TRY(patches_ask(prober->engine, poked, prober->flow, 0, all, patches));
-    }
-    TRY(engine_run(prober->engine));
-    TRY(engine_summarise(prober->engine, 0, count * patches, (Sampling){.top_p = 1}, NULL,
-                         summaries));
-    engine_rewind(prober->engine, mark);
-    for (int i = 0; i < count * patches; i++)
-        responses[i] = (Point){summaries[i].mean[MEAN_FLOW_X], summaries[i].mean[MEAN_FLOW_Y]};
+    const float *image = framing_look(&arena, stage->framing, picture);
+    const uint8_t *all = list_patches(&arena, config, -1, true);
+    NEED(image && all);
+    Script opening = script_new(&arena, random);
+    TRY(script_give(&opening, (Sheet){prober->rgb, 0, all}, image));
+    TRY(script_camera(&opening, prober->camera, 0, NULL));
+    NEED(stage->segment = script_open(prober->engine, &opening));
     return 0;
 }
 
-int stage_poke(const Stage *stage, const Prober *prober, const Poke *pokes, int count,
-               Point *responses)
+int stage_motion(const Stage *stage, float *motion)
 {
-    size_t patches = config_patches(prober->flow->config);
-    int room = engine_room(prober->engine, 2 * (int)patches);
-    for (int first = 0; first < count; first += room)
-        TRY(poke_batch(stage, prober, pokes + first, count - first < room ? count - first : room,
-                       responses + first * patches));
+    const Config *config = stage->prober->rgb->config;
+    SCRATCH(arena);
+    Sheet sheet = {stage->prober->flow, 0, list_patches(&arena, config, -1, true)};
+    Summary *summaries = ARENA_NEW(&arena, Summary, config_patches(config));
+    NEED(sheet.listed && summaries);
+    Pace at_once = {.sampling.top_p = 1};
+    Script script = script_new(&arena, stage->random);
+    TRY(script_ask_means(&script, sheet, at_once));
+    TRY(scripts_play_after(stage->prober->engine, stage->segment, &script, 1, at_once));
+    script_summaries(&script, sheet, summaries);
+    for (int i = 0; i < config_patches(config); i++)
+        motion[i] = summaries[i].mean[MEAN_MOVES];
+    return 0;
+}
+
+static int write_flow_poke(const Stage *stage, Script *script, Poke poke, Pace pace)
+{
+    Quantizer *flow = stage->prober->flow;
+    int side = stage->framing.side;
+    int patch = patch_at(flow->config, view_apply(stage->framing.view, poke.at));
+    SCRATCH(arena);
+    Point *field = ARENA_NEW(&arena, Point, (size_t)side * side);
+    Sheet poked = {flow, 0, list_patches(&arena, flow->config, patch, false)};
+    Sheet rest = {flow, 0, list_patches(&arena, flow->config, patch, true)};
+    NEED(field && poked.listed && rest.listed);
+    for (int i = 0; i < side * side; i++)
+        field[i] = poke.move;
+    TRY(script_give(script, poked, &field->x));
+    return script_ask_means(script, rest, pace);
+}
+
+static int read_flow(const Stage *stage, const Script *script, Poke poke, float *map)
+{
+    Quantizer *flow = stage->prober->flow;
+    SCRATCH(arena);
+    Summary *summaries = ARENA_NEW(&arena, Summary, config_patches(flow->config));
+    NEED(summaries);
+    summaries[patch_at(flow->config, view_apply(stage->framing.view, poke.at))] =
+        (Summary){.mean = {[MEAN_FLOW_X] = poke.move.x, [MEAN_FLOW_Y] = poke.move.y}};
+    script_summaries(script, (Sheet){flow}, summaries);
+    for (int i = 0; i < config_patches(flow->config); i++)
+        map[i] += agreement((Point){summaries[i].mean[MEAN_FLOW_X], summaries[i].mean[MEAN_FLOW_Y]},
+                            poke.move);
+    return 0;
+}
+
+// The stage's picture as it would be if all of it moved.
+static float *look_moved(const Stage *stage, Arena *arena, Point move)
+{
+    Framing moved = stage->framing;
+    moved.view = view_then(moved.view, (View){{1, 1}, move});
+    return framing_look(arena, moved, stage->picture);
+}
+
+// Frame 1 gets the moved patch, and its corners unmoved to say that the ground stays.
+static int write_rgb_poke(const Stage *stage, Script *script, Poke poke)
+{
+    Quantizer *rgb = stage->prober->rgb;
+    const Config *config = rgb->config;
+    Point from = view_apply(stage->framing.view, poke.at);
+    int patch = patch_at(config, (Point){from.x + poke.move.x, from.y + poke.move.y});
+    SCRATCH(arena);
+    const float *still = look_moved(stage, &arena, (Point){0, 0});
+    const float *moved = look_moved(stage, &arena, poke.move);
+    uint8_t *poked = list_patches(&arena, config, patch, false);
+    uint8_t *held = list_patches(&arena, config, -1, false);
+    uint8_t *rest = list_patches(&arena, config, patch, true);
+    NEED(still && moved && poked && held && rest);
+    int last = config_patches(config) - 1;
+    const int corners[] = {0, config->grid - 1, last - (config->grid - 1), last};
+    for (size_t i = 0; i < COUNT_OF(corners); i++) {
+        held[corners[i]] = corners[i] != patch;
+        rest[corners[i]] = false;
+    }
+    TRY(script_give(script, (Sheet){rgb, 1, held}, still));
+    TRY(script_give(script, (Sheet){rgb, 1, poked}, moved));
+    return script_ask(script, (Sheet){rgb, 1, rest});
+}
+
+// A patch follows the poke as far as the generated frame, where the patch would land, is more like
+// the moved picture than the still one. All three have been through the quantizer.
+static int read_rgb(const Stage *stage, const Script *script, Poke poke, float *map)
+{
+    enum { STILL, MOVED, KINDS };
+    Sheet sheet = {stage->prober->rgb, 1};
+    const Config *config = sheet.quantizer->config;
+    int side = stage->framing.side;
+    SCRATCH(arena);
+    float *made = look_moved(stage, &arena, (Point){0, 0});
+    float *errors = arena_alloc(&arena, (size_t)side * side, sizeof(float[KINDS]));
+    float(*pooled)[KINDS] = arena_alloc(&arena, config_patches(config), sizeof *pooled);
+    NEED(made && errors && pooled);
+    TRY(script_decode(script, sheet, made));
+    for (int kind = STILL; kind < KINDS; kind++) {
+        float *image = look_moved(stage, &arena, kind == MOVED ? poke.move : (Point){0, 0});
+        NEED(image);
+        TRY(script_decode(&(Script){0}, sheet, image));
+        for (int i = 0; i < side * side * COLOURS; i++)
+            errors[i / COLOURS * KINDS + kind] += (made[i] - image[i]) * (made[i] - image[i]);
+    }
+    TRY(resample((Picture){errors, F32, side, side, KINDS},
+                 view_of_square(poke.move, (float)side, config->grid), *pooled, config->grid,
+                 config->grid));
+    for (int i = 0; i < config_patches(config); i++)
+        map[i] += pooled[i][STILL] / (pooled[i][STILL] + pooled[i][MOVED] + QUANTIZER_NOISE);
+    return 0;
+}
+
+int stage_poke(const Stage *stage, Poking poking, const Poke *pokes, int count, float *map)
+{
+    bool by_flow = poking.by == POKE_BY_FLOW;
+    int total = count * poking.samples;
+    int patches = config_patches(stage->prober->rgb->config);
+    SCRATCH(arena);
+    Script *scripts = ARENA_NEW(&arena, Script, total);
+    NEED(scripts);
+    for (int i = 0; i < total; i++) {
+        scripts[i] = script_new(&arena, random_branch(stage->random, i));
+        TRY(by_flow ? write_flow_poke(stage, &scripts[i], pokes[i % count], poking.pace)
+                    : write_rgb_poke(stage, &scripts[i], pokes[i % count]));
+    }
+    TRY(scripts_play_after(stage->prober->engine, stage->segment, scripts, total, poking.pace));
+    memset(map, 0, patches * sizeof *map);
+    for (int i = 0; i < total; i++)
+        TRY((by_flow ? read_flow : read_rgb)(stage, &scripts[i], pokes[i % count], map));
+    for (int i = 0; i < patches; i++)
+        map[i] /= (float)total;
     return 0;
 }

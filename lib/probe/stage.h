@@ -1,7 +1,7 @@
 // A stage is one view of a picture in the cache, with the camera held still, ready to be poked.
 #pragma once
 
-#include "lib/base/random.h"
+#include "lib/probe/script.h"
 #include "lib/prompt/poke.h"
 #include "lib/token/patches.h"
 #include "lib/token/tokenizer.h"
@@ -12,17 +12,38 @@ typedef struct {
     Quantizer *rgb, *flow;
 } Prober;
 
-MUST_CHECK int prober_open(Prober *prober, Engine *engine, Tokenizer *tokenizer);
+MUST_CHECK int prober_open_for(Prober *prober, Engine *engine, Tokenizer *tokenizer,
+                               bool needs_flow);
+
+static inline int prober_open(Prober *prober, Engine *engine, Tokenizer *tokenizer)
+{
+    return prober_open_for(prober, engine, tokenizer, true);
+}
 
 typedef struct {
+    const Prober *prober;
+    Picture picture;
     Framing framing;
+    Random random;
     const Segment *segment;
 } Stage;
 
 // The stage lasts until the engine is rewound past it.
 MUST_CHECK int stage_set(Stage *stage, const Prober *prober, Picture picture, View view,
                          Random random);
-// Applies each poke alone, at a point of the picture and by a move in model pixels, and gives each
-// patch's expected flow: responses [count][grid][grid].
-MUST_CHECK int stage_poke(const Stage *stage, const Prober *prober, const Poke *pokes, int count,
-                          Point *responses);
+// The probability that each patch moves, [grid][grid].
+MUST_CHECK int stage_motion(const Stage *stage, float *motion);
+
+// How a poke is put and its effect read: as flow tokens, or as a moved patch and a generated frame.
+typedef enum { POKE_BY_FLOW, POKE_BY_RGB } PokeBy;
+
+typedef struct {
+    PokeBy by;
+    Pace pace;
+    int samples; // for each poke
+} Poking;
+
+// Applies each poke alone, at a point of the picture and by a move in model pixels. Gives how well
+// each patch follows the pokes on average, [grid][grid], from 0 for not at all to 1.
+MUST_CHECK int stage_poke(const Stage *stage, Poking poking, const Poke *pokes, int count,
+                          float *map);

@@ -73,9 +73,9 @@ def test_a_grid_of_points_is_centred():
 
 def test_peaks_are_the_highest_places_that_lie_apart():
     motion = np.zeros((128, 128), np.float32)
-    motion[10, 10], motion[12, 12], motion[90, 40] = 0.9, 0.8, 0.3
+    motion[20:34, 10:24], motion[88:94, 38:44] = 0.9, 0.3
     (out,) = records("psi-poke --peaks 5", stdin=picture(motion=motion))
-    assert out["points"].tolist() == [[10.5, 10.5], [40.5, 90.5]]
+    assert np.abs(out["points"] - [[17, 27], [41, 91]]).max() <= 2
 
 
 @pytest.mark.parametrize(
