@@ -81,11 +81,12 @@ static void paint(const Pixel *pixels, int count, float amplitude, float *change
     }
 }
 
-int mark_draw(Mark *mark, const Tracing *tracing, float *image, Point at, Arena *arena)
+int mark_draw(Mark *mark, const Tracing *tracing, float *image, const Tracer *tracer, Arena *arena)
 {
     const Config *config = tracing->rgb->config;
-    Box box =
-        box_around(config, at, config->patch / 2.0F + TRACER_SIGMAS * tracing->settings.sigma);
+    Point at = tracer->at;
+    float spread = tracer->crowd ? 0 : TRACER_SIGMAS * tracing->settings.sigma;
+    Box box = box_around(config, at, config->patch / 2.0F + spread);
     int count = box_area(box) * config->patch * config->patch;
     SCRATCH(scratch);
     Pixel *pixels = ARENA_NEW(&scratch, Pixel, count);

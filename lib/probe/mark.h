@@ -12,7 +12,8 @@ typedef struct {
 } Mark;
 
 // `image` is the model's view of frame 0, and comes back unchanged.
-MUST_CHECK int mark_draw(Mark *mark, const Tracing *tracing, float *image, Point at, Arena *arena);
+MUST_CHECK int mark_draw(Mark *mark, const Tracing *tracing, float *image, const Tracer *tracer,
+                         Arena *arena);
 // The centroid, in model pixels, of the weights [grid][grid] around their peak.
 Point mark_locate(const Config *config, const float *weights);
 

@@ -1,6 +1,7 @@
 #include "lib/probe/mark.h"
 
 #include <math.h>
+#include <string.h>
 
 static const float NO_RESPONSE = 1e-3F; // nats; arithmetic alone moves the answers this much
 
@@ -28,26 +29,32 @@ static bool is_revealed(const Pass *pass, int mask, int patch)
     return (pass->rank[patch] + mask * size) % pass->patches < size;
 }
 
-static bool is_in_picture(const Pass *pass, const Tile *tile, int time, int patch)
+static int clamp_between(float value, int least, int most)
+{
+    return (int)fminf(fmaxf(value, least), most);
+}
+
+Box tile_shown(const Config *config, const Tile *tile, int time)
 {
     const Picture *picture = &tile->pictures[time];
-    Point centre = patch_centre(pass->config, patch);
     Point low = view_apply(tile->views[time], (Point){0, 0});
     Point high = view_apply(tile->views[time], (Point){picture->width, picture->height});
-    float half = pass->config->patch / 2.0F;
-    return centre.x + half > low.x && centre.x - half < high.x && centre.y + half > low.y &&
-           centre.y - half < high.y;
+    Box box = tile->context;
+    return (Box){clamp_between(floorf(low.x / config->patch), box.x0, box.x1),
+                 clamp_between(floorf(low.y / config->patch), box.y0, box.y1),
+                 clamp_between(ceilf(high.x / config->patch), box.x0, box.x1),
+                 clamp_between(ceilf(high.y / config->patch), box.y0, box.y1)};
 }
 
 // Frame 0's patches, or those of frame 1 that a mask reveals.
 static Segment *show(const Pass *pass, const Tile *tile, const Segment *parent, const float *image,
                      int time, int mask)
 {
+    Box box = tile_shown(pass->config, tile, time);
     int count = 0;
     for (int i = 0; i < pass->patches; i++) {
         int patch = pass->order[i];
-        if (box_holds(tile->context, patch, pass->config->grid) &&
-            is_in_picture(pass, tile, time, patch) && (!time || is_revealed(pass, mask, patch)))
+        if (box_holds(box, patch, pass->config->grid) && (!time || is_revealed(pass, mask, patch)))
             pass->list[count++] = patch;
     }
     return patches_show(pass->tracing->engine, parent, pass->tracing->rgb, time, image, pass->list,
@@ -87,46 +94,75 @@ static int list_hidden(const Pass *pass, int mask, const Tracer *tracers, int co
     return listed;
 }
 
-static int ask_listed(const Pass *pass, const Segment *parent, int count)
-{
-    return patches_ask(pass->tracing->engine, parent, pass->tracing->rgb, 1, pass->list, count);
-}
-
-static int ask_clean(const Pass *pass, Shown *shown, const Tracer *tracers, int count)
-{
-    for (int mask = 0; mask < pass->tracing->settings.masks; mask++) {
-        int listed = list_hidden(pass, mask, tracers, count);
-        int first = ask_listed(pass, shown->masks[mask], listed);
-        TRY(first);
-        for (int i = 0; i < listed; i++)
-            shown->clean[mask * pass->patches + pass->list[i]] = first + i;
-    }
-    return 0;
-}
-
 // The pairs of answers to compare, by tracer, mask and patch.
 typedef struct {
     int32_t *traced, *clean;
     int count;
 } Pairs;
 
-static int ask_traced(const Pass *pass, const Shown *shown, Tracer *tracer, Pairs *pairs)
+// How many tracers share the first one's branch.
+static int crowd_size(const Tracer *tracers, int count)
+{
+    int size = 1;
+    while (size < count && tracers->crowd && tracers[size].crowd == tracers->crowd &&
+           tracers[size].tile == tracers->tile)
+        size++;
+    return size;
+}
+
+static int draw_crowd(const Pass *pass, const Shown *shown, Tracer *tracers, int count, Mark *all,
+                      Arena *arena)
+{
+    size_t codes = pass->tracing->rgb->modality->codes;
+    *all = (Mark){0, ARENA_NEW(arena, int, pass->patches),
+                  ARENA_NEW(arena, uint16_t, codes * pass->patches)};
+    NEED(all->patches && all->codes);
+    for (Tracer *tracer = tracers; tracer < tracers + count; tracer++) {
+        Mark mark;
+        TRY(mark_draw(&mark, pass->tracing, shown->image, tracer, arena));
+        tracer->found = mark.centre; // until the answers come
+        memcpy(all->patches + all->count, mark.patches, mark.count * sizeof *mark.patches);
+        memcpy(all->codes + all->count * codes, mark.codes, mark.count * codes * sizeof(uint16_t));
+        all->count += mark.count;
+    }
+    return 0;
+}
+
+// Asks for the patches that a mask hides in the tracers' windows, and notes each answer's number.
+static int ask_hidden(const Pass *pass, const Segment *parent, int mask, const Tracer *tracers,
+                      int count, int *answers)
+{
+    int listed = list_hidden(pass, mask, tracers, count);
+    int first =
+        patches_ask(pass->tracing->engine, parent, pass->tracing->rgb, 1, pass->list, listed);
+    TRY(first);
+    for (int i = 0; i < listed; i++)
+        answers[mask * pass->patches + pass->list[i]] = first + i;
+    return 0;
+}
+
+static int ask_traced(const Pass *pass, const Shown *shown, Tracer *tracers, int count,
+                      Pairs *pairs)
 {
     const Tracing *tracing = pass->tracing;
+    int masks = tracing->settings.masks;
     SCRATCH(arena);
+    int *traced = ARENA_NEW(&arena, int, (size_t)masks * pass->patches);
+    NEED(traced);
     Mark mark;
-    TRY(mark_draw(&mark, tracing, shown->image, tracer->at, &arena));
-    tracer->found = mark.centre; // until the answers come
-    for (int mask = 0; mask < tracing->settings.masks; mask++) {
+    TRY(draw_crowd(pass, shown, tracers, count, &mark, &arena));
+    for (int mask = 0; mask < masks; mask++) {
         const Segment *marked = patches_branch(tracing->engine, shown->masks[mask], tracing->rgb, 0,
                                                mark.patches, mark.codes, mark.count);
         NEED(marked);
-        int listed = list_hidden(pass, mask, tracer, 1);
-        int first = ask_listed(pass, marked, listed);
-        TRY(first);
-        for (int i = 0; i < listed; i++, pairs->count++) {
-            pairs->traced[pairs->count] = first + i;
-            pairs->clean[pairs->count] = shown->clean[mask * pass->patches + pass->list[i]];
+        TRY(ask_hidden(pass, marked, mask, tracers, count, traced));
+    }
+    for (const Tracer *tracer = tracers; tracer < tracers + count; tracer++) {
+        for (int mask = 0; mask < masks; mask++) {
+            for (int i = 0, listed = list_hidden(pass, mask, tracer, 1); i < listed; i++) {
+                pairs->traced[pairs->count] = traced[mask * pass->patches + pass->list[i]];
+                pairs->clean[pairs->count++] = shown->clean[mask * pass->patches + pass->list[i]];
+            }
         }
     }
     return 0;
@@ -173,9 +209,13 @@ static int trace_batch(const Pass *pass, Shown *shown, Tracer *tracers, int coun
     for (int first = 0, end = 0; first < count; first = end, shown++) {
         while (end < count && tracers[end].tile == tracers[first].tile)
             end++;
-        TRY(ask_clean(pass, shown, tracers + first, end - first));
-        for (int i = first; i < end; i++)
-            TRY(ask_traced(pass, shown, &tracers[i], &pairs));
+        for (int mask = 0; mask < pass->tracing->settings.masks; mask++)
+            TRY(ask_hidden(pass, shown->masks[mask], mask, tracers + first, end - first,
+                           shown->clean));
+        for (int i = first, size; i < end; i += size) {
+            size = crowd_size(tracers + i, end - i);
+            TRY(ask_traced(pass, shown, tracers + i, size, &pairs));
+        }
     }
     TRY(engine_run(engine));
     TRY(engine_diverge(engine, pairs.traced, pairs.clean, pairs.count, divergences));
@@ -204,9 +244,12 @@ static int trace_tiles(const Pass *pass, const Tile *tiles, Tracer *tracers, int
     for (int i = 0; i < tile_count; i++)
         TRY(show_tile(pass, &tiles[first_tile + i], &shown[i], &arena));
     int room = room_for(pass, box_area(tracers->window) * pass->tracing->settings.masks);
-    for (int first = 0; first < count; first += room)
+    for (int first = 0, end = 0; first < count; first = end) {
+        for (int branches = 0; branches < room && end < count; branches++)
+            end += crowd_size(tracers + end, count - end);
         TRY(trace_batch(pass, shown + tracers[first].tile - first_tile, tracers + first,
-                        count - first < room ? count - first : room));
+                        end - first));
+    }
     engine_rewind(pass->tracing->engine, mark);
     return 0;
 }
@@ -214,6 +257,8 @@ static int trace_tiles(const Pass *pass, const Tile *tiles, Tracer *tracers, int
 int tiles_trace(const Tracing *tracing, Random random, const Tile *tiles, Tracer *tracers,
                 int count)
 {
+    if (tracing->settings.stand_in)
+        return tracing->settings.stand_in(tracing->settings.reader, random, tiles, tracers, count);
     const Config *config = tracing->rgb->config;
     int patches = config_patches(config);
     SCRATCH(arena);

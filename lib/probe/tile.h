@@ -10,11 +10,20 @@
 #include "lib/base/random.h"
 #include "lib/token/patches.h"
 
+typedef struct Tracing Tracing;
+typedef struct Tile Tile;
+typedef struct Tracer Tracer;
+
 typedef struct {
     int masks;
     double reveal;    // the share of frame 1's patches in each mask
     double sigma;     // of the tracer, in model pixels
     double amplitude; // 1 spans black to white
+
+    // If set, this finds the tracers in place of KL tracing, on the same tiles.
+    int (*stand_in)(const void *reader, Random random, const Tile *tiles, Tracer *tracers,
+                    int count);
+    const void *reader;
 } TracerSettings;
 
 // Patches x0 <= x < x1, y0 <= y < y1.
@@ -25,26 +34,32 @@ typedef struct {
 // The patches whose centres lie within `reach` model pixels of a point along both axes.
 Box box_around(const Config *config, Point centre, float reach);
 
-typedef struct {
+struct Tile {
     Picture pictures[2];
     View views[2];
     Box context; // the patches that the model sees, as far as they lie in the pictures
-} Tile;
+};
 
-typedef struct {
+// Those patches, for the frame at `time`.
+Box tile_shown(const Config *config, const Tile *tile, int time);
+
+struct Tracer {
     int tile;
     Point at;    // in the tile's first view
     Box window;  // where to look for it
     Point found; // the result, in the tile's second view
     float peak;  // the strongest response, in nats
-} Tracer;
+    // Unless 0, the tracer marks its own patch alone, and shares a branch with those beside it in
+    // the list that have the same tile and crowd. Their windows must not overlap.
+    int crowd;
+};
 
-typedef struct {
+struct Tracing {
     Engine *engine;
     Quantizer *rgb;
     TracerSettings settings;
-} Tracing;
+};
 
-// The tracers are in the order of their tiles. A tracer's result does not depend on the others.
+// The tracers are in the order of their tiles. A result depends on no tracer outside its crowd.
 MUST_CHECK int tiles_trace(const Tracing *tracing, Random random, const Tile *tiles,
                            Tracer *tracers, int count);

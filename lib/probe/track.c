@@ -106,9 +106,8 @@ static int trace_from(Tracker *tracker, int source, Picture picture)
                                   .anchor_at = track->anchor.at};
     }
     Random random = random_branch(random_for(tracker->seed, "kltrace"), tracker->frame);
-    TRY(tracker->follow ? tracker->follow(tracker->follower, random, from, picture, traces, count)
-                        : trace_points(tracker->engine, tracker->rgb, settings, random, from,
-                                       picture, traces, count));
+    TRY(trace_points(tracker->engine, tracker->rgb, settings, random, from, picture, traces,
+                     count));
     for (Track *track = tracker->tracks; track < tracker->tracks + tracker->count; track++)
         if (track->seen_frame == source)
             settle(tracker, track, traces++, picture);

@@ -12,17 +12,13 @@ typedef struct {
 
 typedef struct Track Track;
 
-// Set the fields before "the clip in hand" in a zeroed Tracker.
+// Set the first five fields in a zeroed Tracker.
 typedef struct {
     Engine *engine;
     Quantizer *rgb;
     const TrackSettings *settings;
     uint64_t seed;
     void (*progress)(int frame);
-    // If set, this takes points from one picture to another in place of trace_points.
-    int (*follow)(const void *follower, Random random, Picture first, Picture second, Trace *traces,
-                  int count);
-    const void *follower;
 
     // The clip in hand
     Arena arena;
