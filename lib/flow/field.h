@@ -1,0 +1,87 @@
+// Fields of vectors, and reading them and pictures between their pixels.
+#pragma once
+
+#include "lib/image/view.h"
+
+typedef struct {
+    Point *vectors; // [height][width]
+    int height, width;
+} Field;
+
+MUST_CHECK static inline int field_make(Field *field, int height, int width, Arena *arena)
+{
+    *field = (Field){ARENA_NEW(arena, Point, (size_t)height * width), height, width};
+    return field->vectors ? 0 : -1;
+}
+
+// Fills `out` with what the view shows of a field. The vectors are not scaled.
+MUST_CHECK static inline int field_resample(Field field, View view, Field out)
+{
+    Picture picture = {field.vectors, F32, field.height, field.width, 2};
+    return resample(picture, view, &out.vectors->x, out.height, out.width);
+}
+
+// The four pixels around a point, with their bilinear weights. The edge continues outwards.
+typedef struct {
+    size_t pixels[4];
+    float weights[4];
+} Corners;
+
+static inline float clamp_to(float value, float most)
+{
+    return value > 0 ? value < most ? value : most : 0;
+}
+
+static inline Corners corners_of(Point at, int height, int width)
+{
+    float x = clamp_to(at.x - 0.5F, width - 1);
+    float y = clamp_to(at.y - 0.5F, height - 1);
+    int left = (int)x;
+    int top = (int)y;
+    size_t first = (size_t)top * width + left;
+    size_t right = left + 1 < width;
+    size_t down = top + 1 < height ? width : 0;
+    x -= left;
+    y -= top;
+    return (Corners){{first, first + right, first + down, first + down + right},
+                     {(1 - x) * (1 - y), x * (1 - y), (1 - x) * y, x * y}};
+}
+
+static inline Point field_at(Field field, Point at)
+{
+    Corners corners = corners_of(at, field.height, field.width);
+    Point sum = {0, 0};
+    for (int i = 0; i < 4; i++) {
+        sum.x += corners.weights[i] * field.vectors[corners.pixels[i]].x;
+        sum.y += corners.weights[i] * field.vectors[corners.pixels[i]].y;
+    }
+    return sum;
+}
+
+// The colour, 0 to 1, of an RGB picture of bytes.
+static inline void colour_at(Picture picture, Point at, float *colour)
+{
+    Corners corners = corners_of(at, picture.height, picture.width);
+    const uint8_t *bytes = picture.data;
+    for (int c = 0; c < 3; c++) {
+        float sum = 0;
+        for (int i = 0; i < 4; i++)
+            sum += corners.weights[i] * bytes[corners.pixels[i] * 3 + c];
+        colour[c] = sum * (1.0F / UINT8_MAX);
+    }
+}
+
+static inline Point pixel_centre(int x, int y)
+{
+    return (Point){x + 0.5F, y + 0.5F};
+}
+
+static inline Point point_plus(Point a, Point b)
+{
+    return (Point){a.x + b.x, a.y + b.y};
+}
+
+static inline Point point_times(Point point, float factor)
+{
+    return (Point){point.x * factor, point.y * factor};
+}
