@@ -48,9 +48,9 @@ static int copy_tensor(TensorList *list, const Tensors *from, const char *name, 
         json_int_t size = json_integer_value(json_array_get(shape, i));
         count *= tensor.shape[i] = size > 0 && size <= INT32_MAX ? (int)size : 0;
     }
-    if (rank < 1 || rank > TENSOR_RANK || count < 1 || count > (double)from->size)
+    size_t columns = rank >= 1 && rank <= TENSOR_RANK ? tensor.shape[rank - 1] : 0;
+    if (!columns || count < 1 || count > (double)from->size)
         return FAIL("tensor '%s' has no valid shape", name);
-    size_t columns = tensor.shape[rank - 1];
     NEED(tensor.data = tensors_data(from, name, FORMAT_NAMES[tensor.format],
                                     format_size(tensor.format), (size_t)count / columns, columns));
     return tensor_list_add(list, tensor, "%s", name);
