@@ -4,6 +4,12 @@
 
 #include <math.h>
 
+size_t picture_pixel_at(Picture picture, Point point)
+{
+    size_t row = (size_t)fminf(point.y, picture.height - 1);
+    return row * picture.width + (size_t)fminf(point.x, picture.width - 1);
+}
+
 static void add_row(Picture picture, int y, int columns, Mean *means)
 {
     size_t at = (size_t)y * picture.width * picture.channels;

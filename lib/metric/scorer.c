@@ -12,8 +12,8 @@ static const Task ATTACHED_TASK = {.name = "attached", .truth = "attached scores
 const Task *task_named(const char *name)
 {
     static const Task *const TASKS[] = {&FLOW_TASK,  &TRACKS_TASK, &SEGMENTS_TASK, &MOTION_TASK,
-                                        &DEPTH_TASK, &FRAMES_TASK, &ATTACHED_TASK};
-    for (size_t i = 0; i < COUNT_OF(TASKS); i++)
+                                        &DEPTH_TASK, &FRAMES_TASK, &ATTACHED_TASK, NULL};
+    for (size_t i = 0; TASKS[i]; i++)
         if (!strcmp(TASKS[i]->name, name))
             return TASKS[i];
     error_set("'%s' is not one of flow, tracks, segments, motion, depth, frames, attached, compare",

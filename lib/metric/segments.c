@@ -112,12 +112,10 @@ static int holder_of(const Overlaps *overlaps, Point point)
 {
     if (!picture_holds(overlaps->size, point))
         return -1;
-    size_t x = (size_t)fminf(point.x, overlaps->size.width - 1);
-    size_t y = (size_t)fminf(point.y, overlaps->size.height - 1);
     size_t least = SIZE_MAX;
     int holder = -1;
     for (int i = 0; i < overlaps->real_count; i++) {
-        if (!overlaps->real[i][y * overlaps->size.width + x])
+        if (!overlaps->real[i][picture_pixel_at(overlaps->size, point)])
             continue;
         size_t area = mask_area(overlaps->real[i], picture_pixels(overlaps->size));
         holder = area < least ? i : holder;

@@ -1,5 +1,5 @@
 // TAP-Vid's scores.
-#include "lib/image/view.h"
+#include "lib/metric/cells.h"
 #include "lib/metric/metric.h"
 
 #include <math.h>
@@ -78,9 +78,7 @@ static Sighting truth_of_flow(const Part *part, Point query, double query_frame,
 {
     if (!t || (double)(part->start + t - 1) != query_frame || !picture_holds(part->size, query))
         return (Sighting){{NAN, NAN}};
-    size_t x = (size_t)fminf(query.x, part->size.width - 1);
-    size_t y = (size_t)fminf(query.y, part->size.height - 1);
-    size_t at = ((size_t)(t - 1) * part->size.height + y) * part->size.width + x;
+    size_t at = (t - 1) * picture_pixels(part->size) + picture_pixel_at(part->size, query);
     Point flow = ((const Point *)part->real->data)[at];
     return (Sighting){{query.x + flow.x, query.y + flow.y}, flag_at(part->real_visible, at)};
 }
