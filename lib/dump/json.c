@@ -8,8 +8,8 @@
 
 // The fields whose size follows the number of points, objects or frames, never that of pixels.
 // Going by name keeps a script's input the same shape however many points it is given.
-static const char *const SPARSE[] = {"times", "points", "tracks",     "visible",
-                                     "pokes", "camera", "intrinsics", "supports"};
+static const char *const SPARSE[] = {"transform", "times",  "points",     "tracks",  "visible",
+                                     "pokes",     "camera", "intrinsics", "supports"};
 
 static bool is_sparse(const char *name)
 {
