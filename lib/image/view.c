@@ -44,6 +44,11 @@ View view_of_whole(int height, int width, int pixels)
     return view_of_square((Point){(width - side) / 2, (height - side) / 2}, side, pixels);
 }
 
+float stretch_start(float middle, float side, float size)
+{
+    return side < size ? fminf(fmaxf(middle - side / 2, 0), size - side) : (size - side) / 2;
+}
+
 View view_inverse(View view)
 {
     return (View){{1 / view.scale.x, 1 / view.scale.y}, view_undo(view, (Point){0, 0})};

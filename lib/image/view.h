@@ -7,6 +7,13 @@ typedef struct {
     float x, y;
 } Point;
 
+// Of pixel `index`, counted along rows.
+static inline Point pixel_place(int index, int width)
+{
+    int y = index / width;
+    return (Point){index % width + 0.5F, y + 0.5F};
+}
+
 // [height][width][channels]. Bytes stand for 0 to 1.
 typedef struct {
     const void *data;
@@ -30,6 +37,8 @@ typedef struct {
 View view_of_square(Point corner, float side, int pixels);
 // Shows the whole picture, centred, with its longer side `pixels` long.
 View view_of_whole(int height, int width, int pixels);
+// Where a stretch of `side` starts that is centred on `middle` as far as the picture allows.
+float stretch_start(float middle, float side, float size);
 View view_inverse(View view);
 View view_then(View first, View second);
 // Whether a view that came from outside has finite shifts, and scales that pictures can have.

@@ -7,12 +7,6 @@ enum { CHANNELS = 3, OTSU_BINS = 256 };
 static const float SHARPEN_REACH = 1.0F / 12; // of the side
 static const float SHARPEN_COLOURS = 0.15F;   // this far apart count half, of 0 to 1
 
-static Point pixel_centre(int index, int side)
-{
-    int y = index / side;
-    return (Point){index % side + 0.5F, y + 0.5F};
-}
-
 static bool within(Point point, int width, int height)
 {
     return picture_holds((Picture){.height = height, .width = width}, point);
@@ -27,7 +21,7 @@ int evidence_add(Evidence *evidence, Framing from, const float *map, int grid, f
     NEED(seen);
     TRY(resample((Picture){map, F32, grid, grid, 1}, view, seen, side, side));
     for (int i = 0; i < side * side; i++)
-        if (within(view_undo(view, pixel_centre(i, side)), grid, grid))
+        if (within(view_undo(view, pixel_place(i, side)), grid, grid))
             evidence->scores[i] += weight * seen[i];
     return 0;
 }
@@ -106,7 +100,7 @@ static int nearest(const bool *open, int side, Point point)
     int found = -1;
     float least = INFINITY;
     for (int i = 0; i < side * side; i++) {
-        Point centre = pixel_centre(i, side);
+        Point centre = pixel_place(i, side);
         float distance = open[i] ? hypotf(centre.x - point.x, centre.y - point.y) : INFINITY;
         found = distance < least ? i : found;
         least = fminf(least, distance);
@@ -142,7 +136,7 @@ int evidence_cut(Evidence *evidence, Point point)
     int *stack = ARENA_NEW(&arena, int, count);
     NEED(open && stack);
     for (int i = 0; i < count; i++)
-        open[i] = within(view_undo(framing.view, pixel_centre(i, framing.side)), framing.width,
+        open[i] = within(view_undo(framing.view, pixel_place(i, framing.side)), framing.width,
                          framing.height);
     float threshold = otsu(evidence->scores, open, count);
     for (int i = 0; i < count; i++) {

@@ -95,12 +95,6 @@ static Extent measure(const Search *search)
     return extent;
 }
 
-// Where a stretch of `side` starts that is centred on `middle` as far as the picture allows.
-static float fit(float middle, float side, float size)
-{
-    return side < size ? fminf(fmaxf(middle - side / 2, 0), size - side) : (size - side) / 2;
-}
-
 static int zoom_round(Search *search, int index)
 {
     TRY(decide(search, index - 1, false));
@@ -109,8 +103,8 @@ static int zoom_round(Search *search, int index)
     float side = fmaxf(extent.high.x - extent.low.x, extent.high.y - extent.low.y);
     side = fminf(fmaxf(side * search->settings->margin, LEAST_SIDE),
                  fmaxf(picture.width, picture.height));
-    Point corner = {fit((extent.low.x + extent.high.x) / 2, side, picture.width),
-                    fit((extent.low.y + extent.high.y) / 2, side, picture.height)};
+    Point corner = {stretch_start((extent.low.x + extent.high.x) / 2, side, picture.width),
+                    stretch_start((extent.low.y + extent.high.y) / 2, side, picture.height)};
     size_t mark = engine_mark(search->prober->engine);
     Stage stage;
     TRY(stage_set(&stage, search->prober, picture,
