@@ -105,8 +105,18 @@ static int add_supports(const Scene *scene, const int *shown, int count, Record 
     return 0;
 }
 
-int scene_add_masks(const Scene *scene, const uint8_t *bodies, int side, Record *record)
+static int add_motions(const Moment *moments, const int *shown, int count, Record *record)
 {
+    float(*motions)[6] = record_add_array(record, "truth.motions", F32, SHAPE(count, 6));
+    NEED(motions);
+    for (int i = 0; i < count; i++)
+        scene_body_change(&moments[0], &moments[1], shown[i], motions[i]);
+    return 0;
+}
+
+int scene_add_masks(const Moment *moments, const uint8_t *bodies, int side, Record *record)
+{
+    const Scene *scene = moments->scene;
     SCRATCH(scratch);
     size_t pixels = (size_t)side * side;
     Survey survey = {.bodies = bodies, .side = side, .inset = ARENA_NEW(&scratch, int, pixels)};
@@ -127,5 +137,8 @@ int scene_add_masks(const Scene *scene, const uint8_t *bodies, int side, Record 
         *points++ = point.x;
         *points++ = point.y;
     }
-    return scene->kind == SCENE_TABLETOP ? add_supports(scene, shown, count, record) : 0;
+    if (scene->kind != SCENE_TABLETOP)
+        return 0;
+    TRY(add_supports(scene, shown, count, record));
+    return add_motions(moments, shown, count, record);
 }

@@ -6,4 +6,5 @@
 
 // Adds truth.segments, truth.points and, for a tabletop, truth.supports.
 // `bodies` [side,side] holds the index of the body seen at each pixel.
-MUST_CHECK int scene_add_masks(const Scene *scene, const uint8_t *bodies, int side, Record *record);
+MUST_CHECK int scene_add_masks(const Moment *moments, const uint8_t *bodies, int side,
+                               Record *record);

@@ -3,11 +3,12 @@
 
 static Pose camera_pose(const Scene *scene, float time)
 {
-    Matrix pitch = about_x(scene->pitch);
+    Rotation pitch = about_x(scene->pitch);
     Vec spun = vec_scale(scene->eye_spin, time);
-    Matrix spin = matrix_product(about_x(spun.x), matrix_product(about_y(spun.y), about_z(spun.z)));
+    Rotation spin =
+        rotation_product(about_x(spun.x), rotation_product(about_y(spun.y), about_z(spun.z)));
     Vec moved = rotate(pitch, vec_scale(scene->eye_velocity, time));
-    return (Pose){matrix_product(pitch, spin), vec_add(scene->eye, moved), 1};
+    return (Pose){rotation_product(pitch, spin), vec_add(scene->eye, moved), 1};
 }
 
 Moment scene_moment(const Scene *scene, float time)
@@ -47,4 +48,17 @@ void scene_camera_change(const Moment *from, const Moment *to, float change[6])
     change[3] = atan2f(ahead.y, ahead.z);
     change[4] = asinf(ahead.x);
     change[5] = atan2f(up.x, right.x);
+}
+
+// It is the change of a camera that rides on the body.
+void scene_body_change(const Moment *from, const Moment *to, int body, float change[6])
+{
+    const Pose *before = &from->bodies[body], *after = &to->bodies[body];
+    Rotation back = {rotate(before->turn, (Vec){1, 0, 0}), rotate(before->turn, (Vec){0, 1, 0}),
+                     rotate(before->turn, (Vec){0, 0, 1})};
+    Moment ridden = {.camera = {
+                         rotation_product(rotation_product(after->turn, back), from->camera.turn),
+                         pose_to_world(after, pose_to_own(before, from->camera.at)),
+                     }};
+    scene_camera_change(from, &ridden, change);
 }

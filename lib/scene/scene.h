@@ -44,7 +44,7 @@ typedef struct {
 
 // Takes a body's or the camera's own coordinates to the world's.
 typedef struct {
-    Matrix turn;
+    Rotation turn;
     Vec at;
     float zoom;
 } Pose;
@@ -60,6 +60,8 @@ Scene scene_random(SceneKind kind, Random random);
 Moment scene_moment(const Scene *scene, float time);
 // The second camera in the first one's OpenCV axes, as a row of the field `camera`.
 void scene_camera_change(const Moment *from, const Moment *to, float change[6]);
+// A body's motion in the first camera's OpenCV axes: its point X goes to R X + t, stated as above.
+void scene_body_change(const Moment *from, const Moment *to, int body, float change[6]);
 
 INLINED Vec pose_to_world(const Pose *pose, Vec own)
 {

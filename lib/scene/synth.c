@@ -187,6 +187,6 @@ int synth_part(const Synth *synth, int index, int start, Record *record)
     TRY(add_truth(&part, &scene, start == 0, record));
     pool_run(part.frames * band_count(&part), render_band, &part);
     if (part.bodies)
-        TRY(scene_add_masks(&scene, part.bodies, part.side, record));
+        TRY(scene_add_masks(part.moments, part.bodies, part.side, record));
     return record_ends_clip(record) ? 0 : start + part.frames - 1;
 }

@@ -8,7 +8,7 @@
 typedef struct {
     Vec first, second, spot; // RGB, 0 to 1
     Vec frequency;           // noise cells to the unit, along each axis
-    Matrix turn;
+    Rotation turn;
     float sharpness;  // of the edge between the first two colours
     float spot_level; // the noise level above which spots show
     float grain;

@@ -21,7 +21,7 @@ typedef struct {
 
 typedef struct {
     Vec x, y, z; // rows
-} Matrix;
+} Rotation;
 
 typedef struct {
     float x[LANES], y[LANES], z[LANES];
@@ -95,33 +95,33 @@ INLINED Vec vec_choose(int first, Vec a, Vec b)
     return (Vec){first ? a.x : b.x, first ? a.y : b.y, first ? a.z : b.z};
 }
 
-INLINED Vec rotate(Matrix m, Vec v)
+INLINED Vec rotate(Rotation m, Vec v)
 {
     return (Vec){vec_dot(m.x, v), vec_dot(m.y, v), vec_dot(m.z, v)};
 }
 
 // Multiplies by the transpose.
-INLINED Vec rotate_back(Matrix m, Vec v)
+INLINED Vec rotate_back(Rotation m, Vec v)
 {
     return vec_add(vec_add(vec_scale(m.x, v.x), vec_scale(m.y, v.y)), vec_scale(m.z, v.z));
 }
 
-INLINED Matrix matrix_product(Matrix a, Matrix b)
+INLINED Rotation rotation_product(Rotation a, Rotation b)
 {
-    return (Matrix){rotate_back(b, a.x), rotate_back(b, a.y), rotate_back(b, a.z)};
+    return (Rotation){rotate_back(b, a.x), rotate_back(b, a.y), rotate_back(b, a.z)};
 }
 
-INLINED Matrix about_x(float angle)
+INLINED Rotation about_x(float angle)
 {
-    return (Matrix){{1, 0, 0}, {0, cosf(angle), -sinf(angle)}, {0, sinf(angle), cosf(angle)}};
+    return (Rotation){{1, 0, 0}, {0, cosf(angle), -sinf(angle)}, {0, sinf(angle), cosf(angle)}};
 }
 
-INLINED Matrix about_y(float angle)
+INLINED Rotation about_y(float angle)
 {
-    return (Matrix){{cosf(angle), 0, sinf(angle)}, {0, 1, 0}, {-sinf(angle), 0, cosf(angle)}};
+    return (Rotation){{cosf(angle), 0, sinf(angle)}, {0, 1, 0}, {-sinf(angle), 0, cosf(angle)}};
 }
 
-INLINED Matrix about_z(float angle)
+INLINED Rotation about_z(float angle)
 {
-    return (Matrix){{cosf(angle), -sinf(angle), 0}, {sinf(angle), cosf(angle), 0}, {0, 0, 1}};
+    return (Rotation){{cosf(angle), -sinf(angle), 0}, {sinf(angle), cosf(angle), 0}, {0, 0, 1}};
 }
