@@ -20,7 +20,9 @@ static int begin(Run *run)
     (void)run;
     TRY(model_start(&model, &model_options));
     NEED(engine = engine_open(&model));
-    return depth_open(&prober, &settings, engine, &tokenizer);
+    if (prober_open_for(&prober, engine, &tokenizer, settings.via != VIA_TRACERS) < 0)
+        return FAIL_IN("only --via tracers does without flow tokens");
+    return depth_check(&prober, &settings);
 }
 
 static int each(Run *run, Record *record)

@@ -16,14 +16,10 @@ typedef struct {
     float *parallax; // [grid][grid]: the mean move against the camera's, in model pixels
 } Survey;
 
-int depth_open(Prober *prober, const DepthSettings *settings, Engine *engine, Tokenizer *tokenizer)
+int depth_check(const Prober *prober, const DepthSettings *settings)
 {
-    *prober = (Prober){engine};
-    NEED(prober->rgb = tokenizer_get(tokenizer, "rgb", 3));
-    if (!(prober->camera = tokenizer_get(tokenizer, "camera", 0)))
-        return FAIL_IN("depth comes from camera moves");
-    if (settings->via != VIA_TRACERS && !(prober->flow = tokenizer_get(tokenizer, "flow", 2)))
-        return FAIL_IN("only psi-depth --via tracers does without flow tokens");
+    if (!prober->camera)
+        return FAIL("the model has no camera tokens, from whose moves depth comes");
     const Modality *camera = prober->camera->modality;
     if (camera->codes != POSE_VALUES)
         return FAIL("the model's camera does not have %d values", POSE_VALUES);
@@ -74,25 +70,30 @@ static int read_flow(const Survey *survey, const Script *script, Point *moves)
     return 0;
 }
 
+// One tracer, on their common corner, stands for each block of two by two patches.
 static int trace_view(const Survey *survey, const Script *script, Point *moves)
 {
     Quantizer *rgb = survey->prober->rgb;
     int side = config_side(rgb->config);
-    int patches = config_patches(rgb->config);
+    int grid = rgb->config->grid;
+    int blocks = (grid + 1) / 2;
     TraceSettings settings;
     TRY(options_preset((Option[]){TRACE_OPTIONS(&settings), {0}}));
     settings.zooms = 0; // a generated view has no finer detail to find
     float *view = ARENA_NEW(script->arena, float, (size_t)side *side * 3);
-    Trace *traces = ARENA_NEW(script->arena, Trace, patches);
+    Trace *traces = ARENA_NEW(script->arena, Trace, (size_t)blocks * blocks);
     NEED(view && traces);
     TRY(script_decode(script, (Sheet){rgb, 1}, view));
-    for (int i = 0; i < patches; i++)
-        traces[i].from = traces[i].to = patch_centre(rgb->config, i);
+    for (int i = 0; i < blocks * blocks; i++)
+        traces[i].from = traces[i].to =
+            view_undo(view_of_whole(side, side, blocks), pixel_place(i, blocks));
     TRY(trace_points(survey->prober->engine, rgb, &settings, script->rollout.random,
                      (Picture){survey->image, F32, side, side, 3},
-                     (Picture){view, F32, side, side, 3}, traces, patches));
-    for (int i = 0; i < patches; i++)
-        moves[i] = (Point){traces[i].to.x - traces[i].from.x, traces[i].to.y - traces[i].from.y};
+                     (Picture){view, F32, side, side, 3}, traces, blocks * blocks));
+    for (int i = 0; i < grid * grid; i++) {
+        const Trace *trace = &traces[i / grid / 2 * blocks + i % grid / 2];
+        moves[i] = (Point){trace->to.x - trace->from.x, trace->to.y - trace->from.y};
+    }
     return 0;
 }
 

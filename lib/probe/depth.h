@@ -22,7 +22,7 @@ typedef struct {
      "how the parallax is read"},                                                                 \
     {"directions", OPTION_INT, &(o)->directions, "N", "4",                                        \
      "move the camera in this many evenly spaced directions", 1, 360},                            \
-    {"baseline", OPTION_FLOAT, &(o)->baseline, "LENGTH", "0.18",                                  \
+    {"baseline", OPTION_FLOAT, &(o)->baseline, "LENGTH", "0.16",                                  \
      "how far it moves, in the units of the model's camera", 0.001, 1000},                        \
     {"samples", OPTION_INT, &(o)->sampling.samples, "N", "1",                                     \
      "samples of each move to average", 1, 4096, 'n'},                                            \
@@ -31,9 +31,8 @@ typedef struct {
     PACE_OPTIONS(&(o)->sampling)
 // clang-format on
 
-// Opens what the settings need of a model, and refuses one that lacks it.
-MUST_CHECK int depth_open(Prober *prober, const DepthSettings *settings, Engine *engine,
-                          Tokenizer *tokenizer);
+// Fails unless the model can state the camera's moves.
+MUST_CHECK int depth_check(const Prober *prober, const DepthSettings *settings);
 // Fills depth [height][width], which is positive, and right up to one factor.
 MUST_CHECK int depth_estimate(const Prober *prober, const DepthSettings *settings, uint64_t seed,
                               Picture picture, float *depth);
