@@ -1,0 +1,49 @@
+#include "lib/edit/outline.h"
+
+#include <math.h>
+
+Outline mask_measure(const uint8_t *mask, int height, int width)
+{
+    Outline outline = {.low = {width, height}};
+    double sum_x = 0;
+    double sum_y = 0;
+    for (int i = 0; i < height * width; i++) {
+        if (!mask[i])
+            continue;
+        Point at = pixel_place(i, width);
+        outline.low =
+            (Point){fminf(outline.low.x, floorf(at.x)), fminf(outline.low.y, floorf(at.y))};
+        outline.high = (Point){fmaxf(outline.high.x, ceilf(at.x)), ceilf(at.y)};
+        sum_x += at.x;
+        sum_y += at.y;
+        outline.area++;
+    }
+    outline.centroid = (Point){sum_x / fmax(outline.area, 1), sum_y / fmax(outline.area, 1)};
+    return outline;
+}
+
+// Along one row or column, whose pixels are `step` apart.
+static void grow_line(uint8_t *grown, const uint8_t *mask, int count, size_t step, int reach)
+{
+    int within = 0;
+    for (int at = -reach; at < count; at++) {
+        within += at + reach < count && mask[(at + reach) * step];
+        within -= at > reach && mask[(at - reach - 1) * step];
+        if (at >= 0)
+            grown[at * step] = within > 0;
+    }
+}
+
+uint8_t *mask_grow(Arena *arena, const uint8_t *mask, int height, int width, int reach)
+{
+    SCRATCH(scratch);
+    uint8_t *wide = arena_alloc(&scratch, height, width);
+    uint8_t *grown = arena_alloc(arena, height, width);
+    if (!wide || !grown)
+        return NULL;
+    for (size_t y = 0; y < (size_t)height; y++)
+        grow_line(wide + y * width, mask + y * width, width, 1, reach);
+    for (int x = 0; x < width; x++)
+        grow_line(grown + x, wide + x, height, width, reach);
+    return grown;
+}

@@ -1,0 +1,14 @@
+// Measuring and growing masks, [height][width], which hold whatever is not 0.
+#pragma once
+
+#include "lib/image/view.h"
+
+typedef struct {
+    int area;
+    Point low, high; // the corners of its box
+    Point centroid;
+} Outline;
+
+Outline mask_measure(const uint8_t *mask, int height, int width);
+// A mask of all that lies within `reach` pixels of this one, along both axes.
+uint8_t *mask_grow(Arena *arena, const uint8_t *mask, int height, int width, int reach);
