@@ -144,8 +144,9 @@ static int map_tracks(const Field *field)
 static int map_pokes(const Field *field)
 {
     bool star = !strcmp(field->kind, "pokes");
+    bool nested = star || !strcmp(field->kind, "arrows");
     const Array *array =
-        star ? own_array(field, F32, SHAPE(ANY, ANY, 4)) : own_array(field, F32, SHAPE(ANY, 4));
+        nested ? own_array(field, F32, SHAPE(ANY, ANY, 4)) : own_array(field, F32, SHAPE(ANY, 4));
     NEED(array);
     View view = field->remap->views[0];
     bool in_model = star && !strcmp(record_text(field->record, "pokes.unit", ""), "model");
@@ -264,6 +265,7 @@ static Rule find_rule(const char *kind)
         {"pushes", map_pokes},
         {"copies", map_pokes},
         {"erased", map_pokes},
+        {"arrows", map_pokes},
         {"intrinsics", map_intrinsics},
         {"camera", map_camera},
         {"visible", map_visible, true},

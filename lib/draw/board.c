@@ -19,6 +19,11 @@ static bool show_if_present(BoardStyle *style, const Record *record, const char 
 // The first panel always shows the picture itself.
 static void choose_results(BoardStyle *style, const Record *record)
 {
+    if (record_find(record, "jenga.arrows")) {
+        style->fields[style->count++] = "jenga.arrows";
+        show_if_present(style, record, "futures");
+        return;
+    }
     bool tracks = show_if_present(style, record, "tracks");
     bool segments = show_if_present(style, record, "segments");
     // Pokes and their flow are then only the working that led to the segments.

@@ -177,6 +177,30 @@ static int draw_pokes(Panel *panel, const Shot *shot, Image image)
     return 0;
 }
 
+// Arrows are laid out as pokes are, and join the masks that they come with.
+static int load_arrows(Panel *panel, const Record *record)
+{
+    SCRATCH(scratch);
+    Panel masks = {.field = panel_sibling(panel, &scratch, "segments")};
+    NEED(masks.field);
+    if (record_find(record, masks.field))
+        TRY(load_segments(&masks, record));
+    panel->companion = masks.array;
+    return load_pokes(panel, record);
+}
+
+static int draw_arrows(Panel *panel, const Shot *shot, Image image)
+{
+    TRY(panel->companion ? draw_segments(&(Panel){.array = panel->companion}, shot, image)
+                         : shot_draw_frame(shot, 0, image));
+    const float *arrow = panel->array->data;
+    for (size_t i = 0; i < panel->array->count; i += 4, arrow += 4)
+        mark_arrow(image, shot_point(shot, image, arrow[0], arrow[1]),
+                   shot_point(shot, image, arrow[0] + arrow[2], arrow[1] + arrow[3]),
+                   mark_radius(image, 1), (Colour){UINT8_MAX, UINT8_MAX, UINT8_MAX});
+    return 0;
+}
+
 static int load_futures(Panel *panel, const Record *record)
 {
     bool flow = panel->kind->is_flow;
@@ -225,6 +249,7 @@ static const PanelKind MOVING_HEAT = {TIMING_CLIP, false, load_heat, draw_heat};
 static const PanelKind POINTS = {TIMING_FIRST, false, load_points, draw_points};
 static const PanelKind SEGMENTS = {TIMING_FIRST, false, load_segments, draw_segments};
 static const PanelKind POKES = {TIMING_POKE, false, load_pokes, draw_pokes};
+static const PanelKind ARROWS = {TIMING_FIRST, false, load_arrows, draw_arrows};
 static const PanelKind FUTURES = {TIMING_FUTURE, false, load_futures, draw_futures};
 static const PanelKind FUTURE_FLOW = {TIMING_FUTURE, true, load_futures, draw_futures};
 static const PanelKind PATCH_HEAT = {TIMING_FUTURE, false, load_patches, draw_patches};
@@ -235,8 +260,11 @@ static const PanelKind *kind_by_name(const char *name)
     static const struct {
         const char *name;
         const PanelKind *kind;
-    } NAMED[] = {
-        {"tracks", &TRACKS_PANEL}, {"segments", &SEGMENTS}, {"points", &POINTS}, {"pokes", &POKES}};
+    } NAMED[] = {{"tracks", &TRACKS_PANEL},
+                 {"segments", &SEGMENTS},
+                 {"points", &POINTS},
+                 {"pokes", &POKES},
+                 {"arrows", &ARROWS}};
     for (size_t i = 0; i < COUNT_OF(NAMED); i++)
         if (!strcmp(name, NAMED[i].name))
             return NAMED[i].kind;
