@@ -146,7 +146,7 @@ def test_a_long_clip_travels_in_parts_that_share_a_frame():
     assert np.array_equal(first["frames"][-1], second["frames"][0])
     assert second["times"] == pytest.approx(np.arange(8, 12) * 0.04)
     assert set(first) - set(second) == {
-        f"truth.{name}" for name in ("depth", "segments", "points", "supports")
+        f"truth.{name}" for name in ("depth", "segments", "points", "supports", "motions")
     }
 
 
