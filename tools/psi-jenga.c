@@ -16,7 +16,7 @@ static const Option OPTIONS[] = {
     {"pokes", OPTION_INT, &settings.depend.pokes, "N", "3", "places to poke on each object", 1,
      256},
     STAR_OPTIONS(&settings.depend.star, "2"),
-    {"link", OPTION_FLOAT, &settings.depend.link, "SHARE", "0.2",
+    {"link", OPTION_FLOAT, &settings.depend.link, "SHARE", "0.3",
      "two objects are linked if one follows this much of a poke at the other", 0, 1},
     {"reach", OPTION_FLOAT, &settings.depend.reach, "SHARE", "0.03",
      "and if their masks are this near, as a share of the longer side", 0, 1},

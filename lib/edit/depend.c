@@ -190,10 +190,11 @@ uint8_t *depend_surroundings(const DependSettings *settings, Arena *arena, Pictu
     return mask_grow(arena, mask, picture.height, picture.width, reach);
 }
 
+// A load goes where its carrier goes, and can also move without it.
 static float influence(const Dependence *dependence, int from, int to)
 {
     size_t at = (size_t)from * dependence->count + to;
-    return dependence->follows[at] + dependence->moves[at];
+    return (dependence->follows[at] + dependence->moves[at]) / 2 + dependence->escapes[at];
 }
 
 // Of two objects that touch and move together, the one with more influence carries the other.
