@@ -19,20 +19,31 @@ if [ -z "$video" ]; then
         'psi-synth --kind tabletop --seed 11 --size 384 --frames 25 --speed 0.15 | psi-render --show frames -o "$video"'
 fi
 
-step 'Eight frames, and where the model thinks that things can move' \
-    'psi-decode --frames 8 --gap 0.1 --span-cuts --count 1 -- "$video" |
-    psi-poke --camera 0,0,0 | psi-tokenize | psi-seq | psi-sample -o clip.psi
+# Prints the time of the clip whose flow was least certain, which is the one where most happens.
+busiest() {
+    sed -E 's/.*"times": ?\[([^],]*).*"logprob.flow0": ?\[+([^],]*).*/\2 \1/' | LC_ALL=C sort -g |
+        awk 'NR == 1 { print ($2 > 0.001 ? $2 - 0.001 : 0) }'
+}
+
+step 'Find a moment at which something moves' \
+    'start=$(psi-decode --frames 8 --gap 0.1 --span-cuts --count 6 --size 128 -- "$video" |
+    psi-tokenize | psi-seq --layout rgb0,rgb1,flow | psi-sample |
+    psi-dump --json --field logprob.flow0 | busiest)'
+
+step 'Take eight frames from there, and see what moves in the first' \
+    'psi-decode --start "${start:-0}" --frames 8 --gap 0.1 --span-cuts --count 1 -- "$video" |
+    psi-tokenize | psi-seq --layout rgb0,rgb1,flow | psi-sample -o clip.psi
 psi-render --show frames,motion -o motion.png clip.psi'
 
-step 'Objects: poke the likeliest places, and see what moves along' \
-    'psi-segment --probes 10 clip.psi | psi-render --show segments -o objects.png'
-
-step 'Tracks, by KL tracing' \
-    'psi-kltrace --peaks 10 -o tracks.psi clip.psi
+step 'Tracks: follow points on what moves, by KL tracing' \
+    'psi-kltrace --peaks 6 -o tracks.psi clip.psi
 psi-render --show tracks -o tracks.mp4 tracks.psi
 psi-render --show tracks -o tracks.png tracks.psi'
 
-step 'Futures: poke one place two ways, and sample flow, then the next frame' \
+step 'Objects: poke points in the first frame alone, and see what comes along' \
+    'psi-segment --peaks 2 clip.psi | psi-render --show segments -o objects.png'
+
+step 'Futures: poke one point two ways, and sample flow, then the next frame' \
     'psi-poke --peaks 1 --directions 2 --length 8 clip.psi | psi-tokenize |
     psi-seq --layout rgb0,camera,flow,rgb1 | psi-sample | psi-tokenize --decode |
     psi-render --show pokes,futures.flow,futures -o futures.png'
