@@ -112,15 +112,21 @@ static Framing frame_around(Outline gap, Picture picture, int pixels)
     return (Framing){picture.height, picture.width, view_of_square(corner, side, pixels), pixels};
 }
 
-// Gives the patches that the warp has covered, and lists the others.
-static int show_covered(Easel *easel, Picture gaps, const float *image, uint8_t *uncovered)
+// Gives the patches that show the backdrop alone, and lists the others. What an object uncovers
+// lies behind it, so the model must not see the object and extend it.
+static int show_backdrop(Easel *easel, const uint8_t *layers, const float *image,
+                         uint8_t *uncovered)
 {
     const Config *config = config_of(easel);
+    Framing framing = easel->framing;
+    uint8_t *hidden = arena_alloc(easel->arena, framing.height, framing.width);
     float *shares = ARENA_NEW(easel->arena, float, config_patches(config));
     uint8_t *covered = ARENA_NEW(easel->arena, uint8_t, config_patches(config));
-    NEED(shares && covered);
-    TRY(resample(gaps, framing_grid_view(easel->framing, config->grid), shares, config->grid,
-                 config->grid));
+    NEED(hidden && shares && covered);
+    for (int i = 0; i < framing.height * framing.width; i++)
+        hidden[i] = layers[i] == LAYER_BACKDROP ? 0 : UINT8_MAX;
+    TRY(resample((Picture){hidden, U8, framing.height, framing.width, 1},
+                 framing_grid_view(framing, config->grid), shares, config->grid, config->grid));
     for (int i = 0; i < config_patches(config); i++) {
         uncovered[i] = easel->inside[i] && shares[i] >= CRACK;
         covered[i] = easel->inside[i] && !uncovered[i];
@@ -168,7 +174,7 @@ static int paint_gaps(Easel *easel, Picture picture, const Shift *shift, Warped 
                                 (Picture){warped.levels, F32, height, width, CHANNELS});
     uint8_t *uncovered = ARENA_NEW(easel->arena, uint8_t, config_patches(config_of(easel)));
     NEED(image && uncovered);
-    TRY(show_covered(easel, (Picture){warped.gaps, U8, height, width, 1}, image, uncovered));
+    TRY(show_backdrop(easel, warped.layers, image, uncovered));
     const float *generated = generate(easel, (Sheet){easel->prober->rgb, 0, uncovered}, image);
     NEED(generated);
     return patch_gaps(easel, warped, generated);
