@@ -77,7 +77,7 @@ static int trace_view(const Survey *survey, const Script *script, Point *moves)
     int side = config_side(rgb->config);
     int grid = rgb->config->grid;
     int blocks = (grid + 1) / 2;
-    TraceSettings settings;
+    TraceSettings settings = {0};
     TRY(options_preset((Option[]){TRACE_OPTIONS(&settings), {0}}));
     settings.zooms = 0; // a generated view has no finer detail to find
     float *view = ARENA_NEW(script->arena, float, (size_t)side *side * 3);
