@@ -13,9 +13,10 @@ JENGA = "psi-jenga --segments-from truth.segments --pokes 1 --parallel 256"
 
 @pytest.fixture(scope="module")
 def tower():
-    """The first scene that is one object on another and nothing else."""
-    scenes = records("psi-synth --kind tabletop --seed 3 --count 40")
-    return next(scene for scene in scenes if list(scene["truth.supports"]) == [-1, 0])
+    """A scene that is one object on another and nothing else."""
+    scenes = records("psi-synth --kind tabletop --seed 3 --count 71")
+    assert list(scenes[-1]["truth.supports"]) == [-1, 0]
+    return scenes[-1]
 
 
 def test_a_tower_comes_apart_from_the_top(tower):
