@@ -17,7 +17,7 @@ static FlowFinder finder = {.progress = show_progress};
 static const Option OPTIONS[] = {
     POINT_OPTIONS(&points, "X,Y[,FRAME]", 3),
     TRACE_OPTIONS(&settings.trace),
-    {"threshold", OPTION_FLOAT, &settings.threshold, "NATS", "2",
+    {"threshold", OPTION_FLOAT, &settings.threshold, "NATS", "0.25",
      "a point whose response is weaker than this is hidden", 0, 1000},
     {"patience", OPTION_INT, &settings.patience, "FRAMES", "8",
      "for how long to seek a hidden point from where it was last seen", 0, 1000},

@@ -171,13 +171,37 @@ static bool can_move(const Discovery *discovery, Found found)
     return sum >= discovery->settings->least_motion * (double)found.area;
 }
 
+// Motion is often likeliest on an object's rim, where a closer poke would land on the ground. So
+// the closer pokes go to the patch beside the probe that lies deepest in what followed it.
+static Point step_inwards(const Discovery *discovery, const Probe *probe)
+{
+    const Config *config = discovery->config;
+    View view = discovery->stage.framing.view;
+    Picture response = {probe->response, F32, config->grid, config->grid, 1};
+    Point point = probe->at;
+    float best = 0;
+    for (int i = 0; i < config_patches(config); i++) {
+        int x = i % config->grid;
+        int y = i / config->grid;
+        Point at = view_undo(view, patch_centre(config, i));
+        if (abs(x - probe->patch % config->grid) > 1 || abs(y - probe->patch / config->grid) > 1 ||
+            !picture_holds(discovery->stage.picture, at))
+            continue;
+        float depth = points_prominence(response, x, y, 1);
+        point = depth > best ? at : point;
+        best = depth > best ? depth : best;
+    }
+    return point;
+}
+
 static int extract(Discovery *discovery, Probe *chosen)
 {
     float *map = ARENA_NEW(discovery->arena, float, config_patches(discovery->config));
-    Found found = {chosen->at, ARENA_NEW(discovery->arena, uint8_t, discovery->pixels)};
+    Found found = {step_inwards(discovery, chosen),
+                   ARENA_NEW(discovery->arena, uint8_t, discovery->pixels)};
     NEED(map && found.mask);
     TRY(pool_rows(discovery, chosen, map));
-    TRY(segment_refine(&discovery->stage, discovery->settings, chosen->at, map, found.mask));
+    TRY(segment_refine(&discovery->stage, discovery->settings, found.point, map, found.mask));
     found.area = overlap(discovery, found.mask, found.mask);
     Picture picture = discovery->stage.picture;
     for (int p = 0; p < discovery->probe_count; p++) {

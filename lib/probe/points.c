@@ -23,9 +23,7 @@ int points_check(const PointOptions *options)
     return 0;
 }
 
-// A cell's value times the mean around it, so that the middle of a region beats its rim, and the
-// map's edge counts as a rim.
-static float prominence(Picture map, int x, int y, int reach)
+float points_prominence(Picture map, int x, int y, int reach)
 {
     const float *values = map.data;
     float sum = 0;
@@ -46,7 +44,7 @@ int points_find_peaks(Picture map, float floor, int apart, int most, Point *peak
                 bool open = *value > floor;
                 for (int i = 0; open && i < count; i++)
                     open = hypotf(peaks[i].x - at.x, peaks[i].y - at.y) >= (float)apart;
-                float score = open ? prominence(map, x, y, apart / 2) : 0;
+                float score = open ? points_prominence(map, x, y, apart / 2) : 0;
                 peaks[count] = score > best ? at : peaks[count];
                 best = fmaxf(best, score);
             }

@@ -2,7 +2,7 @@
 
 import numpy as np
 from PIL import Image
-from scenery import iou, tabletops
+from scenery import changed_starter, iou, tabletops
 from support import records, refusal, stream
 
 
@@ -53,6 +53,39 @@ def test_cluster_keeps_the_region_that_follows_the_poke():
     box = np.zeros((128, 128), bool)
     box[16:48, 32:80] = True
     assert iou(out["segments"][0], box) > 0.85
+
+
+def test_with_no_point_every_object_is_found_once():
+    scene = records("psi-synth --kind tabletop --seed 11")[0]
+    (out,) = records("psi-segment", stdin=stream(scene))
+    masks = out["segments"]
+    assert masks.sum(0).max() == 1 and len(out["points"]) == len(masks)
+    assert (np.diff(masks.sum((1, 2), dtype=int)) <= 0).all()
+    large = [true for true in scene["truth.segments"] if true.sum() > 400]
+    assert len(large) >= 2 and all(max(iou(mask, true) for mask in masks) > 0.6 for true in large)
+
+
+def test_moved_patches_need_no_flow_tokens(tmp_path):
+    def without_flow(config):
+        config["modalities"] = [m for m in config["modalities"] if m["name"] != "flow"]
+
+    model, scene = changed_starter(tmp_path / "m", without_flow), stream(tabletops()[0])
+    command = "psi-segment -m {} --points-from points --zooms 0"
+    assert "--by rgb" in refusal(command, model, stdin=scene)
+    (out,) = records(command + " --by rgb", model, stdin=scene)
+    assert iou(out["segments"][0], out["truth.segments"][-1]) > 0.4
+
+
+def test_shadows_are_what_only_moved_patches_find():
+    command, scene = "psi-segment --points-from points --zooms 0 ", stream(tabletops()[0])
+    both, by_rgb = (records(command + way, stdin=scene)[0] for way in ("--shadows", "--by rgb"))
+    assert (both["shadows.segments"] == (by_rgb["segments"] > both["segments"])).all()
+    assert both["shadows.segments"].any()
+
+
+def test_sequential_rollouts_find_the_object_too():
+    options = "--zooms 0 --directions 2 --samples 2 --sequential 16"
+    assert mean_iou(f"psi-segment --points-from points {options}") > 0.65
 
 
 def test_refusals():
