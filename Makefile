@@ -6,7 +6,7 @@ GOALS := $(filter-out deps,$(MAKECMDGOALS))
 deps:
 	scripts/install-deps
 ifneq ($(GOALS),)
-	$(MAKE) $(GOALS)
+	@$(MAKE) --no-print-directory -j$$(nproc) $(GOALS)
 $(GOALS): deps
 	@:
 endif

@@ -38,7 +38,7 @@ static int make_rollout(Rollout *rollout, const Config *config, Arena *arena)
     for (const Token *token = tokens; token < tokens + token_count; token++)
         if (token->time == 1 && token->slot == 0)
             rollout->groups[rollout->count++] =
-                (Group){*token, true, config->modalities[token->modality].codes};
+                (Group){*token, .asked = true, .count = config->modalities[token->modality].codes};
     return 0;
 }
 
@@ -66,7 +66,8 @@ static int time_sample(Engine *engine, const Config *config, int count)
         best = fmin(best, now() - began);
         engine_rewind(engine, mark);
     }
-    return printf("%g\n", best);
+    const Group *last = &rollouts[count - 1].groups[rollouts->count - 1];
+    return last->summary.log_probability < 0 ? printf("%g\n", best) : FAIL("nothing was sampled");
 }
 
 static int run(int argc, char **argv)
