@@ -38,9 +38,7 @@ static const Option OPTIONS[] = {
     {0},
 };
 
-static Model model;
-static Tokenizer tokenizer = {&model};
-static Engine *engine;
+static Runtime runtime;
 static Prober prober;
 
 static int check(Run *run)
@@ -52,9 +50,8 @@ static int check(Run *run)
 static int begin(Run *run)
 {
     (void)run;
-    TRY(model_start(&model, &model_options));
-    NEED(engine = engine_open(&model));
-    return prober_open(&prober, engine, &tokenizer);
+    TRY(runtime_start(&runtime, &model_options));
+    return prober_open(&prober, runtime.engine, &runtime.tokenizer);
 }
 
 static int each(Run *run, Record *record)
@@ -65,9 +62,7 @@ static int each(Run *run, Record *record)
 
 static void release(void)
 {
-    engine_close(&engine);
-    tokenizer_close(&tokenizer);
-    model_close(&model);
+    runtime_stop(&runtime);
 }
 
 static const Tool TOOL = {

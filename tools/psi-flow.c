@@ -2,7 +2,6 @@
 #include "lib/flow/flow.h"
 #include "lib/flow/follow.h"
 #include "lib/probe/track.h"
-#include "lib/token/tokenizer.h"
 
 static void show_progress(int frame)
 {
@@ -32,8 +31,7 @@ static const Option OPTIONS[] = {
     {0},
 };
 
-static Model model;
-static Tokenizer tokenizer = {&model};
+static Runtime runtime;
 static Tracker tracker = {.settings = &settings, .progress = show_progress};
 
 static int check(Run *run)
@@ -45,10 +43,10 @@ static int check(Run *run)
 static int begin(Run *run)
 {
     (void)run;
-    TRY(model_start(&model, &model_options));
-    NEED(tracker.rgb = tokenizer_get(&tokenizer, "rgb", 3));
-    NEED(finder.reader.flow = tokenizer_get(&tokenizer, "flow", 2));
-    NEED(tracker.engine = engine_open(&model));
+    TRY(runtime_start(&runtime, &model_options));
+    NEED(tracker.rgb = tokenizer_get(&runtime.tokenizer, "rgb", 3));
+    NEED(finder.reader.flow = tokenizer_get(&runtime.tokenizer, "flow", 2));
+    tracker.engine = runtime.engine;
     finder.reader.tracing = (Tracing){tracker.engine, tracker.rgb};
     finder.seed = tracker.seed = model_options.seed;
     return 0;
@@ -70,9 +68,7 @@ static int end(Run *run)
 static void release(void)
 {
     tracker_free(&tracker);
-    engine_close(&tracker.engine);
-    tokenizer_close(&tokenizer);
-    model_close(&model);
+    runtime_stop(&runtime);
 }
 
 static const Tool TOOL = {

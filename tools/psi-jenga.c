@@ -27,17 +27,14 @@ static const Option OPTIONS[] = {
     {0},
 };
 
-static Model model;
-static Tokenizer tokenizer = {&model};
-static Engine *engine;
+static Runtime runtime;
 static Prober prober;
 static Output output;
 
 static int begin(Run *run)
 {
-    TRY(model_start(&model, &model_options));
-    NEED(engine = engine_open(&model));
-    TRY(prober_open(&prober, engine, &tokenizer));
+    TRY(runtime_start(&runtime, &model_options));
+    TRY(prober_open(&prober, runtime.engine, &runtime.tokenizer));
     if (format != FORMAT_STREAM)
         return output_open(&output, run->output_path, false);
     NEED(run->writer = writer_open(run->output_path));
@@ -62,9 +59,7 @@ static int end(Run *run)
 static void release(void)
 {
     output_discard(&output);
-    engine_close(&engine);
-    tokenizer_close(&tokenizer);
-    model_close(&model);
+    runtime_stop(&runtime);
 }
 
 static const Tool TOOL = {

@@ -1,7 +1,6 @@
 #include "lib/cli/model_options.h"
 #include "lib/flow/flow.h"
 #include "lib/probe/track.h"
-#include "lib/token/tokenizer.h"
 
 static void show_progress(int frame)
 {
@@ -31,8 +30,7 @@ static const Option OPTIONS[] = {
     {0},
 };
 
-static Model model;
-static Tokenizer tokenizer = {&model};
+static Runtime runtime;
 static Tracker tracker = {.settings = &settings, .progress = show_progress};
 
 static int check(Run *run)
@@ -46,9 +44,9 @@ static int check(Run *run)
 static int begin(Run *run)
 {
     (void)run;
-    TRY(model_start(&model, &model_options));
-    NEED(tracker.rgb = tokenizer_get(&tokenizer, "rgb", 3));
-    NEED(tracker.engine = engine_open(&model));
+    TRY(runtime_start(&runtime, &model_options));
+    NEED(tracker.rgb = tokenizer_get(&runtime.tokenizer, "rgb", 3));
+    tracker.engine = runtime.engine;
     finder.reader.tracing = (Tracing){tracker.engine, tracker.rgb, settings.trace.tracer};
     finder.seed = tracker.seed = model_options.seed;
     return 0;
@@ -69,9 +67,7 @@ static int end(Run *run)
 static void release(void)
 {
     tracker_free(&tracker);
-    engine_close(&tracker.engine);
-    tokenizer_close(&tokenizer);
-    model_close(&model);
+    runtime_stop(&runtime);
 }
 
 static const Tool TOOL = {

@@ -21,9 +21,7 @@ static const Option OPTIONS[] = {
     {0},
 };
 
-static Model model;
-static Tokenizer tokenizer = {&model};
-static Engine *engine;
+static Runtime runtime;
 
 static int check(Run *run)
 {
@@ -36,22 +34,18 @@ static int check(Run *run)
 static int begin(Run *run)
 {
     (void)run;
-    TRY(model_start(&model, &model_options));
-    NEED(engine = engine_open(&model));
-    return 0;
+    return runtime_start(&runtime, &model_options);
 }
 
 static int each(Run *run, Record *record)
 {
     (void)run;
-    return sample_record(engine, &tokenizer, &settings, model_options.seed, record);
+    return sample_record(runtime.engine, &runtime.tokenizer, &settings, model_options.seed, record);
 }
 
 static void release(void)
 {
-    engine_close(&engine);
-    tokenizer_close(&tokenizer);
-    model_close(&model);
+    runtime_stop(&runtime);
 }
 
 static const Tool TOOL = {

@@ -17,9 +17,7 @@ static const Option OPTIONS[] = {
     {0},
 };
 
-static Model model;
-static Tokenizer tokenizer = {&model};
-static Engine *engine;
+static Runtime runtime;
 static Prober prober;
 
 static int check(Run *run)
@@ -34,9 +32,9 @@ static int check(Run *run)
 static int begin(Run *run)
 {
     (void)run;
-    TRY(model_start(&model, &model_options));
-    NEED(engine = engine_open(&model));
-    if (prober_open_for(&prober, engine, &tokenizer, settings.by == POKE_BY_FLOW) < 0)
+    TRY(runtime_start(&runtime, &model_options));
+    if (prober_open_for(&prober, runtime.engine, &runtime.tokenizer, settings.by == POKE_BY_FLOW) <
+        0)
         return FAIL_IN("only --by rgb does without flow tokens");
     return 0;
 }
@@ -83,9 +81,7 @@ static int each(Run *run, Record *record)
 
 static void release(void)
 {
-    engine_close(&engine);
-    tokenizer_close(&tokenizer);
-    model_close(&model);
+    runtime_stop(&runtime);
 }
 
 static const Tool TOOL = {

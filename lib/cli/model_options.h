@@ -2,7 +2,8 @@
 #pragma once
 
 #include "lib/cli/tool.h"
-#include "lib/model/model.h"
+#include "lib/engine/engine.h"
+#include "lib/token/tokenizer.h"
 
 typedef struct {
     const char *path;
@@ -21,3 +22,15 @@ typedef struct {
 
 // Starts the threads, chooses the back end and opens the model.
 MUST_CHECK int model_start(Model *model, const ModelOptions *options);
+
+// A model that is ready for prompts.
+typedef struct {
+    Model model;
+    Tokenizer tokenizer;
+    Engine *engine;
+} Runtime;
+
+// As model_start, and loads the transformer. Stopping is safe on a zeroed Runtime and after a
+// failure.
+MUST_CHECK int runtime_start(Runtime *runtime, const ModelOptions *options);
+void runtime_stop(Runtime *runtime);

@@ -110,17 +110,20 @@ static int exit_status(const Run *run)
 static void stop(int number)
 {
     output_remove_drafts();
-    signal(number, SIG_DFL);
     raise(number);
 }
 
 static void watch_signals(void)
 {
     static const int FATAL[] = {SIGHUP, SIGINT, SIGPIPE, SIGTERM};
-    for (size_t i = 0; i < COUNT_OF(FATAL); i++)
-        if (signal(FATAL[i], stop) == SIG_IGN && FATAL[i] != SIGPIPE)
-            signal(FATAL[i], SIG_IGN); // as nohup asked
-    signal(SIGXFSZ, SIG_IGN);          // so that the write fails and is reported
+    const struct sigaction once = {.sa_handler = stop, .sa_flags = SA_RESETHAND};
+    for (size_t i = 0; i < COUNT_OF(FATAL); i++) {
+        struct sigaction before;
+        sigaction(FATAL[i], NULL, &before);
+        if (before.sa_handler != SIG_IGN || FATAL[i] == SIGPIPE) // nohup's choice stands
+            sigaction(FATAL[i], &once, NULL);
+    }
+    signal(SIGXFSZ, SIG_IGN); // so that the write fails and is reported
 }
 
 static int execute(Run *run)

@@ -77,7 +77,7 @@ static void finish_tile(const Multiplication *p, const float *sums, size_t row, 
 {
     if (p->columns - column < STRIP)
         finish_as(*p, sums, row, rows, column, p->columns - column, p->format);
-    else if (OPERAND_FORMAT == FORMAT_BF16 && p->format == FORMAT_BF16)
+    else if (PAIR == 2 && p->format == FORMAT_BF16)
         finish_as(*p, sums, row, rows, column, STRIP, FORMAT_BF16);
     else
         finish_as(*p, sums, row, rows, column, STRIP, FORMAT_F32);
