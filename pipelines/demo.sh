@@ -40,8 +40,8 @@ step 'Tracks: follow points on what moves, by KL tracing' \
 psi-render --show tracks -o tracks.mp4 tracks.psi
 psi-render --show tracks -o tracks.png tracks.psi'
 
-step 'Objects: poke points in the first frame alone, and see what comes along' \
-    'psi-segment --peaks 2 clip.psi | psi-render --show segments -o objects.png'
+step 'Objects: poke a point in the first frame alone, and see what comes along' \
+    'psi-segment --peaks 1 clip.psi | psi-render --show segments -o objects.png'
 
 step 'Futures: poke one point two ways, and sample flow, then the next frame' \
     'psi-poke --peaks 1 --directions 2 --length 8 clip.psi | psi-tokenize |
