@@ -36,7 +36,7 @@ step 'Take eight frames from there, and see what moves in the first' \
 psi-render --show frames,motion -o motion.png clip.psi'
 
 step 'Tracks: follow points on what moves, by KL tracing' \
-    'psi-kltrace --peaks 6 -o tracks.psi clip.psi
+    'psi-kltrace --peaks 4 --context 1 --masks 5 -o tracks.psi clip.psi
 psi-render --show tracks -o tracks.mp4 tracks.psi
 psi-render --show tracks -o tracks.png tracks.psi'
 
