@@ -17,11 +17,6 @@ void moments_add(Moments *moments, double value)
     moments->squares += step * (value - moments->mean);
 }
 
-double moments_mean(Moments moments)
-{
-    return moments.count > 0 ? moments.mean : NAN;
-}
-
 double moments_error(Moments moments)
 {
     return moments.count > 1 ? sqrt(moments.squares / (moments.count - 1) / moments.count) : NAN;

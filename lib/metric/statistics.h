@@ -22,8 +22,7 @@ typedef struct {
 } Moments;
 
 void moments_add(Moments *moments, double value);
-// The mean, and its standard error. NaN with fewer than one and two values.
-double moments_mean(Moments moments);
+// The standard error of the mean. NaN with fewer than two values.
 double moments_error(Moments moments);
 
 // Reorders the values, of which there is at least one and none is NaN.
