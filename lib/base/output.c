@@ -1,13 +1,16 @@
 #include "lib/base/output.h"
 
+#include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { MOST_DRAFTS = 16, PIPE_BYTES = 1 << 20 };
+enum { MOST_DRAFTS = 16, PIPE_BYTES = 1 << 20, ENTRIES_AT_ONCE = 8 };
 
 static _Atomic(char *) drafts[MOST_DRAFTS];
 
@@ -20,20 +23,51 @@ static void swap_draft(char *old, char *replacement)
     }
 }
 
+// Uses system calls alone, since it runs in signal handlers.
+static void remove_draft(const char *draft)
+{
+    if (unlink(draft) == 0)
+        return;
+    int folder = open(draft, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (folder < 0)
+        return;
+    struct dirent64 entries[ENTRIES_AT_ONCE];
+    for (ssize_t size = 0; (size = getdents64(folder, entries, sizeof entries)) > 0;)
+        for (ssize_t at = 0; at < size;) {
+            const struct dirent64 *entry = (void *)((char *)entries + at);
+            unlinkat(folder, entry->d_name, 0);
+            at += entry->d_reclen;
+        }
+    close(folder);
+    rmdir(draft);
+}
+
 void output_remove_drafts(void)
 {
     for (int i = 0; i < MOST_DRAFTS; i++) {
         const char *draft = drafts[i];
         if (draft)
-            unlink(draft);
+            remove_draft(draft);
     }
 }
 
-static mode_t new_file_mode(void)
+static mode_t masked(mode_t mode)
 {
     mode_t mask = umask(0);
     umask(mask);
-    return 0666 & ~mask;
+    return mode & ~mask;
+}
+
+// A pattern for mkstemp or mkdtemp, in the target's folder.
+static char *name_draft(const char *target)
+{
+    const char *slash = strrchr(target, '/');
+    int folder = slash ? (int)(slash + 1 - target) : 0;
+    char *draft = NULL;
+    if (asprintf(&draft, "%.*s" OUTPUT_DRAFT_PREFIX "XXXXXX", folder, target) >= 0)
+        return draft;
+    error_set("out of memory");
+    return NULL;
 }
 
 // A file that is replaced keeps its permissions, and a symbolic link to it stays a link.
@@ -42,11 +76,8 @@ static int open_draft(Output *output, const char *path, const struct stat *exist
     output->target = existing ? realpath(path, NULL) : strdup(path);
     if (!output->target || (existing && access(path, W_OK) < 0))
         return FAIL_ERRNO("%s", path);
-    const char *slash = strrchr(output->target, '/');
-    int folder = slash ? (int)(slash + 1 - output->target) : 0;
-    char *draft = NULL;
-    if (asprintf(&draft, "%.*s" OUTPUT_DRAFT_PREFIX "XXXXXX", folder, output->target) < 0)
-        return FAIL("out of memory");
+    char *draft = name_draft(output->target);
+    NEED(draft);
     int descriptor = mkostemp(draft, O_CLOEXEC);
     if (descriptor < 0) {
         error_set_errno("%s", path);
@@ -55,7 +86,7 @@ static int open_draft(Output *output, const char *path, const struct stat *exist
     }
     output->draft = draft;
     swap_draft(NULL, draft);
-    fchmod(descriptor, existing ? existing->st_mode & 0777 : new_file_mode());
+    fchmod(descriptor, existing ? existing->st_mode & 0777 : masked(0666));
     output->file = fdopen(descriptor, "w+b");
     return output->file ? 0 : FAIL_ERRNO("%s", path);
 }
@@ -93,11 +124,11 @@ int output_flush(Output *output)
     return 0;
 }
 
-static void forget_draft(Output *output)
+static void forget_draft(char **draft)
 {
-    swap_draft(output->draft, NULL);
-    free(output->draft);
-    output->draft = NULL;
+    swap_draft(*draft, NULL);
+    free(*draft);
+    *draft = NULL;
 }
 
 int output_commit(Output *output)
@@ -106,7 +137,7 @@ int output_commit(Output *output)
     if (output->draft) {
         if (fsync(fileno(output->file)) < 0 || rename(output->draft, output->target) < 0)
             return FAIL_ERRNO("%s", output->name);
-        forget_draft(output);
+        forget_draft(&output->draft);
     }
     output_discard(output);
     return 0;
@@ -118,8 +149,83 @@ void output_discard(Output *output)
         fclose(output->file);
     if (output->draft) {
         unlink(output->draft);
-        forget_draft(output);
+        forget_draft(&output->draft);
     }
     free(output->target);
     *output = (Output){0};
+}
+
+static int check_vacant(const char *path)
+{
+    DIR *listing = opendir(path);
+    if (!listing)
+        return errno == ENOENT ? 0 : FAIL_ERRNO("%s", path);
+    const struct dirent *entry = NULL;
+    while ((entry = readdir(listing)) &&
+           (!strcmp(entry->d_name, ".") || !strcmp(entry->d_name, "..")))
+        continue;
+    closedir(listing);
+    return entry ? FAIL("%s: the folder is not empty", path) : 0;
+}
+
+int output_folder_open(OutputFolder *folder, const char *path)
+{
+    *folder = (OutputFolder){.name = path};
+    TRY(check_vacant(path));
+    size_t length = strlen(path);
+    while (length > 1 && path[length - 1] == '/')
+        length--;
+    folder->target = access(path, F_OK) == 0 ? realpath(path, NULL) : strndup(path, length);
+    if (!folder->target)
+        return FAIL_ERRNO("%s", path);
+    char *draft = name_draft(folder->target);
+    NEED(draft);
+    if (!mkdtemp(draft)) {
+        error_set_errno("%s", path);
+        free(draft);
+        return -1;
+    }
+    folder->draft = draft;
+    swap_draft(NULL, draft);
+    struct stat existing;
+    chmod(draft, stat(path, &existing) == 0 ? existing.st_mode & 07777 : masked(0777));
+    return 0;
+}
+
+int output_folder_commit(OutputFolder *folder)
+{
+    if (rename(folder->draft, folder->target) < 0)
+        return FAIL_ERRNO("%s", folder->name);
+    forget_draft(&folder->draft);
+    return 0;
+}
+
+void output_folder_discard(OutputFolder *folder)
+{
+    if (folder->draft) {
+        remove_draft(folder->draft);
+        forget_draft(&folder->draft);
+    }
+    free(folder->target);
+    *folder = (OutputFolder){0};
+}
+
+FILE *output_temporary(void)
+{
+    const char *folder = getenv("TMPDIR");
+    folder = folder && *folder ? folder : P_tmpdir;
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/psi-XXXXXX", folder);
+    int descriptor = mkostemp(path, O_CLOEXEC);
+    if (descriptor < 0) {
+        error_set_errno("cannot make a temporary file in %s", folder);
+        return NULL;
+    }
+    unlink(path);
+    FILE *file = fdopen(descriptor, "w+b");
+    if (!file) {
+        error_set_errno("cannot make a temporary file in %s", folder);
+        close(descriptor);
+    }
+    return file;
 }

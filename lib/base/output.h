@@ -23,5 +23,20 @@ MUST_CHECK int output_flush(Output *output);
 MUST_CHECK int output_commit(Output *output);
 // Removes an uncommitted draft. Safe after a commit, a failed open, or on a zeroed Output.
 void output_discard(Output *output);
+
+// A folder of files that appears only when whole. Its files are written under `draft`.
+typedef struct {
+    const char *name; // borrowed from the caller
+    char *target, *draft;
+} OutputFolder;
+
+// Refuses a folder that exists, unless it is empty.
+MUST_CHECK int output_folder_open(OutputFolder *folder, const char *path);
+MUST_CHECK int output_folder_commit(OutputFolder *folder);
+void output_folder_discard(OutputFolder *folder);
+
+// A nameless file under TMPDIR, open for reading and writing.
+FILE *output_temporary(void);
+
 // Removes every open draft. Safe in a signal handler.
 void output_remove_drafts(void);

@@ -6,6 +6,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 #include <zstd.h>
 
@@ -23,12 +24,14 @@ struct Reader {
 
     const char *name; // of the open file, or NULL between files
     int descriptor;
+    bool regular;  // it is a file, and no pipe
     bool began;    // the file has had a header
     bool open;     // and that header has had no end marker
     int64_t count; // records since the header
 
     ZSTD_inBuffer in;
-    uint8_t *body; // the current record, uncompressed; its arrays point here
+    Packed *packed; // or NULL
+    uint8_t *body;  // the current record, uncompressed; its arrays point here
     size_t size, capacity;
     uint8_t buffer[BUFFER_BYTES];
 };
@@ -70,10 +73,13 @@ static int read_frame(Reader *reader)
     for (;;) {
         TRY(list_reserve(&reader->body, &reader->capacity, reader->size + BUFFER_BYTES, 1));
         ZSTD_outBuffer out = {reader->body + reader->size, BUFFER_BYTES, 0};
+        size_t before = reader->in.pos;
         size_t more = ZSTD_decompressStream(reader->zstd, &out, &reader->in);
         if (ZSTD_isError(more))
             return FAIL("the stream is corrupt: %s", ZSTD_getErrorName(more));
         reader->size += out.pos;
+        if (reader->packed)
+            TRY(packed_append(reader->packed, reader->buffer + before, reader->in.pos - before));
         if (reader->size > LIMIT_RECORD_BYTES)
             return FAIL("a record is past the limit of %d MiB", LIMIT_RECORD_BYTES >> 20);
         if (!more)
@@ -92,6 +98,10 @@ static int read_map(Reader *reader, Record *record)
         return whole;
     Guard guard = {0};
     reader->size = 0;
+    if (reader->packed) {
+        reader->packed->size = 0;
+        reader->packed->compact = reader->regular;
+    }
     do {
         TRY(read_frame(reader));
         TRY(whole = guard_scan(&guard, reader->body, reader->size));
@@ -171,6 +181,8 @@ static int open_file(Reader *reader)
     if (reader->descriptor < 0)
         return FAIL_ERRNO("%s", path);
     reader->name = standard ? "standard input" : path;
+    struct stat status;
+    reader->regular = fstat(reader->descriptor, &status) == 0 && S_ISREG(status.st_mode);
     reader->began = false;
     return 0;
 }
@@ -208,6 +220,11 @@ Reader *reader_open(int count, char *const *paths, Losses *losses)
     reader->remaining = count ? count : 1;
     reader->losses = losses;
     return reader;
+}
+
+void reader_keep_packed(Reader *reader, Packed *packed)
+{
+    reader->packed = packed;
 }
 
 void reader_close(Reader **reader)

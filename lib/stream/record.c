@@ -117,7 +117,7 @@ Value *record_map(Record *record, const char *name)
     return value_set(&record->arena, &record->fields, name, EMPTY_MAP);
 }
 
-static bool in_family(const char *field, const char *name)
+bool field_in_family(const char *field, const char *name)
 {
     size_t length = strlen(name);
     return !strncmp(field, name, length) && (!field[length] || field[length] == '.');
@@ -126,7 +126,7 @@ static bool in_family(const char *field, const char *name)
 void record_remove_family(Record *record, const char *name)
 {
     for (const Item *item = record->fields.first; item; item = item->next)
-        if (in_family(item->name, name))
+        if (field_in_family(item->name, name))
             value_remove(&record->fields, item->name);
 }
 
@@ -158,7 +158,7 @@ int record_copy_family(Record *to, const Record *from, const char *name)
 {
     for (const Item *item = from->fields.first; item; item = item->next) {
         Value copy;
-        if (!in_family(item->name, name))
+        if (!field_in_family(item->name, name))
             continue;
         TRY(copy_value(&to->arena, &item->value, &copy));
         TRY(record_set(to, item->name, copy));

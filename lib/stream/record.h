@@ -40,7 +40,9 @@ MUST_CHECK int record_set_text(Record *record, const char *name, const char *tex
 void *record_add_array(Record *record, const char *name, Dtype dtype, int rank, const int *shape);
 // The map of that name, added if there is none.
 Value *record_map(Record *record, const char *name);
-// Removes the field of that name, and those whose names continue it after a dot.
+// Whether `field` is that name, or continues it after a dot.
+bool field_in_family(const char *field, const char *name);
+// Removes the fields of that family.
 void record_remove_family(Record *record, const char *name);
 // Sets copies of those fields in another record, which then needs nothing of the first.
 MUST_CHECK int record_copy_family(Record *to, const Record *from, const char *name);

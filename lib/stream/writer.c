@@ -11,6 +11,8 @@ enum { PIPE_LEVEL = -100000, FILE_LEVEL = 1, BUFFER_BYTES = 1 << 18 };
 struct Writer {
     Output output;
     ZSTD_CCtx *zstd;
+    bool pipe;
+    Packed *packed; // takes the bytes in place of `output`, when set
     int64_t records;
     char buffer[BUFFER_BYTES];
 };
@@ -24,7 +26,8 @@ static int compress(Writer *writer, const char *bytes, size_t size, ZSTD_EndDire
         unwritten = ZSTD_compressStream2(writer->zstd, &out, &in, directive);
         if (ZSTD_isError(unwritten))
             return FAIL("zstd: %s", ZSTD_getErrorName(unwritten));
-        TRY(output_write(&writer->output, out.dst, out.pos));
+        TRY(writer->packed ? packed_append(writer->packed, out.dst, out.pos)
+                           : output_write(&writer->output, out.dst, out.pos));
     } while (directive == ZSTD_e_end ? unwritten > 0 : in.pos < in.size);
     return 0;
 }
@@ -41,6 +44,13 @@ static int write_frame(Writer *writer, const Record *record)
     return output_flush(&writer->output);
 }
 
+static int write_record(Writer *writer, const Record *record)
+{
+    if (record_find(record, "psi"))
+        return FAIL("the field name 'psi' is kept for a stream's own markers");
+    return write_frame(writer, record);
+}
+
 static int start(Writer *writer, const char *path)
 {
     TRY(output_open(&writer->output, path, true));
@@ -48,8 +58,9 @@ static int start(Writer *writer, const char *path)
     if (!writer->zstd)
         return FAIL("out of memory");
     struct stat status;
-    bool pipe = fstat(fileno(writer->output.file), &status) == 0 && !S_ISREG(status.st_mode);
-    ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_compressionLevel, pipe ? PIPE_LEVEL : FILE_LEVEL);
+    writer->pipe = fstat(fileno(writer->output.file), &status) == 0 && !S_ISREG(status.st_mode);
+    ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_compressionLevel,
+                           writer->pipe ? PIPE_LEVEL : FILE_LEVEL);
     ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_checksumFlag, 1);
 
     SCOPED(record_clear) Record header = EMPTY_RECORD;
@@ -70,10 +81,27 @@ Writer *writer_open(const char *path)
 
 int writer_put(Writer *writer, const Record *record)
 {
-    if (record_find(record, "psi"))
-        return FAIL("the field name 'psi' is kept for a stream's own markers");
     writer->records++;
-    return write_frame(writer, record);
+    return write_record(writer, record);
+}
+
+int writer_pack(Writer *writer, const Record *record, bool unchanged, Packed *packed)
+{
+    if (unchanged && (packed->compact || writer->pipe))
+        return 0;
+    packed->size = 0;
+    packed->compact = !writer->pipe;
+    writer->packed = packed;
+    int status = write_record(writer, record);
+    writer->packed = NULL;
+    return status;
+}
+
+int writer_put_packed(Writer *writer, const Packed *packed)
+{
+    writer->records++;
+    TRY(output_write(&writer->output, packed->bytes, packed->size));
+    return output_flush(&writer->output);
 }
 
 int writer_finish(Writer *writer, const Losses *losses)

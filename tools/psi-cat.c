@@ -1,0 +1,124 @@
+#include "lib/cat/cat.h"
+#include "lib/cli/tool.h"
+
+#include <limits.h>
+#include <string.h>
+
+static CatPlan plan = {.take = -1};
+static Texts patterns, conditions, renames, kept, dropped;
+static const char *key_list, *scene, *shard;
+static int split = -1;
+static double motion_percent, shard_mib;
+
+static const Option OPTIONS[] = {
+    {"key", OPTION_TEXTS, &patterns, "PATTERN", NULL,
+     "select clips whose key or source is or matches this; repeatable"},
+    {"keys-from", OPTION_PATH, (void *)&key_list, "FILE", NULL,
+     "select clips whose key or source is a line of FILE"},
+    {"where", OPTION_TEXTS, &conditions, "TEST", NULL,
+     "select clips that pass a test such as 'score>=0.5'; repeatable"},
+    {"invert", OPTION_FLAG, &plan.choice.invert,
+     .help = "select the clips that --key, --keys-from and --where leave", .letter = 'v'},
+    {"split", OPTION_CHOICE, &split, "train|validation", NULL,
+     "select one side of a split by source"},
+    {"held-out", OPTION_FLOAT, &plan.choice.held_out, "SHARE", "0.05",
+     "with --split, the share of sources on the validation side", 0, 1},
+    {"scene", OPTION_TEXT, (void *)&scene, "REGEX", NULL,
+     "with --split, keep sources together whose names agree up to the end of this match"},
+    {"min-motion", OPTION_FLOAT, &motion_percent, "PERCENT", NULL,
+     "select clips whose mean flow is at least this much of the shorter side", 0, 100},
+    {"motion-from", OPTION_TEXT, (void *)&plan.motion_field, "FIELD", NULL,
+     "with --min-motion, measure this field; flow if not given, or else frames"},
+    {"shard", OPTION_TEXT, (void *)&shard, "I/N", NULL,
+     "select every Nth clip, from clip I on; I counts from 0"},
+    {"shuffle", OPTION_FLAG, &plan.shuffle, .help = "write the clips in random order"},
+    SEED_OPTION(&plan.seed),
+    {"skip", OPTION_INT, &plan.skip, "N", "0", "leave out the first N clips", 0, INT_MAX},
+    {"take", OPTION_INT, &plan.take, "N", NULL, "write N clips at most", 0, INT_MAX},
+    {"rename", OPTION_TEXTS, &renames, "OLD=NEW", NULL, "rename a field; repeatable"},
+    {"keep", OPTION_TEXTS, &kept, "FIELD,...", NULL, "drop all other fields; repeatable"},
+    {"drop", OPTION_TEXTS, &dropped, "FIELD,...", NULL, "drop these fields; repeatable"},
+    {"shard-size", OPTION_FLOAT, &shard_mib, "MIB", NULL,
+     "write streams of this size into the new folder that -o names", 1e-6, 1e9},
+    {0},
+};
+
+static bool was_given(const Run *run, const void *target)
+{
+    const Option *option = run->options;
+    while (option->target != target)
+        option++;
+    return option->given;
+}
+
+static int check_companions(const Run *run)
+{
+    if (plan.choice.invert && !patterns.count && !key_list && !conditions.count)
+        return FAIL("--invert needs --key, --keys-from or --where");
+    if (split < 0 && (scene || was_given(run, &plan.choice.held_out)))
+        return FAIL("--held-out and --scene need --split");
+    if (plan.motion_field && !was_given(run, &motion_percent))
+        return FAIL("--motion-from needs --min-motion");
+    if (shard_mib && (!run->output_path || !strcmp(run->output_path, "-")))
+        return FAIL("--shard-size needs -o FOLDER");
+    return 0;
+}
+
+static int add_field_rules(const char *option, FieldAction action, Texts texts)
+{
+    for (size_t i = 0; i < texts.count; i++)
+        if (fields_add(&plan.fields, action, texts.items[i]) < 0)
+            return FAIL_IN("%s", option);
+    return 0;
+}
+
+static int check(Run *run)
+{
+    TRY(check_companions(run));
+    plan.choice.side = SIDE_TRAIN + split;
+    plan.least_motion = motion_percent / 100;
+    plan.shard_bytes = shard_mib * (1 << 20);
+    for (size_t i = 0; i < patterns.count; i++)
+        TRY(choice_add_pattern(&plan.choice, patterns.items[i]));
+    for (size_t i = 0; i < conditions.count; i++)
+        if (choice_add_condition(&plan.choice, conditions.items[i]) < 0)
+            return FAIL_IN("--where");
+    if (scene && choice_set_scene(&plan.choice, scene) < 0)
+        return FAIL_IN("--scene");
+    if (shard && cat_parse_shard(&plan, shard) < 0)
+        return FAIL_IN("--shard");
+    TRY(add_field_rules("--rename", FIELD_RENAME, renames));
+    TRY(add_field_rules("--keep", FIELD_KEEP, kept));
+    return add_field_rules("--drop", FIELD_DROP, dropped);
+}
+
+static int produce(Run *run)
+{
+    if (key_list)
+        TRY(choice_read_keys(&plan.choice, key_list));
+    SCOPED(reader_close)
+    Reader *reader = reader_open(run->operand_count, run->operands, &run->losses);
+    NEED(reader);
+    return cat_run(&plan, reader, run->output_path, &run->losses);
+}
+
+static void release(void)
+{
+    choice_free(&plan.choice);
+    fields_free(&plan.fields);
+}
+
+static const Tool TOOL = {
+    .name = "psi-cat",
+    .summary = "Joins, selects, shuffles and shards streams, and edits their fields.",
+    .kind = TOOL_SOLO,
+    .options = OPTIONS,
+    .check = check,
+    .produce = produce,
+    .release = release,
+};
+
+int main(int argc, char **argv)
+{
+    return tool_main(&TOOL, argc, argv);
+}
