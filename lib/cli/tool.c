@@ -63,9 +63,10 @@ static int handle_record(Run *run, Record *record)
 {
     const Tool *tool = run->tool;
     bool bypass = tool->first_parts_only && record_continues_clip(record);
+    run->withheld = false;
     if (!bypass && tool->each(run, record) < 0)
         return FAIL_IN("record '%s'", record_key(record));
-    return tool->kind == TOOL_FILTER ? run_emit(run, record) : 0;
+    return tool->kind == TOOL_FILTER && !run->withheld ? run_emit(run, record) : 0;
 }
 
 static int read_records(Run *run)

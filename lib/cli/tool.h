@@ -17,6 +17,7 @@ typedef struct {
     Writer *writer;          // open from `produce` or the first `each` on, in a filter or source
     Losses losses;
     int64_t own_skips; // those of `losses` that this tool reported itself
+    bool withheld;     // set by a filter's `each` to keep its record from being written
 } Run;
 
 typedef enum {

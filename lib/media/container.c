@@ -1,5 +1,7 @@
 #include "lib/media/container.h"
 
+#include "lib/base/temporary.h"
+
 #include "lib/base/limit.h"
 #include "lib/import/sources.h"
 #include "lib/media/ending.h"
@@ -84,12 +86,9 @@ static int copy_rest(AVIOContext *from, int to)
 static int make_seekable(AVIOContext **bytes)
 {
     SCRATCH(scratch);
-    const char *folder = getenv("TMPDIR");
-    char *path = arena_printf(&scratch, "%s/psi-XXXXXX", folder && *folder ? folder : P_tmpdir);
-    NEED(path);
-    int copy = mkstemp(path);
-    if (copy < 0)
-        return FAIL_ERRNO("cannot make the temporary file %s", path);
+    const char *path = NULL;
+    int copy = temporary_open(&scratch, &path);
+    TRY(copy);
     AVIOContext *pipe = *bytes;
     *bytes = NULL;
     int status = open_bytes(bytes, path);

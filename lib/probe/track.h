@@ -1,38 +1,30 @@
-// Tracks through a clip, which may arrive in parts.
+// Tracks through a clip, which may arrive in parts. Each point is followed forwards and backwards
+// from its own frame, so the parts before the latest such frame wait on disk until it has come.
 #pragma once
 
-#include "lib/probe/points.h"
-#include "lib/probe/trace.h"
+#include "lib/probe/chain.h"
+#include "lib/stream/stack.h"
 
+// Set `pursuit` in a zeroed Tracker.
 typedef struct {
-    TraceSettings trace;
-    double threshold; // nats; a weaker response means that the point is hidden
-    int patience;     // frames for which a hidden point is sought from where it was last seen
-} TrackSettings;
-
-typedef struct Track Track;
-
-// Set the first five fields in a zeroed Tracker.
-typedef struct {
-    Engine *engine;
-    Quantizer *rgb;
-    const TrackSettings *settings;
-    uint64_t seed;
-    void (*progress)(int frame);
+    Pursuit pursuit;
 
     // The clip in hand
     Arena arena;
     const char *key;
     Query *queries;
-    Track *tracks;
     int count;
-    int frame;       // the last one seen
-    Picture *recent; // copies of the last patience + 1 frames, by frame number modulo that
+    int latest; // of the points' own frames
+    Chain forwards;
+    RecordStack waiting, finished;
 } Tracker;
 
 // Adds `tracks`, `visible` and `tracks.response` for the record's frames. A clip's first part
-// supplies the points.
+// supplies the points. Returns 1 if the part must wait, and has been put by.
 MUST_CHECK int tracker_take(Tracker *tracker, const PointOptions *points, Record *record);
+// Gives back, in order, the parts that waited for the one just taken. 1, or 0 when there are no
+// more.
+MUST_CHECK int tracker_give(Tracker *tracker, Record *record);
 // Fails if a clip is unfinished.
 MUST_CHECK int tracker_finish(const Tracker *tracker);
 void tracker_free(Tracker *tracker);

@@ -92,7 +92,8 @@ def test_points_are_followed_through_parts():
     parts = clip(frames[:2], start=0, last=False), clip(frames[1:], start=1, last=True)
     first, second = records("psi-flow -p 50,40 -p 100.2,30,1 -p 12,50", stdin=stream(*parts))
     assert "flow" not in first
-    assert first["visible"].tolist() == [[1, 1], [0, 1], [1, 1]]
+    assert first["visible"].tolist() == [[1, 1], [1, 1], [1, 1]]
+    assert np.abs(first["tracks"][1, 0] - (109.2, 26)).max() < 0.3
     assert second["visible"][:, 1].tolist() == [1, 1, 0]
     assert np.abs(second["tracks"][:2, 1] - [[32, 48], [91.2, 34]]).max() < 0.3
 

@@ -1,7 +1,12 @@
 """psi-kltrace's tracks."""
 
+from functools import cache
+from itertools import pairwise
+
 import numpy as np
 import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
 from scenery import panning, texture
 from support import records, refusal, stream
 
@@ -30,15 +35,47 @@ def test_a_point_does_not_depend_on_its_neighbours_or_its_name():
     assert (alone["tracks"][0] == together["tracks"][1]).all()
 
 
-def test_parts_give_the_whole_clips_tracks():
-    frames, options = panning(4, (3, 1)), "--point 50,40 --point 80,50,2"
-    (whole,) = trace(clip(frames), options=options)
-    first, second = trace(
-        clip(frames[:2], start=0, last=False), clip(frames[1:], start=1, last=True), options=options
-    )
-    assert (np.concatenate([first["tracks"], second["tracks"][:, 1:]], 1) == whole["tracks"]).all()
-    assert whole["visible"].tolist() == [[1, 1, 1, 1], [0, 0, 1, 1]]
-    assert np.abs(whole["tracks"][:, 3] - [[59, 43], [83, 51]]).max() < 0.8
+@cache
+def from_the_middle(cuts):
+    """Tracks of points in frames 0, 2 and 3 of five, when the clip is cut at those frames."""
+    frames = panning(5, (3, 1))
+    parts = [
+        clip(frames[start : end + 1], start=start, last=end == 4, note=f"from {start}")
+        for start, end in pairwise([0, *cuts, 4])
+    ]
+    out = trace(*parts, options="--zooms 1 --finest 0.3 -p 50,40 -p 80,50,2 -p 4,60,3")
+    for part, answer in zip(parts, out, strict=True):
+        assert answer["note"] == part["note"] and (answer["frames"] == part["frames"]).all()
+    for before, after in pairwise(out):
+        assert (before["tracks"][:, -1] == after["tracks"][:, 0]).all()
+    return {
+        name: np.concatenate([out[0][name], *(part[name][:, 1:] for part in out[1:])], 1)
+        for name in ("tracks", "visible", "tracks.response")
+    }
+
+
+def test_a_point_is_tracked_both_ways_from_its_frame():
+    out = from_the_middle(())
+    truth = np.array([[[50, 40]], [[74, 48]]]) + np.arange(5)[:, None] * (3, 1)
+    assert np.abs(out["tracks"][:2] - truth).max() < 0.8
+    assert out["visible"].tolist() == [[1] * 5, [1] * 5, [0, 0, 1, 1, 1]]
+    assert np.argwhere(np.isnan(out["tracks.response"])).tolist() == [[0, 0], [1, 2], [2, 3]]
+
+
+@settings(max_examples=2)
+@given(st.sets(st.integers(1, 3)))
+@example({1, 2, 3})
+def test_parts_give_the_whole_clips_tracks(cuts):
+    np.testing.assert_equal(from_the_middle(tuple(sorted(cuts))), from_the_middle(()))
+
+
+def test_waiting_parts_need_a_temporary_folder_and_leave_nothing_in_it(tmp_path):
+    frames = panning(3, (1, 0))
+    parts = stream(clip(frames[:2], start=0, last=False), clip(frames[1:], start=1, last=True))
+    command = "TMPDIR={} psi-kltrace --zooms 0 -p 50,40,2"
+    assert len(records(command, tmp_path, stdin=parts + parts)) == 4
+    assert not list(tmp_path.iterdir())
+    assert f"temporary file in {tmp_path}/none" in refusal(command, tmp_path / "none", stdin=parts)
 
 
 def test_a_still_point_does_not_drift():
