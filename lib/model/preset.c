@@ -30,9 +30,9 @@ static const struct {
     const Codes *codes;
     int width, layers, head_size;
 } PRESETS[] = {
-    [PRESET_TINY] = {&SMALL, 128, 4, 64},   [PRESET_STARTER] = {&SMALL, 384, 8, 64},
-    [PRESET_100M] = {&LARGE, 768, 12, 128}, [PRESET_1B] = {&LARGE, 2048, 18, 128},
-    [PRESET_7B] = {&LARGE, 4096, 32, 128},
+    [PRESET_TINY] = {&SMALL, 128, 4, 64},    [PRESET_SMALL] = {&SMALL, 256, 6, 64},
+    [PRESET_STARTER] = {&SMALL, 384, 8, 64}, [PRESET_100M] = {&LARGE, 768, 12, 128},
+    [PRESET_1B] = {&LARGE, 2048, 18, 128},   [PRESET_7B] = {&LARGE, 4096, 32, 128},
 };
 
 static const Modality RGB = {"rgb", true, .codes = 4, .channels = 3, .offset = 0.5, .gain = 4};

@@ -4,8 +4,15 @@
 #include "lib/model/config.h"
 
 // In the order of PRESET_CHOICES, so that an OPTION_CHOICE gives one.
-typedef enum { PRESET_TINY, PRESET_STARTER, PRESET_100M, PRESET_1B, PRESET_7B } Preset;
-#define PRESET_CHOICES "tiny|starter|100m|1b|7b"
+typedef enum {
+    PRESET_TINY,
+    PRESET_SMALL,
+    PRESET_STARTER,
+    PRESET_100M,
+    PRESET_1B,
+    PRESET_7B
+} Preset;
+#define PRESET_CHOICES "tiny|small|starter|100m|1b|7b"
 
 // With the modalities rgb, flow and camera, and no origin.
 Config preset_config(Preset preset);
