@@ -16,6 +16,7 @@ include mk/cuda.mk
 include mk/mpi.mk
 include mk/python.mk
 include mk/check.mk
+include mk/fuzz.mk
 include mk/bench.mk
 include mk/demo.mk
 include mk/lint.mk

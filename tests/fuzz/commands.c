@@ -1,0 +1,97 @@
+#include "tests/fuzz/commands.h"
+
+#include "kernels/pool.h"
+#include "lib/base/arena.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum { MOST_TOOLS = 64, MOST_COMMANDS = UINT8_MAX + 1, MOST_WORDS = 32, WORST_STATUS = 2 };
+
+static struct {
+    const char *name;
+    int (*entry)(int argc, char **argv);
+} tools[MOST_TOOLS];
+static int tool_count;
+
+static char *commands[MOST_COMMANDS];
+static int command_count;
+static int input_file;
+
+// The sections that embed.h names, and what the first held at the start.
+extern char data_start[] __asm__("__start_tool_data"), data_stop[] __asm__("__stop_tool_data");
+extern char bss_start[] __asm__("__start_tool_bss"), bss_stop[] __asm__("__stop_tool_bss");
+static char *fresh_data;
+
+void commands_enrol(const char *name, int (*entry)(int argc, char **argv))
+{
+    REQUIRE(tool_count < MOST_TOOLS);
+    tools[tool_count].name = name;
+    tools[tool_count++].entry = entry;
+}
+
+// Unlike memcpy, it may cross the gaps that ASan leaves between variables. NULL gives zeros.
+__attribute__((no_sanitize("address", "coverage"))) static void
+copy_section(volatile char *to, const char *from, size_t size)
+{
+    for (size_t i = 0; i < size; i++)
+        to[i] = from ? from[i] : 0;
+}
+
+static void start(void)
+{
+    SCRATCH(arena);
+    FILE *list = fopen(arena_printf(&arena, "%s.commands", program_invocation_short_name), "r");
+    REQUIRE(list);
+    while (command_count < MOST_COMMANDS && fscanf(list, " %m[^\n]", &commands[command_count]) == 1)
+        command_count++;
+    fclose(list);
+    pool_start(1);
+    input_file = memfd_create("input", 0);
+    fresh_data = malloc(data_stop - data_start);
+    REQUIRE(command_count && input_file >= 0 && fresh_data);
+    copy_section(fresh_data, data_start, data_stop - data_start);
+}
+
+static char *fill_in(Arena *arena, char *word, const void *bytes, size_t size)
+{
+    const char *place = strstr(word, "TEXT");
+    if (place)
+        return arena_printf(arena, "%.*s%.*s", (int)(place - word), word, (int)size,
+                            (const char *)bytes);
+    if (!(place = strstr(word, "FILE")))
+        return word;
+    REQUIRE(!ftruncate(input_file, 0) && pwrite(input_file, bytes, size, 0) == (ssize_t)size);
+    return arena_printf(arena, "%.*s/proc/self/fd/%d", (int)(place - word), word, input_file);
+}
+
+static int call(int count, char **words)
+{
+    REQUIRE(count);
+    int tool = 0;
+    while (tool < tool_count && strcmp(tools[tool].name, words[0]) != 0)
+        tool++;
+    REQUIRE(tool < tool_count);
+    copy_section(data_start, fresh_data, data_stop - data_start);
+    copy_section(bss_start, NULL, bss_stop - bss_start);
+    error_set("%s", "");
+    return tools[tool].entry(count, words);
+}
+
+void commands_run(uint8_t choice, const void *bytes, size_t size)
+{
+    if (!command_count)
+        start();
+    SCRATCH(arena);
+    char *line = arena_printf(&arena, "%s", commands[choice % command_count]);
+    char *words[MOST_WORDS + 1] = {0};
+    int count = 0;
+    while (line && count < MOST_WORDS)
+        words[count++] = fill_in(&arena, strsep(&line, " "), bytes, size);
+    int status = call(count, words);
+    REQUIRE(status >= 0 && status <= WORST_STATUS && (!status || *error_text()));
+}
