@@ -1,5 +1,5 @@
 # The libraries and the tools.
-VERSION := 0.1.0
+VERSION := $(file <version.txt)
 BUILD ?= build
 CFLAGS ?= -O2 -g
 MAKEFLAGS += --no-builtin-rules --no-print-directory
@@ -58,6 +58,8 @@ $$(BUILD)/obj/%.$(1).o: %.c mk/build.mk
 	$$(SAY) $$(COMPILE) -DISA=$(1) -DISA_$(1) $$(FLAGS_$(1)) -c -o $$@ $$<
 endef
 $(foreach isa,$(ISAS),$(eval $(call isa_rule,$(isa))))
+
+$(BUILD)/obj/lib/cli/tool.o: version.txt
 
 $(STARTER): models/starter.safetensors
 	$(SAY) ln -sfr $< $@

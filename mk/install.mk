@@ -1,17 +1,25 @@
-# Installing. The tools find the starter and the plug-ins from their own folder, so the installed
-# tree can be moved whole.
+# Installing and packaging. The tools find the starter and the plug-ins from their own folder, so
+# the installed tree can be moved whole.
 PREFIX ?= /usr/local
-DESTINATION = $(DESTDIR)$(PREFIX)
+install uninstall: export PREFIX := $(PREFIX)
 
-.PHONY: install
+RELEASE := psi-$(VERSION)
+TARBALL := $(BUILD)/$(RELEASE).tar.gz
+
+.PHONY: install uninstall dist deb
 install: all
-	install -D -t "$(DESTINATION)/bin" $(TOOLS)
-	install -D -m 644 -t "$(DESTINATION)/share/psi" models/starter.safetensors pipelines/*.mk
-	install -D -m 644 -t "$(DESTINATION)/share/doc/psi" README.md CHANGELOG.md LICENSE
-	install -D -m 644 -t "$(DESTINATION)/share/psi/python" python/*.py
-	install -D -m 644 -t "$(DESTINATION)/share/psi/python/psi_benchmarks" python/psi_benchmarks/*.py
-	chmod 755 "$(DESTINATION)/share/psi/python/psi_convert.py"
-	ln -sf ../share/psi/python/psi_convert.py "$(DESTINATION)/bin/psi-convert"
-	for section in 1 5 7; do \
-		install -D -m 644 -t "$(DESTINATION)/share/man/man$$section" man/*.$$section || exit; done
-	set -- $(BUILD)/lib/psi/*.so; if [ -f "$$1" ]; then install -D -m 644 -t "$(DESTINATION)/lib/psi" "$$@"; fi
+	scripts/install put $(BUILD)
+
+uninstall:
+	scripts/install remove $(BUILD)
+
+# Of the last commit, so that no stray file is published.
+dist:
+	@mkdir -p $(BUILD)
+	git archive --prefix=$(RELEASE)/ -o $(TARBALL) HEAD
+
+# The package is built apart, with Debian's own flags.
+deb: dist
+	rm -rf $(BUILD)/deb && mkdir $(BUILD)/deb && tar -xzf $(TARBALL) -C $(BUILD)/deb
+	cd $(BUILD)/deb/$(RELEASE) && MAKEFLAGS= dpkg-buildpackage --build=binary --no-sign
+	rm -rf $(BUILD)/deb/$(RELEASE)

@@ -1,7 +1,7 @@
 # The linters. .ci/run installs them.
 files = $(shell find $(wildcard kernels lib tools tests python pipelines scripts) -type f $(1))
 C_FILES = $(call files,-name '*.[ch]' -o -type f -name '*.cu' -o -type f -name '*.cuh' -o -type f -name '*.cpp')
-SHELL_FILES = .ci/run $(shell grep -rlE '^\#!/bin/(ba)?sh' pipelines scripts)
+SHELL_FILES = .ci/run completion/psi.bash $(shell grep -rlE '^\#!/bin/(ba)?sh' pipelines scripts)
 TIDIED := $(patsubst %,$(BUILD)/tidy/%.ok,$(call files,-name '*.c') $(CUDA_SOURCES))
 
 .PHONY: lint lint-text

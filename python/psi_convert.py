@@ -6,6 +6,7 @@ import importlib
 import signal
 import sys
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any, NoReturn
 
 # Imported on use, so that help needs no library and TAP-Vid needs no h5py.
@@ -28,14 +29,21 @@ def convert(benchmark: str, paths: list[str]) -> Iterator[dict[str, Any]]:
             raise ValueError(f"{path}: {getattr(error, 'strerror', None) or error}") from error
 
 
-def main() -> None:
-    parser = Parser(prog="psi-convert", description=__doc__, allow_abbrev=False)
+def parse_options() -> argparse.Namespace:
+    usage = f"%(prog)s [OPTION...] {'|'.join(CONVERTERS)} FILE..."
+    parser = Parser(prog="psi-convert", usage=usage, description=__doc__, allow_abbrev=False)
     parser.add_argument("benchmark", choices=CONVERTERS)
     parser.add_argument("paths", metavar="FILE", nargs="+")
     parser.add_argument(
         "-o", "--output", metavar="FILE", help="write to FILE, which appears only when it is whole"
     )
-    options = parser.parse_intermixed_args()
+    version = (Path(__file__).resolve().parent.parent / "version.txt").read_text().strip()
+    parser.add_argument("--version", action="version", version=f"%(prog)s {version}")
+    return parser.parse_intermixed_args()
+
+
+def main() -> None:
+    options = parse_options()
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     for number in (signal.SIGINT, signal.SIGTERM):  # unwinding removes the draft
         signal.signal(number, lambda caught, _: sys.exit(128 + caught))

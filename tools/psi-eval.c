@@ -122,7 +122,7 @@ static const Tool TOOL = {
     .name = "psi-eval",
     .summary =
         "Score flow, tracks, segments, motion, depth, frames or attached scores, or compare.",
-    .operands = "TASK [STREAM...]",
+    .operands = "flow|tracks|segments|motion|depth|frames|attached|compare [STREAM...]",
     .kind = TOOL_SINK,
     .options = OPTIONS,
     .check = check,

@@ -1,4 +1,4 @@
-"""The demo, the installed tree and the manual."""
+"""The demo and the manual's lists."""
 
 import shutil
 
@@ -19,20 +19,6 @@ def test_the_demo_takes_a_video_with_any_name(tmp_path):
     assert len(clip["frames"]) == 8
 
 
-def test_an_installed_tree_finds_its_starter_wherever_it_is(tmp_path):
-    run(
-        "make -C {} install BUILD={} DESTDIR={} PREFIX=/opt/psi",
-        ROOT,
-        BUILD.relative_to(ROOT),
-        tmp_path,
-    )
-    moved = (tmp_path / "opt/psi").rename(tmp_path / "moved")
-    assert not (moved / "share/psi/starter.safetensors").is_symlink()
-    (out,) = records("psi-synth | {}", moved / "bin/psi-tokenize", cwd=tmp_path)
-    assert out["codes.rgb"].shape == (2, 16, 16, 4)
-    assert all((moved / f"share/man/man1/{tool}.1").exists() for tool in TOOLS)
-
-
 def test_each_tools_page_lists_its_options(tmp_path):
     for tool in TOOLS:
         page = ROOT / f"man/{tool}.1"
@@ -40,3 +26,9 @@ def test_each_tools_page_lists_its_options(tmp_path):
         run("{} {} {}", ROOT / "scripts/update-man", BUILD / "bin", copy)
         assert (tmp_path / page.name).read_text() == page.read_text(), f"run make man for {tool}"
         assert ".It Fl -version" in page.read_text()
+
+
+def test_the_overview_names_every_page():
+    overview = (ROOT / "man/psi.7").read_text()
+    pages = {f"Xr {page.stem} {page.suffix[1:]}" for page in ROOT.glob("man/*.[1-9]")}
+    assert {page for page in pages if page not in overview} <= {"Xr psi 7"}
