@@ -7,6 +7,7 @@ from pathlib import Path
 
 import msgpack
 import numpy as np
+import pytest
 import zstandard
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -15,6 +16,9 @@ ENVIRONMENT = {**os.environ, "PATH": f"{BUILD / 'bin'}:{os.environ['PATH']}"}
 ENVIRONMENT.pop("PSI_MODEL", None)
 MPI_PLUG_IN = BUILD / "lib/psi/libpsi-mpi.so"
 BEGIN = {"psi": "begin", "version": 1}
+unsanitized = pytest.mark.skipif(
+    "ASAN_OPTIONS" in os.environ, reason="the sanitizers change the use of memory and time"
+)
 
 
 def attempt(pipeline, *arguments, stdin=b"", cwd=None):
