@@ -3,7 +3,6 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -208,24 +207,4 @@ void output_folder_discard(OutputFolder *folder)
     }
     free(folder->target);
     *folder = (OutputFolder){0};
-}
-
-FILE *output_temporary(void)
-{
-    const char *folder = getenv("TMPDIR");
-    folder = folder && *folder ? folder : P_tmpdir;
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/psi-XXXXXX", folder);
-    int descriptor = mkostemp(path, O_CLOEXEC);
-    if (descriptor < 0) {
-        error_set_errno("cannot make a temporary file in %s", folder);
-        return NULL;
-    }
-    unlink(path);
-    FILE *file = fdopen(descriptor, "w+b");
-    if (!file) {
-        error_set_errno("cannot make a temporary file in %s", folder);
-        close(descriptor);
-    }
-    return file;
 }

@@ -35,8 +35,5 @@ MUST_CHECK int output_folder_open(OutputFolder *folder, const char *path);
 MUST_CHECK int output_folder_commit(OutputFolder *folder);
 void output_folder_discard(OutputFolder *folder);
 
-// A nameless file under TMPDIR, open for reading and writing.
-FILE *output_temporary(void);
-
 // Removes every open draft. Safe in a signal handler.
 void output_remove_drafts(void);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "lib/base/random.h"
+#include "lib/base/temporary.h"
 #include "lib/stream/stream.h"
 
 typedef struct {
@@ -10,8 +11,8 @@ typedef struct {
 } SpoolClip;
 
 typedef struct {
-    FILE *records; // each a size, then that many bytes
-    FILE *index;   // a SpoolClip for each clip
+    Temporary records; // each a size, then that many bytes
+    Temporary index;   // a SpoolClip for each clip
     int64_t clips;
     SpoolClip open;    // the clip that is being added
     SpoolClip reading; // what is left of the clip that was drawn

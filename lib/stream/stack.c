@@ -1,57 +1,28 @@
 #include "lib/stream/stack.h"
 
-#include "lib/base/temporary.h"
 #include "lib/stream/codec.h"
-
-#include <unistd.h>
-
-static int open_file(RecordStack *stack)
-{
-    SCRATCH(arena);
-    const char *path = NULL;
-    int descriptor = temporary_open(&arena, &path);
-    TRY(descriptor);
-    unlink(path);
-    stack->file = fdopen(descriptor, "w+");
-    if (stack->file)
-        return 0;
-    close(descriptor);
-    return FAIL("out of memory");
-}
-
-static int cannot_write(void)
-{
-    return FAIL_ERRNO("cannot write a temporary file; TMPDIR names their folder");
-}
 
 static int append(void *context, const char *bytes, size_t size)
 {
     RecordStack *stack = context;
+    TRY(temporary_write(&stack->file, (int64_t)stack->bytes, bytes, size));
     stack->bytes += size;
-    return size && !fwrite(bytes, size, 1, stack->file) ? cannot_write() : 0;
+    return 0;
 }
 
 int stack_push(RecordStack *stack, const Record *record)
 {
-    if (!stack->file)
-        TRY(open_file(stack));
     size_t start = stack->bytes;
-    if (fseeko(stack->file, (off_t)start, SEEK_SET) < 0)
-        return cannot_write();
     TRY(codec_pack(&record->fields, append, stack));
     size_t size = stack->bytes - start;
-    TRY(append(stack, (const char *)&size, sizeof size));
-    return fflush(stack->file) ? cannot_write() : 0;
+    return append(stack, (const char *)&size, sizeof size);
 }
 
 static int take_end(RecordStack *stack, void *bytes, size_t size)
 {
     stack->bytes -= size;
-    int descriptor = fileno(stack->file);
-    if (pread(descriptor, bytes, size, (off_t)stack->bytes) != (ssize_t)size ||
-        ftruncate(descriptor, (off_t)stack->bytes) < 0)
-        return FAIL_ERRNO("cannot read a temporary file");
-    return 0;
+    TRY(temporary_read(&stack->file, (int64_t)stack->bytes, bytes, size));
+    return temporary_shorten(&stack->file, (int64_t)stack->bytes);
 }
 
 int stack_pop(RecordStack *stack, Record *record)
@@ -70,7 +41,6 @@ int stack_pop(RecordStack *stack, Record *record)
 
 void stack_free(RecordStack *stack)
 {
-    if (stack->file)
-        fclose(stack->file);
+    temporary_close(&stack->file);
     *stack = (RecordStack){0};
 }

@@ -1,12 +1,11 @@
 // A stack of records in a nameless temporary file. A zeroed one is empty and has no file yet.
 #pragma once
 
+#include "lib/base/temporary.h"
 #include "lib/stream/record.h"
 
-#include <stdio.h>
-
 typedef struct {
-    FILE *file; // each record's msgpack, and then its length
+    Temporary file; // each record's msgpack, and then its length
     size_t bytes;
 } RecordStack;
 
