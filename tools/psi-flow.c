@@ -1,9 +1,12 @@
 #include "lib/cli/motion.h"
 
 static MotionOptions motion = {.tokens = true};
+static bool patches;
 
 static const Option OPTIONS[] = {
     FLOW_OPTIONS(&motion.finder.settings, "2"),
+    {"patches", OPTION_FLAG, &patches,
+     .help = "only give each patch's answer from one reading, as psi-kltrace --sparse 1 does"},
     POINT_OPTIONS(&motion.points, "X,Y[,FRAME]", 3),
     {"zooms", OPTION_INT, &motion.tracks.trace.zooms, "N", "3",
      "for tracks, how often to zoom in after reading the whole picture", 0, 16},
@@ -22,7 +25,10 @@ static const Option OPTIONS[] = {
 static int check(Run *run)
 {
     (void)run;
-    return points_given(&motion.points) ? points_check(&motion.points) : 0;
+    motion.finder.reader.share = patches;
+    if (!points_given(&motion.points))
+        return 0;
+    return patches ? FAIL("give points or --patches, not both") : points_check(&motion.points);
 }
 
 static const Tool TOOL = {

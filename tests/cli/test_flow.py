@@ -123,6 +123,14 @@ def test_sparse_flow_labels_just_the_traced_patches(height, width, patches):
     assert out["known.flow"].sum() == patches
 
 
+def test_patches_are_read_where_tracers_label_them():
+    frames = panning(2, (4, -3), 48, 128)
+    read = flow_of(frames, "psi-flow --patches")
+    traced = flow_of(frames, "psi-kltrace --flow --sparse 1 --masks 2")
+    assert (np.isnan(read) == np.isnan(traced)).all()
+    assert np.nanmean(errors(read, (4, -3))) < 1
+
+
 def test_sparse_labels_fall_elsewhere_in_another_picture():
     flow = flow_of(panning(3, (1, 0), 40, 128), "psi-kltrace --flow --sparse 0.1")
     assert (np.isnan(flow[0]) != np.isnan(flow[1])).any()
@@ -144,6 +152,7 @@ def test_only_tracing_does_without_flow_tokens(tmp_path):
         ("psi-kltrace --flow", 1, "two frames"),
         ("psi-flow --point 1,1 --grid 8", 2, "one of"),
         ("psi-kltrace --flow --point 1,1", 2, "not both"),
+        ("psi-flow --patches --point 1,1", 2, "not both"),
         ("psi-kltrace --sparse 0.5 --point 1,1", 2, "needs --flow"),
     ],
 )
