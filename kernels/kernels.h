@@ -4,7 +4,8 @@
 // number in the format that the back end multiplies, float32 or bf16. Operations may be queued and
 // run in order; a failure in any of them is kept, and `download` or `finish` returns it.
 // Arrays of operands, activations, logits, turns and gains start on 16 bytes.
-// Only the host thread that chose a table uses it.
+// Each host thread that chooses a table has its own queue and failure, and uses only its own
+// memory.
 #pragma once
 
 #include <stdbool.h>
@@ -73,6 +74,24 @@ typedef struct {
     int32_t first_visit, visits;
 } QueryBlock;
 
+// `norm` and then `linear`, which a back end may do in one pass.
+typedef struct {
+    const float *in, *gain;
+    const Matrix *matrix; // not an exact one
+    float epsilon;
+    int rows, width;
+    void *normed; // room for [rows][width] operands
+} NormedProduct;
+
+// What `rotate` does to a product, and where it sends it.
+typedef struct {
+    void *queries;
+    float *qkv; // room for the product
+    const Place *places;
+    const float *gains, *turns;
+    Heads heads;
+} Projection;
+
 typedef struct {
     float temperature; // 0 takes the likeliest code, the lowest among equals
     int top_k;         // keeps codes whose logit is at least the k-th largest; 0 keeps all
@@ -98,6 +117,7 @@ struct Kernels {
     Format operand;
     int batch_rows;     // how many tokens a pass should take at most
     size_t cache_bytes; // how much cache a batch of branches should take at most
+    int queues;         // how many host threads with small work it takes to keep it busy
 
     void *(*allocate)(size_t bytes); // zeroed, aligned to 64 bytes; NULL when there is no room
     void (*release)(void *memory);   // takes NULL too
@@ -106,6 +126,9 @@ struct Kernels {
     // Each waits for all queued work, and returns NULL or the cause of the first failure.
     const char *(*download)(void *host, const void *from, size_t bytes);
     const char *(*finish)(void);
+    // Calls `work`, which only queues operations, and always the same ones for the same `bytes` of
+    // arguments. So a back end may queue them again from its own record instead.
+    void (*repeat)(void (*work)(const void *arguments), const void *arguments, size_t bytes);
     // Extends ranks that exchange host memory (kernels/ranks.h) to this back end's, or gives NULL
     // and a cause. The entry is NULL where the two are the same.
     const struct Ranks *(*join)(const struct Ranks *host, const char **cause);
@@ -133,6 +156,11 @@ struct Kernels {
     // weights 2 ^ (query . key).
     void (*attend)(void *out, const void *queries, const QueryBlock *blocks, int block_count,
                    const Visit *visits, Heads heads);
+
+    // A normed product that `rotate` then takes, and one that is finished with FINISH_GELU.
+    // kernels/stepwise.h spells both out.
+    void (*project)(const Kernels *self, const Projection *out, const NormedProduct *product);
+    void (*expand)(const Kernels *self, void *out, const NormedProduct *product);
 
     // Draws a code from each row of logits [rows][vocabulary]: the first kept code at which the
     // kept mass, summed in code order, exceeds uniforms[r] of its total. `mean` is the expectation

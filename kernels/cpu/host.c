@@ -8,7 +8,7 @@
 
 enum { CACHE_LINE = 64, HUGE_PAGE = 2 << 20 };
 
-static const char *failure;
+static _Thread_local const char *failure;
 
 // Sampling streams the weights and the cache once for each token; huge pages spare it the TLB
 // misses, and spare start-up most of its page faults.
@@ -43,6 +43,12 @@ const char *host_download(void *to, const void *from, size_t bytes)
 const char *host_finish(void)
 {
     return failure;
+}
+
+void host_repeat(void (*work)(const void *arguments), const void *arguments, size_t bytes)
+{
+    (void)bytes;
+    work(arguments);
 }
 
 void host_embed(float *out, const float *table, const int32_t *index, int rows, int terms,

@@ -125,6 +125,7 @@ static __global__ __launch_bounds__(THREADS) void attend_block(Attention<SIZE> a
     QueryBlock block = a.blocks[blockIdx.x];
     const Visit *visits = a.visits + block.first_visit;
     int first = blockIdx.z, last = block.visits - 1;
+    await_kernel_ahead();
     if (first > last)
         return;
     uint4 *stages = dynamic_shared();
@@ -153,6 +154,7 @@ template <int SIZE> static __global__ void merge_splits(Attention<SIZE> a)
 {
     QueryBlock block = a.blocks[blockIdx.x];
     int index = blockIdx.z * WARPS + threadIdx.x / WARP, lane = threadIdx.x % WARP;
+    await_kernel_ahead();
     if (index >= block.count)
         return;
     const Partial<SIZE> *partials = a.partials_of(index);
@@ -182,10 +184,11 @@ static void attend(void *out, const void *queries, const QueryBlock *blocks, int
     Attention<SIZE> a = {(uint32_t *)out, (const uint32_t *)queries, blocks, visits, heads, splits};
     if (splits > 1)
         a.partials = (Partial<SIZE> *)gpu_needed_scratch(sizeof *a.partials * BLOCK_QUERIES * room);
-    launch({"attend", dim3(block_count, heads.heads, splits), THREADS, SHARED_BYTES<SIZE>},
+    bool early = is_brief(block_count * BLOCK_QUERIES);
+    launch({"attend", dim3(block_count, heads.heads, splits), THREADS, SHARED_BYTES<SIZE>, early},
            attend_block<SIZE>, a);
     if (splits > 1)
-        launch({"attend", dim3(block_count, heads.heads, BLOCK_QUERIES / WARPS), THREADS},
+        launch({"attend", dim3(block_count, heads.heads, BLOCK_QUERIES / WARPS), THREADS, 0, early},
                merge_splits<SIZE>, a);
 }
 

@@ -146,8 +146,14 @@ static __global__ void multiply_few(void *out, const uint4 *in, Matrix matrix, i
     const uint4 *lower = upper + (size_t)8 * chunks;
     const uint4 *row = in + (size_t)min(first_row + group, rows - 1) * chunks;
 
+    for (int chunk = 4 * warp + member; chunk < chunks; chunk += 4 * WARPS) {
+        prefetch_line(upper + chunk);
+        prefetch_line(lower + chunk);
+    }
+    await_kernel_ahead();
+
     float sums[4] = {};
-#pragma unroll 4
+#pragma unroll 6
     for (int start = 4 * warp; start < chunks; start += 4 * WARPS) {
         uint4 a = upper[start + member], b = lower[start + member], x = row[start + member];
         multiply_tiles(sums, {a.x, b.x, a.y, b.y}, x.x, x.y);
@@ -188,8 +194,8 @@ void gpu_linear(void *out, const void *in, const Matrix *matrix, int rows, Finis
 {
     if (rows <= FEW_ROWS && !matrix->exact) {
         dim3 grid(blocks_for(rows, TILE_ROWS), matrix->outputs / TILE_OUTPUTS);
-        launch({"linear", grid, THREADS}, multiply_few, out, (const uint4 *)in, *matrix, rows,
-               finish);
+        launch({"linear", grid, THREADS, 0, is_brief(rows)}, multiply_few, out, (const uint4 *)in,
+               *matrix, rows, finish);
     } else if (finish != FINISH_GELU && !matrix->bias) {
         multiply_many((float *)out, in, *matrix, rows, finish == FINISH_ADD);
     } else {

@@ -14,6 +14,7 @@ OPERATION(free_bytes);
 OPERATION(upload);
 OPERATION(download);
 OPERATION(finish);
+OPERATION(repeat);
 OPERATION(join);
 OPERATION(pack);
 OPERATION(unpack);

@@ -23,12 +23,25 @@ static inline void *find_in_nccl(const char *name)
 
 #define DEVICE static __device__ __forceinline__
 
+// An `early` kernel may start before the one ahead of it ends, and must call await_kernel_ahead.
 template <typename... Parameters, typename... Arguments>
 cudaError_t start_kernel(void (*kernel)(Parameters...), dim3 grid, int threads, size_t shared_bytes,
-                         cudaStream_t stream, Arguments... arguments)
+                         cudaStream_t stream, bool early, Arguments... arguments)
 {
-    kernel<<<grid, threads, shared_bytes, stream>>>(arguments...);
-    return cudaGetLastError();
+    cudaLaunchAttribute overlap = {cudaLaunchAttributeProgrammaticStreamSerialization};
+    overlap.val.programmaticStreamSerializationAllowed = 1;
+    cudaLaunchConfig_t config = {grid, dim3(threads), shared_bytes, stream, &overlap, early};
+    return cudaLaunchKernelEx(&config, kernel, arguments...);
+}
+
+// Until this returns a kernel may read only what no kernel writes, and it writes nothing. It also
+// lets the next kernel start, if that is an early one.
+DEVICE void await_kernel_ahead()
+{
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.wait;" ::: "memory");
+    asm volatile("griddepcontrol.launch_dependents;");
+#endif
 }
 
 // The `shared_bytes` of the launch, aligned for wgmma's swizzle.
@@ -67,6 +80,12 @@ DEVICE float quick_exp2(float power)
 DEVICE float quick_inverse(float value)
 {
     return __fdividef(1, value);
+}
+
+// Starts to bring a line of global memory to the L2 cache.
+DEVICE void prefetch_line(const void *address)
+{
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(__cvta_generic_to_global(address)));
 }
 
 DEVICE uint32_t shared_address(const void *pointer)

@@ -26,23 +26,24 @@ void gpu_embed(float *out, const float *table, const int32_t *index, int rows, i
     launch({"embed", dim3(rows), THREADS}, embed_row, out, table, index, terms, width);
 }
 
-static __global__ void gather_row(uint4 *__restrict__ out, const uint4 *in, const int32_t *index,
-                                  size_t chunks)
+static __global__ void gather_row(uint4 *out, const uint4 *in, const int32_t *index, size_t chunks)
 {
     const uint4 *source = in + index[blockIdx.x] * chunks;
+    await_kernel_ahead();
     for (size_t i = threadIdx.x; i < chunks; i += THREADS)
         out[blockIdx.x * chunks + i] = source[i];
 }
 
 void gpu_gather(void *out, const void *in, const int32_t *index, int rows, size_t bytes)
 {
-    launch({"gather", dim3(rows), THREADS}, gather_row, (uint4 *)out, (const uint4 *)in, index,
-           bytes / sizeof(uint4));
+    launch({"gather", dim3(rows), THREADS, 0, is_brief(rows)}, gather_row, (uint4 *)out,
+           (const uint4 *)in, index, bytes / sizeof(uint4));
 }
 
-static __global__ void norm_row(uint2 *__restrict__ out, const float4 *in, const float4 *gain,
-                                float epsilon, int quads)
+static __global__ void norm_row(uint2 *out, const float4 *in, const float4 *gain, float epsilon,
+                                int quads)
 {
+    await_kernel_ahead();
     size_t start = (size_t)blockIdx.x * quads;
     float squares = 0;
     for (int i = threadIdx.x; i < quads; i += THREADS) {
@@ -59,8 +60,8 @@ static __global__ void norm_row(uint2 *__restrict__ out, const float4 *in, const
 
 void gpu_norm(void *out, const float *in, const float *gain, float epsilon, int rows, int width)
 {
-    launch({"norm", dim3(rows), THREADS}, norm_row, (uint2 *)out, (const float4 *)in,
-           (const float4 *)gain, epsilon, width / 4);
+    launch({"norm", dim3(rows), THREADS, 0, is_brief(rows)}, norm_row, (uint2 *)out,
+           (const float4 *)in, (const float4 *)gain, epsilon, width / 4);
 }
 
 static __global__ void scatter_row(float *d_table, const float *d_out, const int32_t *index,

@@ -9,11 +9,12 @@ constexpr int LEAST_CAPABILITY = 8; // bf16 tensor cores and asynchronous copies
 constexpr int RING_SEGMENTS = 4;
 constexpr size_t SEGMENT_BYTES = 2 << 20, STAGING_ALIGNMENT = 256;
 
-Gpu gpu;
-static char failure[512];
+__thread Gpu gpu;
+std::mutex gpu_memory_lock;
+static thread_local char failure[512];
 
 // Uploads pass through pinned memory, so that the host need not wait for the stream.
-static struct {
+static thread_local struct {
     char *memory;
     cudaEvent_t drained[RING_SEGMENTS];
     int segment;
@@ -85,6 +86,7 @@ static bool open_blas()
 
 bool gpu_open()
 {
+    std::scoped_lock lock(gpu_memory_lock);
     return find_gpu() &&
            succeeded(cudaStreamCreateWithFlags(&gpu.stream, cudaStreamNonBlocking),
                      "opening the GPU") &&
@@ -94,6 +96,7 @@ bool gpu_open()
 void *gpu_allocate(size_t bytes)
 {
     const char *action = "allocating GPU memory";
+    std::scoped_lock lock(gpu_memory_lock);
     void *memory = nullptr;
     cudaError_t status = cudaMalloc(&memory, std::max<size_t>(bytes, 1));
     if (status == cudaErrorMemoryAllocation) {
@@ -109,8 +112,11 @@ void *gpu_allocate(size_t bytes)
 // Freeing waits for the whole GPU, where after a failure an exchange may never end.
 void gpu_release(void *memory)
 {
-    if (memory && !gpu_finish())
-        succeeded(cudaFree(memory), "freeing GPU memory");
+    if (!memory || gpu_finish())
+        return;
+    std::scoped_lock lock(gpu_memory_lock);
+    gpu_forget_graphs();
+    succeeded(cudaFree(memory), "freeing GPU memory");
 }
 
 size_t gpu_free_bytes()
@@ -122,8 +128,8 @@ size_t gpu_free_bytes()
 
 void *gpu_scratch(size_t bytes)
 {
-    static void *scratch;
-    static size_t capacity;
+    static thread_local void *scratch;
+    static thread_local size_t capacity;
     if (bytes > capacity || !scratch) {
         gpu_release(scratch);
         bytes += bytes / 2; // growing waits for the stream, so it should be rare

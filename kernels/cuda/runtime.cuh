@@ -1,9 +1,11 @@
 // The GPU as the operations see it: one stream, its first failure, and scratch memory.
-// Only the host thread that opened it may use it.
+// Each host thread that opens it has its own.
 #pragma once
 
 #include "kernels/cuda/primitives.cuh"
 #include "kernels/kernels.h"
+
+#include <mutex>
 
 struct Gpu {
     cudaStream_t stream;
@@ -12,7 +14,7 @@ struct Gpu {
     int capability; // the major number
 };
 
-extern Gpu gpu;
+extern __thread Gpu gpu; // unlike thread_local, it needs no call to initialise it
 
 // Fills `gpu`. False, with a failure kept, when there is no usable GPU.
 bool gpu_open();
@@ -29,11 +31,25 @@ void *gpu_scratch(size_t bytes);
 // The same, for an operation that cannot refuse: having no room is then a failure.
 void *gpu_needed_scratch(size_t bytes);
 
+// Held to allocate or free, which would spoil a graph that another thread is recording.
+extern std::mutex gpu_memory_lock;
+// Drops this thread's graphs, whose addresses may no longer hold.
+void gpu_forget_graphs();
+
+// Work on so few rows takes less time than the gap between two kernels, so they should overlap.
+// On more, a kernel that waits would keep multiprocessors from other threads' work.
+static inline bool is_brief(int rows)
+{
+    constexpr int BRIEF_ROWS = 256, LEAST_CAPABILITY = 9;
+    return rows <= BRIEF_ROWS && gpu.capability >= LEAST_CAPABILITY;
+}
+
 struct Launch {
     const char *name;
     dim3 grid;
     int threads;
     size_t shared_bytes = 0;
+    bool early = false; // see start_kernel
 };
 
 // After a failure nothing more is started, since its inputs may be anything.
@@ -47,9 +63,9 @@ void launch(Launch how, void (*kernel)(Parameters...), Arguments... arguments)
         succeeded(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
                                        how.shared_bytes),
                   how.name))
-        succeeded(
-            start_kernel(kernel, how.grid, how.threads, how.shared_bytes, gpu.stream, arguments...),
-            how.name);
+        succeeded(start_kernel(kernel, how.grid, how.threads, how.shared_bytes, gpu.stream,
+                               how.early, arguments...),
+                  how.name);
 }
 
 static inline unsigned blocks_for(size_t items, size_t per_block)

@@ -1,5 +1,6 @@
 // The plug-in's one export.
 #include "kernels/cuda/check.cuh"
+#include "kernels/stepwise.h"
 
 static const Training TRAINING_TABLE = {
     .product = train_product,
@@ -25,14 +26,16 @@ static const Training TRAINING_TABLE = {
 static const Kernels TABLE = {
     .name = "cuda",
     .operand = FORMAT_BF16,
-    .batch_rows = 4096,
+    .batch_rows = 32768,
     .cache_bytes = (size_t)4 << 30,
+    .queues = 12,
     .allocate = gpu_allocate,
     .release = gpu_release,
     .free_bytes = gpu_free_bytes,
     .upload = gpu_upload,
     .download = gpu_download,
     .finish = gpu_finish,
+    .repeat = gpu_repeat,
     .join = gpu_join,
     .pack = gpu_pack,
     .unpack = gpu_unpack,
@@ -42,6 +45,8 @@ static const Kernels TABLE = {
     .linear = gpu_linear,
     .rotate = gpu_rotate,
     .attend = gpu_attend,
+    .project = stepwise_project,
+    .expand = stepwise_expand,
     .summarise = gpu_summarise,
     .diverge = gpu_diverge,
     .train = &TRAINING_TABLE,
@@ -49,8 +54,8 @@ static const Kernels TABLE = {
 
 const Kernels *kernels_cuda(const char **cause)
 {
-    static const bool usable = gpu_open() && gpu_check();
-    if (!usable)
-        *cause = gpu_failure();
-    return usable ? &TABLE : nullptr;
+    static thread_local const bool open = gpu_open();
+    static const char *const fault = open && gpu_check() ? nullptr : gpu_failure();
+    *cause = open ? fault : gpu_failure();
+    return *cause ? nullptr : &TABLE;
 }

@@ -80,9 +80,8 @@ static int plan_block(Plan *plan, const Row *rows, int first, int end)
     return 0;
 }
 
-int plan_build(Plan *plan, const Row *rows, int count)
+int plan_add(Plan *plan, const Row *rows, int count)
 {
-    plan->block_count = plan->visit_count = 0;
     for (int first = 0; first < count; first += BLOCK_QUERIES)
         TRY(plan_block(plan, rows, first,
                        first + BLOCK_QUERIES < count ? first + BLOCK_QUERIES : count));

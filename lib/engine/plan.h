@@ -22,7 +22,7 @@ typedef struct {
     Token token;
 } Row;
 
-// Start from a zeroed Plan; building again reuses its memory.
+// Start from a zeroed Plan. Zeroing its counts empties it and keeps its memory.
 typedef struct {
     QueryBlock *blocks;
     size_t block_count, block_capacity;
@@ -30,7 +30,7 @@ typedef struct {
     size_t visit_count, visit_capacity;
 } Plan;
 
-// Each row meets its pages from the root down, whatever rows are beside it, and neighbouring rows
-// share their visits to a common ancestor.
-MUST_CHECK int plan_build(Plan *plan, const Row *rows, int count);
+// Adds blocks for the rows, which count from 0. Each row meets its pages from the root down,
+// whatever rows are beside it, and neighbouring rows share their visits to a common ancestor.
+MUST_CHECK int plan_add(Plan *plan, const Row *rows, int count);
 void plan_free(Plan *plan);

@@ -18,10 +18,11 @@ struct Engine {
     size_t queued, queue_capacity;
     int queued_answers;
 
-    // A pass (forward.c)
+    // A pass (pass.c)
     Plan plan;
-    DeviceBuffer terms, places, blocks, visits, kept;
-    DeviceBuffer stream, kept_stream, normed, wide, queries, attended;
+    char *parcel;
+    size_t parcel_bytes, parcel_capacity;
+    DeviceBuffer sent, stream, kept_stream, normed, wide, queries, attended;
 
     // The last run's answers (reduce.c): the final norm's output, [answers][width] operands
     DeviceBuffer answer_buffer;

@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-enum { SLAB_BYTES = 8 << 20 };
+enum { CACHE_SLABS = 32 }; // the cache grows by such a share of the back end's measure for it
 
 Engine *engine_open(const Model *model)
 {
@@ -33,13 +33,14 @@ void engine_close(Engine **engine)
     free((*engine)->segments);
     free((*engine)->free_pages);
     free((*engine)->queue);
+    free((*engine)->parcel);
     free(*engine);
     *engine = NULL;
 }
 
 static int add_slab(Engine *engine)
 {
-    size_t count = SLAB_BYTES / engine->page_bytes + 1;
+    size_t count = engine->device.kernels->cache_bytes / CACHE_SLABS / engine->page_bytes + 1;
     TRY(list_reserve(&engine->free_pages, &engine->free_capacity, engine->page_total + count,
                      sizeof(void *)));
     char *slab = device_new(&engine->device, count * engine->page_bytes);

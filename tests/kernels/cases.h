@@ -33,9 +33,14 @@ typedef struct {
 
 typedef void Case(Trial *trial, Shape shape);
 
-Case case_embed, case_gather, case_norm, case_linear;
-Case case_rotate, case_attend;
+Case case_embed, case_gather, case_norm, case_linear, case_expand;
+Case case_rotate, case_project, case_attend;
 Case case_summarise, case_diverge;
+
+// Rows of `width`, their gain and a matrix of `outputs`, with products of unit size.
+NormedProduct random_normed_product(Trial *trial, Shape shape);
+// The part of it that a call takes.
+NormedProduct normed_product_for(NormedProduct whole, Call call);
 
 // The training operations, which take all their rows in one call.
 Case case_product, case_blend, case_sum_squares, case_adamw, case_gelu, case_gelu_backward;

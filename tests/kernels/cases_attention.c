@@ -34,14 +34,14 @@ static const Place *random_places(Trial *trial, const Cache *cache, int first, i
 }
 
 // Each query weighs two neighbouring slots, so that no wrong key or value is averaged away.
-static void probe_cache(Trial *trial, const Cache *cache, int first, Shape shape)
+static void probe_cache(Trial *trial, const Cache *cache, int first, Shape shape, double tolerance)
 {
     int rows = MAX(shape.rows - 1, 1);
     size_t count = (size_t)rows * shape.width;
     Span pairs = {0, rows, first, 1, first + MIN(shape.rows, 2), 1};
     float *queries = trial_numbers(trial, count, 1 / sqrtf(shape.head_size), trial->operand);
     const float *averages = cache_attend(trial, cache, queries, rows, &pairs, 1);
-    trial_keep(trial, (Result){"cache", averages, count, tolerance_of(trial->table->operand)});
+    trial_keep(trial, (Result){"cache", averages, count, tolerance});
     cache_check(trial, cache);
 }
 
@@ -70,7 +70,35 @@ void case_rotate(Trial *trial, Shape shape)
     trial_keep(trial, (Result){"queries", trial_read(trial, queries, count, format), count,
                                tolerance_of(format)});
     if (!trial->timed)
-        probe_cache(trial, &cache, first, shape);
+        probe_cache(trial, &cache, first, shape, tolerance_of(format));
+}
+
+void case_project(Trial *trial, Shape shape)
+{
+    Format format = trial->table->operand;
+    size_t size = shape.head_size, width = shape.width, count = shape.rows * width;
+    int first = trial_between(trial, 0, PAGE_TOKENS - 1);
+    Cache cache = cache_new(trial, width / size, size, first + shape.rows);
+    shape.outputs = 3 * shape.width;
+    NormedProduct whole = random_normed_product(trial, shape);
+    char *queries = trial_output(trial, NULL, count * format_size(format));
+    Projection to = {.qkv = trial_output(trial, NULL, 3 * count * sizeof(float)),
+                     .heads = cache.heads};
+    to.gains = trial_floats(trial, trial_numbers(trial, 2 * size, 1, FORMAT_F32), 2 * size);
+    to.turns = random_turns(trial, size);
+    const Place *places = random_places(trial, &cache, first, shape.rows);
+
+    for (Call call = {0}; trial_next(trial, &call, shape.rows);) {
+        NormedProduct part = normed_product_for(whole, call);
+        to.queries = queries + call.first * width * format_size(format);
+        to.places = places + call.first;
+        trial->table->project(trial->table, &to, &part);
+    }
+    trial_keep(trial, (Result){"queries", trial_read(trial, queries, count, format), count,
+                               tolerance_of(format)});
+    if (!trial->timed)
+        probe_cache(trial, &cache, first, shape, 2 * tolerance_of(format));
+    trial->table->unpack((Matrix *)whole.matrix);
 }
 
 typedef struct {

@@ -128,3 +128,48 @@ void case_linear(Trial *trial, Shape shape)
     trial_keep(trial, (Result){"products", products, count, tolerance_of(in_format)});
     trial->table->unpack(matrix);
 }
+
+NormedProduct random_normed_product(Trial *trial, Shape shape)
+{
+    const float epsilon = 0.1F;
+    size_t count = (size_t)shape.rows * shape.width;
+    float size = 0;
+    Weights weights = random_weights(trial, shape, &size);
+    Matrix *matrix = trial->table->pack(&weights);
+    if (!matrix)
+        trial_fail(trial, "no room for a matrix");
+    float *values = trial_numbers(trial, count, 1, FORMAT_F32);
+    for (size_t i = 0; i < count; i++)
+        values[i] = ldexpf(values[i], (int)(i / shape.width % 8) - 2);
+    const float *gain = trial_numbers(trial, shape.width, size, FORMAT_F32);
+    trial->flops = 2.0 * count * shape.outputs;
+    return (NormedProduct){trial_floats(trial, values, count),
+                           trial_floats(trial, gain, shape.width),
+                           matrix,
+                           epsilon,
+                           shape.rows,
+                           shape.width,
+                           trial_output(trial, NULL, count * format_size(trial->table->operand))};
+}
+
+NormedProduct normed_product_for(NormedProduct whole, Call call)
+{
+    whole.in += call.first * whole.width;
+    whole.rows = call.rows;
+    return whole;
+}
+
+void case_expand(Trial *trial, Shape shape)
+{
+    Format format = trial->table->operand;
+    size_t count = (size_t)shape.rows * shape.outputs, row = shape.outputs * format_size(format);
+    NormedProduct whole = random_normed_product(trial, shape);
+    char *out = trial_output(trial, NULL, shape.rows * row);
+    for (Call call = {0}; trial_next(trial, &call, shape.rows);) {
+        NormedProduct part = normed_product_for(whole, call);
+        trial->table->expand(trial->table, out + call.first * row, &part);
+    }
+    const float *products = trial_read(trial, out, count, format);
+    trial_keep(trial, (Result){"products", products, count, 2 * tolerance_of(format)});
+    trial->table->unpack((Matrix *)whole.matrix);
+}

@@ -57,6 +57,14 @@ static Shape draw_attention(Random *random, int round)
     return shape;
 }
 
+// Mostly at the starter's width, which a GPU treats apart.
+static Shape draw_normed(Random *random, int round)
+{
+    return (Shape){draw_rows(random, round), round % 3 ? 384 : 128,
+                   draw_size(random, SIZE_STEP, 384), round % 4,
+                   .head_size = round % 4 == 3 ? 128 : 64};
+}
+
 static Shape draw_logits(Random *random, int round)
 {
     static const Sampling SAMPLINGS[] = {
@@ -81,6 +89,8 @@ AGREE(norm, case_norm, draw_wide_rows, 10)
 AGREE(linear, case_linear, draw_linear, 60)
 AGREE(linear_exact, case_linear, draw_exact, 60)
 AGREE(rotate, case_rotate, draw_attention, 10)
+AGREE(expand, case_expand, draw_normed, 10)
+AGREE(project, case_project, draw_normed, 8)
 AGREE(attend, case_attend, draw_attention, 30)
 AGREE(summarise, case_summarise, draw_logits, 55)
 AGREE(diverge, case_diverge, draw_logits, 15)

@@ -28,6 +28,8 @@ static const struct {
     {"linear down", case_linear, {.width = HIDDEN, WIDTH, FORMAT_I8, FINISH_ADD}},
     {"linear head", case_linear, {.width = WIDTH, VOCABULARY, FORMAT_F16, FINISH_STORE}},
     {"linear exact", case_linear, {.width = WIDTH, WIDTH, FORMAT_F32, FINISH_GELU, true}},
+    {"expand", case_expand, {.width = WIDTH, HIDDEN, FORMAT_I8}},
+    {"project", case_project, {ATTENTION, .format = FORMAT_I8}},
     {"rotate", case_rotate, {ATTENTION}},
     {"attend causal", case_attend, {ATTENTION, .prefix = FRAME_TOKENS, .sight = SIGHT_CAUSAL}},
     {"attend lanes", case_attend, {ATTENTION, .prefix = FRAME_TOKENS, .sight = SIGHT_LANES}},

@@ -63,6 +63,8 @@ void copy_async(uint4 *to, const uint4 *from);
 void await_copies();
 void publish_to_groups();
 bool copies_are_published();
+void await_kernel_ahead();
+bool has_awaited_kernel_ahead();
 // Waits for the whole warp to call with the same `instruction`, which then runs once.
 using Instruction = void (*)(void *const *operands_of_lanes);
 void run_in_warp(Instruction instruction, void *operands);
@@ -91,6 +93,7 @@ template <int LATER> void await_group_products()
 }
 
 #define pin(number) (void)(number)
+#define prefetch_line(address) (void)(address)
 #define warp_uniform(value) (value)
 #define atomicAdd(to, value) (*(to) += (value))
 #define quick_inverse(value) (1 / (value))
@@ -124,6 +127,7 @@ enum cudaError_t {
 enum cudaDeviceAttr { cudaDevAttrComputeCapabilityMajor, cudaDevAttrMultiProcessorCount };
 enum cudaFuncAttribute { cudaFuncAttributeMaxDynamicSharedMemorySize };
 enum cudaMemcpyKind { cudaMemcpyHostToDevice, cudaMemcpyDeviceToHost };
+enum cudaStreamCaptureMode { cudaStreamCaptureModeRelaxed };
 enum cudaDataType { CUDA_R_32F, CUDA_R_16BF };
 enum { cudaStreamNonBlocking = 1, cudaEventDisableTiming };
 enum cublasStatus_t { CUBLAS_STATUS_SUCCESS, CUBLAS_STATUS_INVALID_VALUE };
@@ -133,6 +137,8 @@ enum cublasMath_t { CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION };
 enum cublasGemmAlgo_t { CUBLAS_GEMM_DEFAULT };
 using cudaStream_t = struct Stream *;
 using cudaEvent_t = struct Event *;
+using cudaGraph_t = struct Stream *;
+using cudaGraphExec_t = struct Stream *;
 using cublasHandle_t = struct Blas *;
 
 cudaError_t cudaDriverGetVersion(int *version);
@@ -157,6 +163,13 @@ cudaError_t cudaStreamSynchronize(cudaStream_t stream);
 cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, unsigned flags);
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream);
 cudaError_t cudaEventSynchronize(cudaEvent_t event);
+cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode mode);
+cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t *graph);
+cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t *ready, cudaGraph_t graph,
+                                          unsigned long long flags);
+cudaError_t cudaGraphLaunch(cudaGraphExec_t graph, cudaStream_t stream);
+cudaError_t cudaGraphDestroy(cudaGraph_t graph);
+#define cudaGraphExecDestroy cudaGraphDestroy
 
 // cublas.cpp
 cublasStatus_t cublasSetMathMode(cublasHandle_t handle, cublasMath_t mode);
@@ -260,9 +273,11 @@ template <typename Argument> void check_argument([[maybe_unused]] Argument argum
 
 template <typename... Parameters, typename... Arguments>
 cudaError_t start_kernel(void (*kernel)(Parameters...), dim3 grid, int threads, size_t shared_bytes,
-                         cudaStream_t stream, Arguments... arguments)
+                         cudaStream_t stream, bool early, Arguments... arguments)
 {
     (check_argument(arguments), ...);
-    return queue_grid((const void *)kernel, grid, threads, shared_bytes, stream,
-                      [=] { kernel(arguments...); });
+    return queue_grid((const void *)kernel, grid, threads, shared_bytes, stream, [=] {
+        kernel(arguments...);
+        require(!early || has_awaited_kernel_ahead(), "an early kernel must await the one ahead");
+    });
 }

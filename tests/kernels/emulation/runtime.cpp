@@ -20,6 +20,7 @@ constexpr int POISON = 0xff;
 struct Stream {
     std::deque<std::function<void()>> work;
     size_t done;
+    Stream *recording; // takes its work, which then does not run
 };
 
 struct Event {
@@ -61,13 +62,14 @@ static void run_until(Event event)
 
 static Event end_of(cudaStream_t stream)
 {
+    require(!stream->recording, "nothing may wait for a stream that is being recorded");
     return {stream, stream->done + stream->work.size()};
 }
 
 void enqueue(cudaStream_t stream, std::function<void()> work)
 {
     require(stream, "work must go to one of the back end's streams");
-    stream->work.push_back(std::move(work));
+    (stream->recording ? stream->recording : stream)->work.push_back(std::move(work));
 }
 
 void require_device(const void *pointer, size_t bytes)
@@ -223,6 +225,37 @@ cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream)
 cudaError_t cudaEventSynchronize(cudaEvent_t event)
 {
     run_until(*event);
+    return cudaSuccess;
+}
+
+cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode)
+{
+    return cudaStreamCreateWithFlags(&stream->recording, 0);
+}
+
+cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t *graph)
+{
+    *graph = std::exchange(stream->recording, nullptr);
+    return cudaSuccess;
+}
+
+cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t *ready, cudaGraph_t graph,
+                                          unsigned long long)
+{
+    *ready = new Stream(*graph);
+    return cudaSuccess;
+}
+
+cudaError_t cudaGraphLaunch(cudaGraphExec_t graph, cudaStream_t stream)
+{
+    for (const auto &work : graph->work)
+        enqueue(stream, work);
+    return cudaSuccess;
+}
+
+cudaError_t cudaGraphDestroy(cudaGraph_t graph)
+{
+    delete graph;
     return cudaSuccess;
 }
 

@@ -18,7 +18,7 @@ struct Fiber {
     Instruction instruction;
     void *operands;
     std::vector<std::pair<uint4 *, uint4>> copies;
-    bool published;
+    bool published, awaited;
     void *stack;
 };
 
@@ -64,6 +64,7 @@ static void live()
 {
     for (;;) {
         wait_as(State::DONE);
+        fibers[threadIdx.x].awaited = false;
         (*body)();
         require(fibers[threadIdx.x].copies.empty(), "a thread must await its copies");
     }
@@ -178,4 +179,14 @@ void publish_to_groups()
 bool copies_are_published()
 {
     return fibers[threadIdx.x].published;
+}
+
+void await_kernel_ahead()
+{
+    fibers[threadIdx.x].awaited = true;
+}
+
+bool has_awaited_kernel_ahead()
+{
+    return fibers[threadIdx.x].awaited;
 }

@@ -1,0 +1,24 @@
+// The table's compound operations, made of its simple ones, for wherever nothing fuses them.
+#pragma once
+
+#include "kernels/kernels.h"
+
+static inline void stepwise_product(const Kernels *self, void *out, const NormedProduct *p,
+                                    Finish finish)
+{
+    self->norm(p->normed, p->in, p->gain, p->epsilon, p->rows, p->width);
+    self->linear(out, p->normed, p->matrix, p->rows, finish);
+}
+
+static inline void stepwise_project(const Kernels *self, const Projection *out,
+                                    const NormedProduct *product)
+{
+    stepwise_product(self, out->qkv, product, FINISH_STORE);
+    self->rotate(out->queries, out->qkv, out->places, out->gains, out->turns, product->epsilon,
+                 product->rows, out->heads);
+}
+
+static inline void stepwise_expand(const Kernels *self, void *out, const NormedProduct *product)
+{
+    stepwise_product(self, out, product, FINISH_GELU);
+}

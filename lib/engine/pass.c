@@ -1,0 +1,127 @@
+// The host's part of a pass: all that the back end must be told goes to it in one parcel.
+#include "lib/engine/pass.h"
+
+#include "kernels/pool.h"
+
+#include <string.h>
+
+enum { TASK_ROWS = 1024 };
+
+static int reserve_buffers(Engine *engine, Pass *pass)
+{
+    const Config *config = engine->transformer.config;
+    Device *device = &engine->device;
+    size_t operands = pass->all.count * engine_row_bytes(engine);
+    size_t floats = sizeof(float) * pass->all.count * config->width;
+    size_t hidden = operands / config->width * config->hidden;
+    NEED(pass->all.stream = device_reserve(device, &engine->stream, floats));
+    NEED(pass->all.queries = device_reserve(device, &engine->queries, operands));
+    NEED(pass->normed = device_reserve(device, &engine->normed, operands));
+    NEED(pass->attended = device_reserve(device, &engine->attended, operands));
+    NEED(pass->wide =
+             device_reserve(device, &engine->wide, hidden > 3 * floats ? hidden : 3 * floats));
+    if (pass->answered.count == pass->all.count) {
+        pass->answered = pass->all;
+        return 0;
+    }
+    pass->answered.queries = pass->normed; // attention has read them before the next norm
+    NEED(pass->answered.stream = device_reserve(
+             device, &engine->kept_stream, sizeof(float) * pass->answered.count * config->width));
+    return 0;
+}
+
+// Each row's place and embeddings, on the host.
+typedef struct {
+    const Transformer *transformer;
+    const Row *rows;
+    size_t count;
+    Place *places;
+    int32_t *terms;
+} Spelling;
+
+static void spell_rows(void *context, int task, int thread)
+{
+    (void)thread;
+    const Spelling *spelling = context;
+    const Transformer *transformer = spelling->transformer;
+    size_t first = (size_t)task * TASK_ROWS;
+    for (size_t r = first; r < first + TASK_ROWS && r < spelling->count; r++) {
+        const Row *row = &spelling->rows[r];
+        transformer_terms(transformer, row->token, spelling->terms + r * transformer->terms);
+        spelling->places[r] =
+            (Place){row->segment->pages[row->slot / PAGE_TOKENS], row->slot % PAGE_TOKENS,
+                    transformer_turn(transformer, row->token)};
+    }
+}
+
+// Adds room to what will be sent, and gives where it starts.
+static int set_aside(Engine *engine, size_t bytes, size_t *start)
+{
+    enum { ALIGNMENT = 16 };
+    *start = (engine->parcel_bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+    engine->parcel_bytes = *start + bytes;
+    return list_reserve(&engine->parcel, &engine->parcel_capacity, engine->parcel_bytes + 1, 1);
+}
+
+static int enclose(Engine *engine, const void *items, size_t bytes, size_t *start)
+{
+    TRY(set_aside(engine, bytes, start));
+    memcpy(engine->parcel + *start, items, bytes);
+    return 0;
+}
+
+// Where each part of a pass's parcel starts. Only the last one's size depends on the cache.
+typedef struct {
+    size_t places, terms, kept, blocks, visits;
+} Contents;
+
+static int pack_rows(Engine *engine, const Row *rows, size_t count, Contents *contents)
+{
+    engine->parcel_bytes = 0;
+    TRY(set_aside(engine, count * sizeof(Place), &contents->places));
+    TRY(set_aside(engine, count * engine->transformer.terms * sizeof(int32_t), &contents->terms));
+    TRY(set_aside(engine, count * sizeof(int32_t), &contents->kept));
+    Spelling spelling = {&engine->transformer, rows, count,
+                         (Place *)(engine->parcel + contents->places),
+                         (int32_t *)(engine->parcel + contents->terms)};
+    pool_run((int)((count + TASK_ROWS - 1) / TASK_ROWS), spell_rows, &spelling);
+    return 0;
+}
+
+// It moves the answered rows to the front.
+static int pack_plans(Engine *engine, Row *rows, Pass *pass, Contents *contents)
+{
+    Plan *plan = &engine->plan;
+    plan->block_count = plan->visit_count = 0;
+    TRY(plan_add(plan, rows, (int)pass->all.count));
+    pass->all.block_count = plan->block_count;
+    int32_t *kept = (int32_t *)(engine->parcel + contents->kept);
+    for (size_t r = 0; r < pass->all.count; r++) {
+        if (rows[r].answered) {
+            rows[pass->answered.count] = rows[r];
+            kept[pass->answered.count++] = (int32_t)r;
+        }
+    }
+    if (pass->answered.count < pass->all.count)
+        TRY(plan_add(plan, rows, (int)pass->answered.count));
+    pass->answered.block_count = plan->block_count - pass->all.block_count;
+    TRY(enclose(engine, plan->blocks, plan->block_count * sizeof(QueryBlock), &contents->blocks));
+    return enclose(engine, plan->visits, plan->visit_count * sizeof(Visit), &contents->visits);
+}
+
+int pass_prepare(Pass *pass, Engine *engine, Row *rows)
+{
+    Contents contents;
+    TRY(pack_rows(engine, rows, pass->all.count, &contents));
+    TRY(pack_plans(engine, rows, pass, &contents));
+    const char *sent =
+        device_stage(&engine->device, &engine->sent, engine->parcel, engine->parcel_bytes);
+    NEED(sent);
+    pass->places = (const Place *)(sent + contents.places);
+    pass->terms = (const int32_t *)(sent + contents.terms);
+    pass->kept = (const int32_t *)(sent + contents.kept);
+    pass->visits = (const Visit *)(sent + contents.visits);
+    pass->all.blocks = (const QueryBlock *)(sent + contents.blocks);
+    pass->answered.blocks = pass->all.blocks + pass->all.block_count;
+    return reserve_buffers(engine, pass);
+}
