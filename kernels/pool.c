@@ -20,6 +20,8 @@ static struct {
     void *context;
     alignas(CACHE_LINE) atomic_int unfinished;
     alignas(CACHE_LINE) atomic_int sleepers;
+    atomic_int sharers;
+    atomic_bool taken;
     int threads;
     atomic_int started;
     bool spawned;
@@ -28,7 +30,6 @@ static struct {
 } pool = {.lock = PTHREAD_MUTEX_INITIALIZER, .wake = PTHREAD_COND_INITIALIZER};
 
 static _Thread_local int own_thread;
-static _Thread_local bool in_task;
 
 static void relax(int spins)
 {
@@ -42,7 +43,6 @@ static void relax(int spins)
 // A claimed task keeps its run alive, so the run's fields are safe to read after the claim.
 static void take_tasks(void)
 {
-    in_task = true;
     int left = atomic_load(&pool.unclaimed);
     while (left > 0) {
         if (!atomic_compare_exchange_weak(&pool.unclaimed, &left, left - 1))
@@ -51,7 +51,6 @@ static void take_tasks(void)
         atomic_fetch_sub(&pool.unfinished, 1);
         left = atomic_load(&pool.unclaimed);
     }
-    in_task = false;
 }
 
 static void await_tasks(void)
@@ -109,7 +108,7 @@ static void spawn(void)
 
 void pool_run(int count, PoolTask task, void *context)
 {
-    if (in_task || count < 2 || pool_threads() < 2) {
+    if (count < 2 || pool_threads() < 2 || pool.sharers > 1 || atomic_exchange(&pool.taken, true)) {
         for (int i = 0; i < count; i++)
             task(context, i, own_thread);
         return;
@@ -129,4 +128,10 @@ void pool_run(int count, PoolTask task, void *context)
     take_tasks();
     for (int spins = 1; atomic_load(&pool.unfinished); spins++)
         relax(spins);
+    pool.taken = false;
+}
+
+void pool_share(int change)
+{
+    pool.sharers += change;
 }

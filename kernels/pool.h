@@ -12,6 +12,9 @@ int pool_threads(void);
 
 // Calls `task` for each index below `count`, roughly in order, and returns when all are done.
 // `thread` is below pool_threads() and names scratch space that no other running task uses.
-// Only one thread may call this at a time; a task that calls it runs the inner tasks itself.
+// A task that calls it runs the inner tasks itself, as does a thread that finds the workers taken.
 typedef void (*PoolTask)(void *context, int index, int thread);
 void pool_run(int count, PoolTask task, void *context);
+// Adds to the number of threads that are busy with work of their own. While there are several, they
+// are taken to fill the cores, and each runs its tasks itself.
+void pool_share(int change);

@@ -6,17 +6,17 @@ static DepthSettings settings = {.sampling.sequential = -1};
 
 static const Option OPTIONS[] = {
     DEPTH_OPTIONS(&settings),
-    MODEL_OPTIONS(&model_options),
+    MODEL_OPTIONS_WITH_JOBS(&model_options),
     {0},
 };
 
-static Runtime runtime;
-static Prober prober;
+static _Thread_local Runtime runtime;
+static _Thread_local Prober prober;
 
 static int begin(Run *run)
 {
-    (void)run;
     TRY(runtime_start(&runtime, &model_options));
+    run->jobs = model_jobs(&runtime.model, &model_options);
     if (prober_open_for(&prober, runtime.engine, &runtime.tokenizer, settings.via != VIA_TRACERS) <
         0)
         return FAIL_IN("only --via tracers does without flow tokens");

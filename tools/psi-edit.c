@@ -34,12 +34,12 @@ static const Option OPTIONS[] = {
     {"samples", OPTION_INT, &settings.paint.sampling.samples, "N", "1", "samples to draw", 1, 4096,
      'n'},
     PAINT_OPTIONS(&settings.paint),
-    MODEL_OPTIONS(&model_options),
+    MODEL_OPTIONS_WITH_JOBS(&model_options),
     {0},
 };
 
-static Runtime runtime;
-static Prober prober;
+static _Thread_local Runtime runtime;
+static _Thread_local Prober prober;
 
 static int check(Run *run)
 {
@@ -49,8 +49,8 @@ static int check(Run *run)
 
 static int begin(Run *run)
 {
-    (void)run;
     TRY(runtime_start(&runtime, &model_options));
+    run->jobs = model_jobs(&runtime.model, &model_options);
     return prober_open(&prober, runtime.engine, &runtime.tokenizer);
 }
 

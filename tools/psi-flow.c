@@ -18,7 +18,7 @@ static const Option OPTIONS[] = {
      "for tracks, a point that looks less like itself than this is hidden", 0, 1},
     {"patience", OPTION_INT, &motion.tracks.patience, "FRAMES", "8",
      "for tracks, for how long to seek a hidden point from where it was last seen", 0, 1000},
-    MODEL_OPTIONS(&motion.model),
+    MODEL_OPTIONS_WITH_JOBS(&motion.model),
     {0},
 };
 

@@ -16,7 +16,7 @@ static const Option OPTIONS[] = {
     {"spacing", OPTION_INT, &motion.finder.reader.spacing, "PATCHES", "4",
      "for flow, the distance between the tracers of one pass", 3, 64},
     FLOW_OPTIONS(&motion.finder.settings, "1"),
-    MODEL_OPTIONS(&motion.model),
+    MODEL_OPTIONS_WITH_JOBS(&motion.model),
     {0},
 };
 

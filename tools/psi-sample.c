@@ -17,11 +17,11 @@ static const Option OPTIONS[] = {
      LIMIT_SEQUENCE_PATCHES},
     {"frames", OPTION_INT, &settings.frames, "N", "1", "generate N frames, each from the last", 1,
      MOST_FRAMES - 1},
-    MODEL_OPTIONS(&model_options),
+    MODEL_OPTIONS_WITH_JOBS(&model_options),
     {0},
 };
 
-static Runtime runtime;
+static _Thread_local Runtime runtime;
 
 static int check(Run *run)
 {
@@ -33,8 +33,9 @@ static int check(Run *run)
 
 static int begin(Run *run)
 {
-    (void)run;
-    return runtime_start(&runtime, &model_options);
+    TRY(runtime_start(&runtime, &model_options));
+    run->jobs = model_jobs(&runtime.model, &model_options);
+    return 0;
 }
 
 static int each(Run *run, Record *record)

@@ -13,12 +13,12 @@ static const Option OPTIONS[] = {
     SEGMENT_OPTIONS(&settings),
     {"shadows", OPTION_FLAG, &shadows,
      .help = "also find what follows a moved patch but not a poke of flow"},
-    MODEL_OPTIONS(&model_options),
+    MODEL_OPTIONS_WITH_JOBS(&model_options),
     {0},
 };
 
-static Runtime runtime;
-static Prober prober;
+static _Thread_local Runtime runtime;
+static _Thread_local Prober prober;
 
 static int check(Run *run)
 {
@@ -31,8 +31,8 @@ static int check(Run *run)
 
 static int begin(Run *run)
 {
-    (void)run;
     TRY(runtime_start(&runtime, &model_options));
+    run->jobs = model_jobs(&runtime.model, &model_options);
     if (prober_open_for(&prober, runtime.engine, &runtime.tokenizer, settings.by == POKE_BY_FLOW) <
         0)
         return FAIL_IN("only --by rgb does without flow tokens");

@@ -6,7 +6,7 @@ extern const Kernels KERNELS_PLAIN;
 const Kernels *const *kernels_cpu(void)
 {
     enum { MOST_TABLES = 6 };
-    static const Kernels *tables[MOST_TABLES];
+    static _Thread_local const Kernels *tables[MOST_TABLES];
     int count = 0;
 #ifdef __x86_64__
     bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");

@@ -2,6 +2,7 @@
 
 #include "kernels/pool.h"
 
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -72,15 +73,25 @@ void host_gather(void *out, const void *in, const int32_t *index, int rows, size
         memcpy((char *)out + r * bytes, (const char *)in + index[r] * bytes, bytes);
 }
 
+static pthread_key_t scratch_owner; // frees a thread's scratch when the thread ends
+
+static void make_scratch_owner(void)
+{
+    pthread_key_create(&scratch_owner, host_release);
+}
+
 char *host_scratch(size_t bytes)
 {
-    static char *scratch;
-    static size_t capacity;
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    static _Thread_local char *scratch;
+    static _Thread_local size_t capacity;
     bytes *= pool_threads();
     if (bytes > capacity) {
         host_release(scratch);
         scratch = host_allocate(bytes);
         capacity = scratch ? bytes : 0;
+        pthread_once(&once, make_scratch_owner);
+        pthread_setspecific(scratch_owner, scratch);
     }
     if (!scratch)
         failure = "out of memory";

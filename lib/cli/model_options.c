@@ -2,15 +2,34 @@
 
 #include "kernels/pool.h"
 
+#include <sys/param.h>
+
 int model_start(Model *model, const ModelOptions *options)
 {
     pool_start(options->threads);
+    static DeviceKind taken; // by the first job; the others must give the same results
     bool fell_back = false;
-    const Kernels *kernels = device_choose(options->device, &fell_back);
+    const Kernels *kernels = device_choose(taken ? taken : (DeviceKind)options->device, &fell_back);
     NEED(kernels);
+    if (!taken)
+        taken = kernels->free_bytes ? DEVICE_CUDA : DEVICE_CPU;
     if (fell_back)
         tool_warn("a GPU is present, but %s; using the CPU", error_text());
     return model_open(model, options->path, kernels);
+}
+
+int model_jobs(const Model *model, const ModelOptions *options)
+{
+    enum { PACKED_GROWTH = 4 };                 // of weights, from the file to a back end, at most
+    static const size_t LARGE_MODEL = 1U << 29; // bytes; it keeps a GPU busy with one record
+    const Kernels *kernels = model->kernels;
+    if (options->jobs)
+        return options->jobs;
+    if (!kernels->free_bytes || model->tensors.size > LARGE_MODEL)
+        return 1;
+    size_t each = PACKED_GROWTH * model->tensors.size + kernels->cache_bytes * 3 / 2;
+    size_t jobs = MIN(kernels->free_bytes() / each, (size_t)MIN(kernels->queues, pool_threads()));
+    return jobs ? (int)jobs : 1;
 }
 
 int runtime_start(Runtime *runtime, const ModelOptions *options)

@@ -8,7 +8,7 @@
 typedef struct {
     const char *path;
     int device; // a DeviceKind
-    int threads;
+    int threads, jobs;
     uint64_t seed;
 } ModelOptions;
 
@@ -18,10 +18,19 @@ typedef struct {
      "the model; if not given, $PSI_MODEL, or else the starter", .letter = 'm'},                  \
     {"device", OPTION_CHOICE, &(o)->device, "auto|cpu|cuda", "auto", "where the model runs"},     \
     THREADS_OPTION(&(o)->threads), SEED_OPTION(&(o)->seed)
+// For a tool that sets its jobs by model_jobs.
+#define MODEL_OPTIONS_WITH_JOBS(o)                                                                \
+    MODEL_OPTIONS(o),                                                                             \
+    {"jobs", OPTION_INT, &(o)->jobs, "N", NULL,                                                   \
+     "records to work on at once; if not given, 1 on the CPU and what suits a GPU", 1, 256,       \
+     .unnoted = true}
 // clang-format on
 
 // Starts the threads, chooses the back end and opens the model.
 MUST_CHECK int model_start(Model *model, const ModelOptions *options);
+
+// How many records to work on at once, each with a model of its own.
+int model_jobs(const Model *model, const ModelOptions *options);
 
 // A model that is ready for prompts.
 typedef struct {

@@ -4,7 +4,7 @@
 
 static const MotionOptions *chosen;
 
-static struct {
+static _Thread_local struct {
     Runtime runtime;
     FlowFinder finder;
     TrackSettings settings;
@@ -18,8 +18,8 @@ static void show_progress(int frame)
 
 static int begin(Run *run)
 {
-    (void)run;
     TRY(runtime_start(&state.runtime, &chosen->model));
+    run->jobs = model_jobs(&state.runtime.model, &chosen->model);
     Engine *engine = state.runtime.engine;
     Quantizer *rgb = tokenizer_get(&state.runtime.tokenizer, "rgb", 3);
     NEED(rgb);

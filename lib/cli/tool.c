@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <signal.h>
 #include <stdarg.h>
+#include <stdatomic.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -10,7 +11,7 @@ enum { EXIT_DONE, EXIT_FAILED, EXIT_USAGE };
 enum { MOST_OPTIONS = 64 };
 
 static const char *tool_name = "psi";
-static bool progress_shown;
+static atomic_bool progress_shown;
 
 static void clear_progress(void)
 {
@@ -47,6 +48,8 @@ void tool_progress(const char *format, ...)
 int run_emit(Run *run, Record *record)
 {
     TRY(options_note(run->tool->options, run->tool->name, record));
+    if (run->job)
+        job_await_turn(run->job);
     return writer_put(run->writer, record);
 }
 
@@ -69,16 +72,52 @@ static int handle_record(Run *run, Record *record)
     return tool->kind == TOOL_FILTER && !run->withheld ? run_emit(run, record) : 0;
 }
 
+static int handle_records(Run *run)
+{
+    SCOPED(record_clear) Record record = EMPTY_RECORD;
+    int got = 0;
+    while ((got = run->job ? job_next(run->job, &record) : reader_next(run->reader, &record)) > 0)
+        TRY(handle_record(run, &record));
+    return got;
+}
+
+// The other threads may be waiting for input that never comes, so a failure ends the process from
+// here, once the records before it are written.
+static void abandon(const Job *job)
+{
+    job_await_turn(job);
+    tool_warn("%s", error_text());
+    output_remove_drafts();
+    _exit(EXIT_FAILED);
+}
+
+static void do_first_job(Job *job, void *context)
+{
+    Run *run = context;
+    run->job = job;
+    if (handle_records(run) < 0)
+        abandon(job);
+    run->job = NULL;
+}
+
+// If it cannot begin, as for want of memory, the threads that did go on without it.
+static void do_other_job(Job *job, void *context)
+{
+    const Run *first = context;
+    const Tool *tool = first->tool;
+    Run run = {tool, first->options, .writer = first->writer, .job = job};
+    if (tool->begin(&run) == 0 && (handle_records(&run) < 0 || (tool->end && tool->end(&run) < 0)))
+        abandon(job);
+    tool->release();
+}
+
 static int read_records(Run *run)
 {
     SCOPED(reader_close)
     Reader *reader = reader_open(run->operand_count, run->operands, &run->losses);
-    NEED(reader);
-    SCOPED(record_clear) Record record = EMPTY_RECORD;
-    int got = 0;
-    while ((got = reader_next(reader, &record)) > 0)
-        TRY(handle_record(run, &record));
-    return got;
+    NEED(run->reader = reader);
+    return run->jobs > 1 ? jobs_run(reader, run->jobs, do_first_job, do_other_job, run)
+                         : handle_records(run);
 }
 
 static int work(Run *run)

@@ -2,8 +2,8 @@
 // A tool's main is `return tool_main(&TOOL, argc, argv);`.
 #pragma once
 
+#include "lib/cli/jobs.h"
 #include "lib/cli/option.h"
-#include "lib/stream/stream.h"
 
 typedef struct Tool Tool;
 
@@ -18,6 +18,12 @@ typedef struct {
     Losses losses;
     int64_t own_skips; // those of `losses` that this tool reported itself
     bool withheld;     // set by a filter's `each` to keep its record from being written
+
+    // A filter's `begin` may set this, to work on so many records at once. Each further thread
+    // then calls `begin`, `end` and `release` for itself, so the tool's state must be thread-local.
+    int jobs;
+    Job *job;
+    Reader *reader;
 } Run;
 
 typedef enum {

@@ -165,3 +165,9 @@ int record_copy_family(Record *to, const Record *from, const char *name)
     }
     return 0;
 }
+
+int record_copy(Record *to, const Record *from)
+{
+    record_clear(to);
+    return copy_value(&to->arena, &from->fields, &to->fields);
+}

@@ -46,3 +46,5 @@ bool field_in_family(const char *field, const char *name);
 void record_remove_family(Record *record, const char *name);
 // Sets copies of those fields in another record, which then needs nothing of the first.
 MUST_CHECK int record_copy_family(Record *to, const Record *from, const char *name);
+// Replaces a record with such a copy of all fields.
+MUST_CHECK int record_copy(Record *to, const Record *from);
