@@ -34,6 +34,7 @@ def test_emulated(program, case):
 @pytest.mark.parametrize(
     ("program", "case"),
     [
+        ("test_engine", "repeated_steps_equal_one_run"),
         ("test_world", "every_table_gives_the_plain_gradients"),
         ("test_quantizer", "every_back_end_gives_the_plain_gradients"),
     ],

@@ -305,3 +305,28 @@ TEST(a_cached_branch_equals_a_fresh_run)
 {
     on_every_back_end(check_tree);
 }
+
+// So many passes of one shape that a back end comes to repeat them from its record.
+static void check_steps(Fixture *fixture)
+{
+    enum { STEPS = 8 };
+    Token source[GOLDEN_TOKENS];
+    read_tokens(fixture, source);
+    Engine *engine = engine_open(&fixture->model);
+    CHECK_MADE(engine);
+    Node node = {engine_branch(engine, NULL)};
+    for (; node.length < 2 * STEPS; node.length += 2) {
+        memcpy(node.path + node.length, source + node.length, sizeof(Token[2]));
+        CHECK_OK(engine_feed(engine, node.segment, source + node.length, 2, 1));
+        CHECK_OK(engine_run(engine));
+    }
+    float *stepped = floats(fixture, VOCABULARY);
+    CHECK_OK(engine_logits(engine, 0, 1, stepped));
+    CHECK(divergence_from_scratch(engine, &node, stepped) < allowed_divergence(fixture));
+    engine_close(&engine);
+}
+
+TEST(repeated_steps_equal_one_run)
+{
+    on_every_back_end(check_steps);
+}
