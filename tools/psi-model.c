@@ -6,7 +6,8 @@
 
 static bool json, assemble, export;
 static int preset = -1;
-static uint64_t seed;
+static const char *only, *from_path;
+static Addition addition;
 
 static const Option OPTIONS[] = {
     {"json", OPTION_FLAG, &json, .help = "show the model as one line of JSON"},
@@ -14,7 +15,17 @@ static const Option OPTIONS[] = {
      .help = "write a model with the files' quantizers and an untrained transformer"},
     {"preset", OPTION_CHOICE, &preset, PRESET_CHOICES, NULL,
      "that transformer's sizes; if not given, those that the first file states"},
-    SEED_OPTION(&seed),
+    {"only", OPTION_TEXT, (void *)&only, "NAMES", NULL,
+     "assemble these modalities alone, such as rgb,camera"},
+    {"add", OPTION_TEXTS, &addition.names, "NAME", NULL,
+     "write the model or checkpoint with this modality added; repeatable"},
+    {"from", OPTION_PATH, (void *)&from_path, "FILE", NULL,
+     "take what is added from this model, where it has it; a grid needs its quantizer so"},
+    {"vector", OPTION_INT, &addition.declaration.values, "N", NULL,
+     "what is added is a vector of N values for each frame", 1, MOST_CODES},
+    {"range", OPTION_NUMBERS, &addition.declaration.ranges, "LOW,HIGH", NULL,
+     "the range of all those values, or repeated, of each", 2, 2},
+    SEED_OPTION(&addition.seed),
     {"export", OPTION_FLAG, &export,
      .help = "write a model or checkpoint small, with int8 weights and no training state"},
     {0},
@@ -23,13 +34,19 @@ static const Option OPTIONS[] = {
 static Arena arena;
 static Model *models;
 static int model_count;
+static Model from;
 
 static int check(Run *run)
 {
-    if (json + assemble + export > 1)
-        return FAIL("give only one of --json, --assemble and --export");
-    if (!assemble && (preset >= 0 || run->operand_count > 1))
-        return FAIL("only --assemble takes --preset or several files");
+    size_t added = addition.names.count;
+    if (json + assemble + export + !!added > 1)
+        return FAIL("give only one of --json, --assemble, --add and --export");
+    if (!assemble && (preset >= 0 || only || run->operand_count > 1))
+        return FAIL("only --assemble takes --preset, --only or several files");
+    if (from_path && !added)
+        return FAIL("--from needs --add");
+    if (declaration_given(&addition.declaration) && (added != 1 || from_path))
+        return FAIL("--vector and --range go with one --add, and without --from");
     return 0;
 }
 
@@ -40,7 +57,8 @@ static int begin(Run *run)
     model_count = count;
     for (int i = 0; i < count; i++)
         TRY(model_open(&models[i], run->operand_count ? run->operands[i] : NULL, kernels_cpu()[0]));
-    return 0;
+    addition.from = from_path ? &from : NULL;
+    return from_path ? model_open(&from, from_path, kernels_cpu()[0]) : 0;
 }
 
 static int show(const char *path)
@@ -60,11 +78,12 @@ static int show(const char *path)
 
 static int produce(Run *run)
 {
-    if (!assemble && !export)
+    if (!assemble && !export && !addition.names.count)
         return show(run->output_path);
     SCOPED(tensor_list_free) TensorList list = {0};
-    TRY(assemble ? bundle_assemble(&list, models, model_count, preset, seed)
-                 : bundle_export(&list, models));
+    TRY(assemble ? bundle_assemble(&list, models, model_count, preset, only, addition.seed)
+        : export ? bundle_export(&list, models)
+                 : bundle_add(&list, models, &addition));
     return tensor_list_write(&list, run->output_path);
 }
 
@@ -72,12 +91,14 @@ static void release(void)
 {
     for (int i = 0; i < model_count; i++)
         model_close(&models[i]);
+    model_close(&from);
     arena_free(&arena);
 }
 
 static const Tool TOOL = {
     .name = "psi-model",
-    .summary = "Show a model, assemble one from quantizers, or export one small.",
+    .summary =
+        "Show a model, assemble one from quantizers, add a modality to one, or export one small.",
     .operands = "[MODEL...]",
     .kind = TOOL_SOLO,
     .options = OPTIONS,

@@ -1,8 +1,10 @@
 #include "lib/cli/tool.h"
+#include "lib/probe/points.h"
 #include "lib/prompt/lesson.h"
 #include "lib/prompt/sequence.h"
 
 static Syllabus syllabus;
+static PointOptions points;
 static bool train;
 static int repeat;
 static uint64_t seed;
@@ -10,8 +12,9 @@ static uint64_t seed;
 static const Option OPTIONS[] = {
     {"layout", OPTION_TEXT, (void *)&syllabus.mix, "TERMS", NULL,
      "the order of the sequence, such as rgb0,camera,flow,rgb1; if not given, rgb0,camera,flow "
-     "after psi-poke, a mix with --train, and otherwise rgb0,rgb1:0",
+     "after psi-poke, rgb0,segments:0 with points, a mix with --train, and otherwise rgb0,rgb1:0",
      .letter = 'l'},
+    POINT_OPTIONS(&points, "X,Y", 2),
     {"train", OPTION_FLAG, &train, .help = "write training sequences in place of prompts"},
     {"frames", OPTION_INT, &syllabus.frames, "N", "2",
      "with --train and no layout, the most frames in a sequence", 1, MOST_FRAMES},
@@ -35,6 +38,8 @@ static int check(Run *run)
     for (const Option *option = run->options; option->type && !train; option++)
         if (option->given && is_for_training(option->target))
             return FAIL("--%s needs --train", option->name);
+    if (points_given(&points))
+        TRY(train ? FAIL("points do not go with --train") : points_check(&points));
     Mix mix;
     if (syllabus.mix &&
         (train ? mix_parse(&mix, syllabus.mix) : layout_parse(&layout, syllabus.mix)) < 0)
@@ -47,13 +52,24 @@ static int begin(Run *run)
     return (run->writer = writer_open(run->output_path)) ? 0 : -1;
 }
 
+static int build_prompt(Record *record)
+{
+    bool pointed = points_given(&points);
+    if (!syllabus.mix)
+        TRY(layout_parse(&layout, pointed ? "rgb0,segments:0" : layout_default(record)));
+    TRY(sequence_build(&layout, seed, record));
+    if (!pointed)
+        return 0;
+    SCRATCH(arena);
+    Query *queries = NULL;
+    TRY(points_take(&points, record, false, &arena, &queries));
+    return sequence_point(&layout, record);
+}
+
 static int emit_prompt(Run *run, Record *record)
 {
-    if (!record_continues_clip(record)) {
-        if (!syllabus.mix)
-            TRY(layout_parse(&layout, layout_default(record)));
-        TRY(sequence_build(&layout, seed, record));
-    }
+    if (!record_continues_clip(record))
+        TRY(build_prompt(record));
     if (syllabus.mix) // on every part, for psi-train
         TRY(record_set_text(record, "sequence.layout", syllabus.mix));
     return run_emit(run, record);

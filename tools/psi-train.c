@@ -10,6 +10,14 @@ static const Option OPTIONS[] = {
      "train the quantizer of rgb, flow or another grid, in place of a transformer"},
     {"field", OPTION_TEXT, (void *)&s.field, "NAME", NULL,
      "the field that it learns from; if not given, frames for rgb, or else the modality's name"},
+    {"channels", OPTION_INT, &s.declaration.values, "N", NULL,
+     "it is a grid of your own, with N values a pixel", 1, MOST_CHANNELS},
+    {"range", OPTION_NUMBERS, &s.declaration.ranges, "LOW,HIGH", NULL,
+     "the usual range of those values", 2, 2},
+    {"codes", OPTION_INT, &s.declaration.codes, "N", NULL,
+     "the quantizer's codes a patch; if not given, the model's, or else 1 for depth and 2 for "
+     "others",
+     1, MOST_CODES},
     {"preset", OPTION_CHOICE, &s.preset, PRESET_CHOICES, NULL,
      "the size of a new transformer or quantizer; if not given, that of --model"},
     {"init", OPTION_PATH, (void *)&s.init, "FILE", NULL, "fine-tune this model"},
@@ -97,6 +105,8 @@ static int check_quantizer(const Option *options)
         for (size_t i = 0; option->given && i < COUNT_OF(FOR_TRANSFORMERS); i++)
             if (!strcmp(option->name, FOR_TRANSFORMERS[i]))
                 return FAIL("--%s does not go with --quantizer", option->name);
+    if (declaration_given(&s.declaration) && (!s.quantizer || s.init || s.branch || s.evaluate))
+        return FAIL("--channels, --range and --codes need a --quantizer that starts afresh");
     return s.field && !s.quantizer ? FAIL("--field needs --quantizer") : 0;
 }
 

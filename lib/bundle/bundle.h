@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lib/base/output.h"
+#include "lib/bundle/declare.h"
 #include "lib/model/model.h"
 #include "lib/model/write.h"
 
@@ -21,9 +22,21 @@ json_t *bundle_describe(const Model *model);
 MUST_CHECK int bundle_print(Output *output, const Model *model, const json_t *description);
 
 // Each modality comes from the first source that has it, and the transformer is new. Its sizes are
-// the first source's if `preset` is negative. The list borrows from the sources.
+// the first source's if `preset` is negative. `only` is NULL, or the names of the modalities to
+// take, with commas between. The list borrows from the sources.
 MUST_CHECK int bundle_assemble(TensorList *list, const Model *sources, int count, int preset,
-                               uint64_t seed);
+                               const char *only, uint64_t seed);
+
+typedef struct {
+    Texts names;
+    const Model *from; // gives those that it has, with their quantizers; may be NULL
+    Declaration declaration;
+    uint64_t seed;
+} Addition;
+
+// Integration: all of the model or checkpoint as it is stored, and the rows that embed the new
+// modalities. The list borrows from both models.
+MUST_CHECK int bundle_add(TensorList *list, const Model *model, const Addition *addition);
 // The layers' matrices become int8 with a scale for each row, and the head float16. Quantizers stay
 // as they are, and so do their fingerprints. The list borrows from the model.
 MUST_CHECK int bundle_export(TensorList *list, const Model *model);

@@ -69,11 +69,13 @@ static void print_modality(FILE *file, const Modality *modality, const json_t *p
 {
     enum { LABEL_WIDTH = 12 };
     print_text(file, LABEL_WIDTH, modality->name);
-    fprintf(file, " fingerprint %s, %d code%s a %s, %d time%s\n",
+    static const char *const UNITS[] = {
+        [KIND_VECTOR] = "a vector", [KIND_GRID] = "a patch", [KIND_LIST] = "an entry"};
+    fprintf(file, " fingerprint %s, %d code%s %s, %d time%s%s\n",
             json_string_value(json_object_get(part, "fingerprint")), modality->codes,
-            modality->codes == 1 ? "" : "s", modality->grid ? "patch" : "vector", modality->times,
-            modality->times == 1 ? "" : "s");
-    if (modality->grid)
+            modality->codes == 1 ? "" : "s", UNITS[modality->kind], modality->times,
+            modality->times == 1 ? "" : "s", modality->untrained ? ", not yet trained" : "");
+    if (modality->kind == KIND_GRID)
         fprintf(file, "%*s %lld parameters: width %d, %d encoder and %d decoder blocks\n",
                 LABEL_WIDTH, "", parameters_of(part), modality->hidden, modality->encoder_blocks,
                 modality->decoder_blocks);

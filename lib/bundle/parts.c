@@ -83,7 +83,7 @@ static int list_grid(TensorList *list, const Model *model, const Modality *modal
 
 int bundle_list_quantizer(TensorList *list, const Model *model, const Modality *modality)
 {
-    if (modality->grid && list_grid(list, model, modality) < 0)
+    if (modality->kind == KIND_GRID && list_grid(list, model, modality) < 0)
         return FAIL_IN("model %s", model->path);
     return 0;
 }

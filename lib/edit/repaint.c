@@ -5,6 +5,7 @@
 #include "lib/image/fill.h"
 #include "lib/probe/script.h"
 #include "lib/token/grid.h"
+#include "lib/token/pictures.h"
 
 enum { CHANNELS = 3 };
 

@@ -113,6 +113,10 @@ static int check_token(const Config *config, Token token)
     if (token.modality < 0 || token.modality >= config->modality_count)
         return FAIL("the model has no modality number %d", token.modality);
     const Modality *modality = &config->modalities[token.modality];
+    if (modality->untrained)
+        return FAIL("'%s' was added to the model, but it has not been trained on it yet; psi-train "
+                    "--init or --branch does that",
+                    modality->name);
     TRY(config_check_place(config, token.modality, token.time, token.x, token.y));
     if (token.slot < 0 || token.slot > modality->codes || token.code >= config->vocabulary)
         return FAIL("a code of '%s' is out of the model's range", modality->name);

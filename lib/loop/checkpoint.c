@@ -95,6 +95,22 @@ int checkpoint_restore(const Tensors *file, Learner *learner, const Optimizer *o
     return 0;
 }
 
+int checkpoint_carry_state(TensorList *list, const Tensors *file)
+{
+    const char *state = tensors_metadata(file, STATE_NAME);
+    return state ? tensor_list_note(list, STATE_NAME, state) : 0;
+}
+
+int checkpoint_admit(TensorList *list, const Tensors *file, Tensor tensor, const char *name)
+{
+    if (!tensors_metadata(file, STATE_NAME))
+        return 0;
+    NEED(tensor.data = ARENA_NEW(&list->arena, float, tensor_count(&tensor)));
+    for (int moment = 0; moment < MOMENTS; moment++)
+        TRY(tensor_list_add(list, tensor, "%s%s", MOMENT_PREFIXES[moment], name));
+    return 0;
+}
+
 // A file on its way. Tensors on the device are fetched one at a time, as they are written.
 typedef struct {
     TensorList list;

@@ -24,5 +24,10 @@ MUST_CHECK int checkpoint_restore(const Tensors *file, Learner *learner,
 // All ranks call it together, and rank 0 writes. Values that are not finite are refused.
 MUST_CHECK int checkpoint_write(const char *path, Course *course, Optimizer *optimizer,
                                 const RunState *state);
+// For a copy of `file` that gains parameters. Both do nothing unless it is a checkpoint. The first
+// passes its state on, and the second gives a new tensor, which AdamW will train, moments of zero.
+MUST_CHECK int checkpoint_carry_state(TensorList *list, const Tensors *file);
+MUST_CHECK int checkpoint_admit(TensorList *list, const Tensors *file, Tensor tensor,
+                                const char *name);
 // The model alone, from one rank.
 MUST_CHECK int checkpoint_write_model(const char *path, Course *course);

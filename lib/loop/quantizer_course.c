@@ -1,8 +1,10 @@
 #include "lib/loop/quantizer_course.h"
 
 #include "lib/bundle/bundle.h"
+#include "lib/loop/world_course.h"
 #include "lib/token/fields.h"
 #include "lib/token/grid.h"
+#include "lib/token/pictures.h"
 #include "lib/train/quantizer.h"
 
 #include <math.h>
@@ -35,43 +37,32 @@ static bool is_named(const Modality *modality, const char *name)
     return !strcmp(modality->name, name);
 }
 
-// The field as [T,H,W,C], with no pictures if it is one plane and this is a clip's later part.
-static int find_pictures(const QuantizerCourse *quantizer, const Record *record, Array *pictures)
+// The field as [T,H,W,C], with no pictures if a clip's later part lacks it.
+static int find_pictures(const QuantizerCourse *quantizer, const Record *record, Arena *arena,
+                         Array *pictures)
 {
-    const Value *value = record_find(record, quantizer->field);
-    int channels = quantizer->modality->channels;
-    Dtype dtype = is_named(quantizer->modality, "rgb") ? U8 : F32;
-    bool plane = channels == 1 && value && value->type == VALUE_ARRAY && value->array.rank == 2;
-    if (!value && channels == 1 && record_continues_clip(record))
-        return array_describe(pictures, dtype, SHAPE(0, 1, 1, 1));
-    const Array *array =
-        plane ? record_array(record, quantizer->field, dtype, SHAPE(ANY, ANY))
-              : record_array(record, quantizer->field, dtype, SHAPE(ANY, ANY, ANY, channels));
-    NEED(array);
-    *pictures = *array;
-    if (plane)
-        *pictures =
-            (Array){dtype, 4, {1, array->shape[0], array->shape[1], 1}, array->count, array->data};
-    int height = pictures->shape[1], width = pictures->shape[2];
-    if (height < 1 || width < 1 || height > LIMIT_SIDE || width > LIMIT_SIDE)
-        return FAIL("field '%s' is outside 1 to %d pixels a side", quantizer->field, LIMIT_SIDE);
-    return 0;
+    const Modality *modality = quantizer->modality;
+    bool in_every_part = is_named(modality, "rgb") || is_named(modality, "flow");
+    if (!in_every_part && record_continues_clip(record) && !record_find(record, quantizer->field))
+        return array_describe(pictures, F32, SHAPE(0, 1, 1, 1));
+    if (!is_named(modality, "rgb"))
+        return pictures_find(record, quantizer->field, modality->channels, arena, pictures);
+    const Array *frames =
+        record_array(record, quantizer->field, U8, SHAPE(ANY, ANY, ANY, modality->channels));
+    NEED(frames);
+    *pictures = *frames;
+    return pictures_check_size(pictures, quantizer->field);
 }
 
 // As psi-tokenize sees it, but a patch that it would mark as unknown is NaN.
-static int see_flow(const Config *config, Picture flow, View view, float *image)
+static int see_floats(const QuantizerCourse *quantizer, Picture picture, View view, float *image)
 {
+    const Config *config = &quantizer->course.config;
     SCRATCH(arena);
-    size_t values = (size_t)config->patch * config->patch * flow.channels;
     uint8_t *known = ARENA_NEW(&arena, uint8_t, config_patches(config));
-    float *unknown = ARENA_NEW(&arena, float, values);
-    NEED(known && unknown);
-    TRY(view_flow(config, flow, view, (Point *)image, known));
-    for (size_t i = 0; i < values; i++)
-        unknown[i] = NAN;
-    for (int patch = 0; patch < config_patches(config); patch++)
-        if (!known[patch])
-            patch_paste(config, flow.channels, image, patch, unknown);
+    NEED(known);
+    TRY(view_grid(config, quantizer->modality, picture, view, image, known));
+    patches_forget(config, picture.channels, image, known);
     return 0;
 }
 
@@ -81,10 +72,8 @@ static int see(const QuantizerCourse *quantizer, Picture picture, void *out)
     const Config *config = &quantizer->course.config;
     int side = config_side(config);
     View view = framing_of_whole(picture, side).view;
-    if (is_named(quantizer->modality, "flow") && picture.channels == 2)
-        return see_flow(config, picture, view, out);
     if (picture.dtype == F32)
-        return resample(picture, view, out, side, side);
+        return see_floats(quantizer, picture, view, out);
     SCRATCH(arena);
     float *levels = ARENA_NEW(&arena, float, image_values(quantizer));
     NEED(levels);
@@ -96,9 +85,10 @@ static int see(const QuantizerCourse *quantizer, Picture picture, void *out)
 static int keep(void *course, const Record *record, Record *kept)
 {
     const QuantizerCourse *quantizer = course;
+    SCRATCH(arena);
     Array pictures;
     TRY(record_copy_family(kept, record, "key"));
-    TRY(find_pictures(quantizer, record, &pictures));
+    TRY(find_pictures(quantizer, record, &arena, &pictures));
     int side = config_side(&quantizer->course.config), count = pictures.shape[0];
     char *out = record_add_array(kept, "pictures", pictures.dtype,
                                  SHAPE(count, side, side, quantizer->modality->channels));
@@ -165,7 +155,7 @@ static void set_defaults(Course *course, const Modality *modality)
 }
 
 // Keeps the modalities that the files will be able to encode.
-static void choose_modalities(QuantizerCourse *quantizer, const Config *shape, const char *trained)
+static int choose_modalities(QuantizerCourse *quantizer, const Config *shape, const char *trained)
 {
     Config *config = &quantizer->course.config;
     const Config *others = quantizer->source ? &quantizer->source->config : NULL;
@@ -174,7 +164,7 @@ static void choose_modalities(QuantizerCourse *quantizer, const Config *shape, c
         Modality modality = shape->modalities[i];
         if (is_named(&modality, trained)) {
             quantizer->modality = &config->modalities[config->modality_count];
-        } else if (modality.grid) {
+        } else if (modality.kind == KIND_GRID) {
             int index = others ? config_modality(others, modality.name) : -1;
             if (index < 0)
                 continue;
@@ -183,6 +173,13 @@ static void choose_modalities(QuantizerCourse *quantizer, const Config *shape, c
         }
         config->modalities[config->modality_count++] = modality;
     }
+    // A preset's shape lacks what was added to the source.
+    for (int i = 0; others && i < others->modality_count; i++) {
+        Modality added = world_shape(others, -1, config->frames).modalities[i];
+        if (config_modality(config, added.name) < 0)
+            TRY(config_append(config, &added));
+    }
+    return 0;
 }
 
 Course *quantizer_course(const Config *config, const Model *source, const Kernels *kernels,
@@ -198,8 +195,8 @@ Course *quantizer_course(const Config *config, const Model *source, const Kernel
     *course = (Course){&METHODS, .config = *config, "pictures", "patches"};
     quantizer->source = source && bundle_codes_agree(config, &source->config) ? source : NULL;
     quantizer->field = field ? field : strcmp(modality, "rgb") != 0 ? modality : "frames";
-    choose_modalities(quantizer, config, modality);
-    course->learner = quantizer_learner(&course->config, modality, kernels);
+    if (choose_modalities(quantizer, config, modality) == 0)
+        course->learner = quantizer_learner(&course->config, modality, kernels);
     if (!course->learner) {
         close_course(course);
         return NULL;

@@ -1,6 +1,7 @@
 // What the user asks of a training run. psi-train(1) describes each setting.
 #pragma once
 
+#include "lib/bundle/declare.h"
 #include "lib/cli/model_options.h"
 #include "lib/loop/schedule.h"
 #include "lib/loop/world_course.h"
@@ -19,6 +20,7 @@ typedef struct {
     double rate, weight_decay, clip;
 
     const char *quantizer, *field;
+    Declaration declaration;
     WorldSettings world;
     double shuffle; // MiB
     Texts validation;

@@ -54,6 +54,9 @@ static Course *open_course(const Trainer *trainer, const Kernels *kernels)
     bool own_codes = settings->quantizer || (settings->dry_run && !settings->model.path);
     if (own_codes && is_fresh(trainer) && settings->preset >= 0)
         config = preset_config(settings->preset);
+    if (settings->quantizer && is_fresh(trainer) &&
+        declare_grid(&config, settings->quantizer, &settings->declaration) < 0)
+        return NULL;
     if (settings->quantizer)
         return quantizer_course(&config, &trainer->model, kernels, settings->quantizer,
                                 settings->field);

@@ -40,7 +40,8 @@ Config world_shape(const Config *source, int preset, int frames)
     }
     for (int i = 0; frames && i < config.modality_count; i++) {
         int times = config.modalities[i].times + frames - source->frames;
-        config.modalities[i].times = times > 1 ? times : 1;
+        config.modalities[i].times =
+            times > 1 && config.modalities[i].kind != KIND_LIST ? times : 1;
     }
     config.frames = frames ? frames : config.frames;
     return config;
@@ -195,9 +196,33 @@ static int economise(Course *course)
     return course->learner ? 0 : -1;
 }
 
+// Embeddings have no weight decay, so they stay exactly as they were added until some rank has
+// learned from their tokens.
+static int check_untrained(WorldCourse *world, Modality *modality)
+{
+    const Parameters *parameters = &world->course.learner->parameters;
+    SCRATCH(arena);
+    const char *name = arena_printf(&arena, "embed.%s.slot", modality->name);
+    NEED(name);
+    int index = 0;
+    while (strcmp(parameters->tensors[index].name, name) != 0)
+        index++;
+    const Parameter *slots = &parameters->tensors[index];
+    size_t bytes = slots->count * sizeof(float);
+    void *now = arena_alloc(&arena, bytes, 1);
+    NEED(now);
+    TRY(device_read(parameters->device, now, parameter_values(parameters, index), bytes));
+    const void *added =
+        tensors_floats(&world->model.tensors, slots->rows, slots->columns, "%s", name);
+    modality->untrained = added && !memcmp(now, added, bytes);
+    return 0;
+}
+
 static int complete(Course *course, TensorList *list)
 {
     for (int i = 0; i < course->config.modality_count; i++) {
+        if (course->config.modalities[i].untrained)
+            TRY(check_untrained((WorldCourse *)course, &course->config.modalities[i]));
         const char *prefix = arena_printf(&list->arena, "%s.", course->config.modalities[i].name);
         NEED(prefix);
         TRY(tensor_list_copy(list, &((WorldCourse *)course)->model.tensors, prefix));
@@ -218,14 +243,14 @@ static void close_course(Course *course)
 
 static const CourseMethods METHODS = {keep, add, take, economise, complete, close_course};
 
-// A sequence lists each patch once at most.
+// A sequence lists each patch once at most, and a list has no more entries than a grid.
 static size_t longest_sequence(const Config *config, const WorldSettings *settings)
 {
     size_t length = 0;
     for (int i = 0; i < config->modality_count; i++) {
         const Modality *modality = &config->modalities[i];
-        size_t patches = modality->grid ? config_patches(config) : 1;
-        length += modality->times * patches * (1 + modality->codes);
+        size_t side = modality_side(config, modality);
+        length += modality->times * side * side * (1 + modality->codes);
     }
     size_t context = settings->context;
     return context < length ? context : length;

@@ -13,9 +13,11 @@ enum {
     MOST_GRID = 128,
     MOST_PATCH = 64,
     MOST_LAYERS = 256,
-    MOST_CHANNELS = 16,
     MOST_BLOCKS = 64,
 };
+
+const char *const KIND_NAMES[] = {
+    [KIND_VECTOR] = "vector", [KIND_GRID] = "grid", [KIND_LIST] = "list"};
 
 static int check_size(const json_t *value, const char *name, int most, int step, int *size)
 {
@@ -87,10 +89,12 @@ static int read_rotation(Config *config, const json_t *rotation)
 static int read_grid(Modality *modality, json_t *map)
 {
     const char *curve = "";
+    int relative = false;
     json_error_t error;
-    if (json_unpack_ex(map, &error, 0, "{s:F,s:F,s:s}", "offset", &modality->offset, "gain",
-                       &modality->gain, "curve", &curve) < 0)
+    if (json_unpack_ex(map, &error, 0, "{s:F,s:F,s:s,s?b}", "offset", &modality->offset, "gain",
+                       &modality->gain, "curve", &curve, "relative", &relative) < 0)
         return FAIL("%s", error.text);
+    modality->relative = relative;
     modality->asinh = !strcmp(curve, "asinh");
     if (!modality->gain || (!modality->asinh && strcmp(curve, "linear") != 0))
         return FAIL("'gain' must not be zero, and 'curve' must be linear or asinh");
@@ -105,13 +109,33 @@ static int read_vector(Modality *modality, const json_t *map)
 {
     for (int i = 0; i < modality->codes; i++) {
         modality->range[i] = json_number_value(json_array_get(json_object_get(map, "range"), i));
+        modality->centre[i] = json_number_value(json_array_get(json_object_get(map, "centre"), i));
         if (!modality->range[i])
             return FAIL("'range' must give a number other than zero for each code");
     }
     return 0;
 }
 
-static int read_modality(Modality *modality, json_t *map, int frames)
+static int check_list(const Modality *modality, const Config *config)
+{
+    if (modality->codes != LIST_CODES || modality->times != 1)
+        return FAIL("a list has %d codes and one time", LIST_CODES);
+    if (config->vocabulary < LIST_VOCABULARY || config->grid > LIST_MOST_GRID)
+        return FAIL("a list needs a vocabulary of %d or more, and at most %d patches a side",
+                    LIST_VOCABULARY, LIST_MOST_GRID);
+    return 0;
+}
+
+static int read_sizes(Modality *modality, json_t *map, const Config *config)
+{
+    TRY(read_size(map, "times", config->frames, 1, &modality->times));
+    TRY(read_size(map, "codes", MOST_CODES, 1, &modality->codes));
+    if (modality->kind == KIND_LIST)
+        return check_list(modality, config);
+    return modality->kind == KIND_GRID ? read_grid(modality, map) : read_vector(modality, map);
+}
+
+static int read_modality(Modality *modality, json_t *map, const Config *config)
 {
     const char *name = "";
     const char *kind = "";
@@ -119,14 +143,11 @@ static int read_modality(Modality *modality, json_t *map, int frames)
         strlen(name) >= sizeof modality->name)
         return FAIL("a modality needs a kind and a short name");
     memcpy(modality->name, name, strlen(name) + 1);
-    modality->grid = !strcmp(kind, "grid");
-    if (!modality->grid && strcmp(kind, "vector") != 0)
+    modality->untrained = json_is_true(json_object_get(map, "untrained"));
+    modality->kind = kind_named(kind);
+    if (modality->kind == MODALITY_KINDS)
         return FAIL("modality '%s' is of the unknown kind '%s'", name, kind);
-    if (read_size(map, "times", frames, 1, &modality->times) < 0 ||
-        read_size(map, "codes", MOST_CODES, 1, &modality->codes) < 0 ||
-        (modality->grid ? read_grid(modality, map) : read_vector(modality, map)) < 0)
-        return FAIL_IN("modality '%s'", name);
-    return 0;
+    return read_sizes(modality, map, config) < 0 ? FAIL_IN("modality '%s'", name) : 0;
 }
 
 static int read_transformer(Config *config, const json_t *root)
@@ -164,10 +185,42 @@ int config_parse(Config *config, const char *json)
     if (config->modality_count < 1 || config->modality_count > MOST_MODALITIES)
         return FAIL("'modalities' must list 1 to %d of them", MOST_MODALITIES);
     for (int i = 0; i < config->modality_count; i++) {
-        TRY(read_modality(&config->modalities[i], json_array_get(list, i), config->frames));
+        TRY(read_modality(&config->modalities[i], json_array_get(list, i), config));
         if (config_modality(config, config->modalities[i].name) != i)
             return FAIL("two modalities are named '%s'", config->modalities[i].name);
     }
+    return 0;
+}
+
+ModalityKind kind_named(const char *name)
+{
+    ModalityKind kind = 0;
+    while (kind < MODALITY_KINDS && strcmp(name, KIND_NAMES[kind]) != 0)
+        kind++;
+    return kind;
+}
+
+bool modality_is_basic(const Modality *modality)
+{
+    const char *name = modality->name;
+    return !strcmp(name, "rgb") || !strcmp(name, "flow") || !strcmp(name, "camera");
+}
+
+bool modality_has_centre(const Modality *modality)
+{
+    for (int i = 0; i < modality->codes; i++)
+        if (modality->centre[i])
+            return true;
+    return false;
+}
+
+int config_append(Config *config, const Modality *modality)
+{
+    if (config_modality(config, modality->name) >= 0)
+        return FAIL("the model already has the modality '%s'", modality->name);
+    if (config->modality_count == MOST_MODALITIES)
+        return FAIL("a model can have at most %d modalities", MOST_MODALITIES);
+    config->modalities[config->modality_count++] = *modality;
     return 0;
 }
 
@@ -182,7 +235,7 @@ int config_modality(const Config *config, const char *name)
 int config_check_place(const Config *config, int index, int time, int x, int y)
 {
     const Modality *modality = &config->modalities[index];
-    int side = modality->grid ? config->grid : 1;
+    int side = modality_side(config, modality);
     if (time < 0 || time >= modality->times)
         return FAIL("the model knows '%s' up to time %d, not at time %d", modality->name,
                     modality->times - 1, time);

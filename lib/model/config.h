@@ -6,30 +6,40 @@
 #include <stdbool.h>
 
 enum {
-    MODEL_VERSION = 1,
+    MODEL_VERSION = 2,
     MOST_MODALITIES = 16,
     MOST_FRAMES = 16,
     MOST_CODES = 16, // to a patch or vector
     MOST_DIGITS = 8, // to a code
+    MOST_CHANNELS = 16,
     MOST_TURNS = 64, // rotated pairs in a head
     MODALITY_NAME_SIZE = 32,
     ORIGIN_SIZE = 1024,
 };
 
+// A list's codes are the same in every model, which must have room for them.
+enum { LIST_CODES = 2, LIST_VOCABULARY = 4096, LIST_MOST_GRID = 32 };
+
+// For each time: one vector, a grid of patches, or a list of masks (lib/token/flood.h).
+typedef enum { KIND_VECTOR, KIND_GRID, KIND_LIST, MODALITY_KINDS } ModalityKind;
+extern const char *const KIND_NAMES[MODALITY_KINDS];
+
 typedef struct {
     char name[MODALITY_NAME_SIZE];
-    bool grid; // a grid of patches; otherwise one vector for each time
+    ModalityKind kind;
     int times; // how many times it has, from 0
     int codes;
+    bool untrained; // it was added to a trained transformer, which has not seen it since
 
     // A grid's quantizer sees (value - offset) * gain, through asinh if that is set.
     int channels, hidden;
     double offset, gain;
     bool asinh;
+    bool relative; // its value is the logarithm of the field over that picture's median
     int encoder_blocks, decoder_blocks; // residual; each of the decoder's sees one patch further
 
-    // A vector's codes span -range to range evenly.
-    double range[MOST_CODES];
+    // A vector's codes span centre - range to centre + range evenly.
+    double range[MOST_CODES], centre[MOST_CODES];
 } Modality;
 
 typedef enum { AXIS_X, AXIS_Y, AXIS_TIME } Axis;
@@ -52,6 +62,14 @@ typedef struct {
 } Config;
 
 MUST_CHECK int config_parse(Config *config, const char *json);
+// The kind of that name, or MODALITY_KINDS.
+ModalityKind kind_named(const char *name);
+// Whether it is rgb, flow or camera, which pokes, futures and the default layouts are made of.
+bool modality_is_basic(const Modality *modality);
+// Whether any of a vector's ranges lies off zero.
+bool modality_has_centre(const Modality *modality);
+// Puts the modality last, so that the others keep their numbers.
+MUST_CHECK int config_append(Config *config, const Modality *modality);
 // The index of the modality of that name.
 MUST_CHECK int config_modality(const Config *config, const char *name);
 // Fails unless the model knows that modality at that time and patch.
@@ -61,6 +79,12 @@ void config_digits(const Config *config, int code, int *digits);
 static inline int config_side(const Config *config)
 {
     return config->grid * config->patch;
+}
+
+// Of the square of places that a modality's pointers name.
+static inline int modality_side(const Config *config, const Modality *modality)
+{
+    return modality->kind == KIND_VECTOR ? 1 : config->grid;
 }
 
 static inline int config_patches(const Config *config)

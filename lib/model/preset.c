@@ -1,6 +1,9 @@
 #include "lib/model/preset.h"
 
+#include "lib/base/arena.h"
+
 #include <math.h>
+#include <string.h>
 
 enum { MLP_EXPANSION = 4 };
 
@@ -35,10 +38,17 @@ static const struct {
     [PRESET_1B] = {&LARGE, 2048, 18, 128},   [PRESET_7B] = {&LARGE, 4096, 32, 128},
 };
 
-static const Modality RGB = {"rgb", true, .codes = 4, .channels = 3, .offset = 0.5, .gain = 4};
-static const Modality FLOW = {"flow", true, .codes = 2, .channels = 2, .gain = 0.5, .asinh = true};
-static const Modality CAMERA = {"camera", .codes = 6,
-                                .range = {0.4, -0.4, 0.4, -0.08, 0.08, -0.08}};
+enum { RGB, FLOW, CAMERA, DEPTH, SEGMENTS };
+
+// Depth has one code a patch, so that one pass reads all of it.
+static const Modality KNOWN[] = {
+    [RGB] = {"rgb", KIND_GRID, .codes = 4, .channels = 3, .offset = 0.5, .gain = 4},
+    [FLOW] = {"flow", KIND_GRID, .codes = 2, .channels = 2, .gain = 0.5, .asinh = true},
+    [CAMERA] = {"camera", KIND_VECTOR, .codes = 6, .range = {0.4, -0.4, 0.4, -0.08, 0.08, -0.08}},
+    [DEPTH] = {"depth", KIND_GRID, .codes = 1, .channels = 1, .gain = 3, .asinh = true,
+               .relative = true},
+    [SEGMENTS] = {"segments", KIND_LIST, .codes = LIST_CODES},
+};
 
 // Each axis has a falling series of rates, stated for a head of 64. A larger head spans the same
 // rates more finely.
@@ -60,14 +70,27 @@ static void set_rotation(Config *config)
     }
 }
 
-static void add_modality(Config *config, Modality modality, int times, const Codes *codes)
+bool preset_modality(Modality *modality, const char *name, int frames)
 {
-    modality.times = times;
-    if (modality.grid) {
-        modality.hidden = codes->quantizer_hidden;
-        modality.encoder_blocks = modality.decoder_blocks = codes->quantizer_blocks;
+    for (size_t i = 0; i < COUNT_OF(KNOWN); i++) {
+        if (strcmp(KNOWN[i].name, name) != 0)
+            continue;
+        bool between_frames = (i == FLOW || i == CAMERA) && frames > 1;
+        *modality = KNOWN[i];
+        modality->times = i == SEGMENTS ? 1 : frames - between_frames;
+        return true;
     }
-    config->modalities[config->modality_count++] = modality;
+    return false;
+}
+
+static void add_modality(Config *config, const char *name, const Codes *codes)
+{
+    Modality *modality = &config->modalities[config->modality_count++];
+    preset_modality(modality, name, config->frames);
+    if (modality->kind == KIND_GRID) {
+        modality->hidden = codes->quantizer_hidden;
+        modality->encoder_blocks = modality->decoder_blocks = codes->quantizer_blocks;
+    }
 }
 
 Config preset_config(Preset preset)
@@ -80,8 +103,7 @@ Config preset_config(Preset preset)
     config.hidden = MLP_EXPANSION * config.width;
     config.norm_epsilon = 1e-6;
     set_rotation(&config);
-    add_modality(&config, RGB, config.frames, codes);
-    add_modality(&config, FLOW, config.frames - 1, codes);
-    add_modality(&config, CAMERA, config.frames - 1, codes);
+    for (int i = RGB; i <= CAMERA; i++)
+        add_modality(&config, KNOWN[i].name, codes);
     return config;
 }

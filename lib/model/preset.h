@@ -16,3 +16,6 @@ typedef enum {
 
 // With the modalities rgb, flow and camera, and no origin.
 Config preset_config(Preset preset);
+// One of the modalities that psi knows by name, for a model of so many frames, but without the size
+// of its nets. False if there is none of that name.
+bool preset_modality(Modality *modality, const char *name, int frames);

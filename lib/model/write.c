@@ -186,20 +186,50 @@ static json_t *rotation_json(const Config *config)
                      axes[AXIS_TIME]);
 }
 
+static json_t *numbers_json(const double *numbers, int count)
+{
+    json_t *list = json_array();
+    for (int i = 0; i < count; i++)
+        json_array_append_new(list, json_real(numbers[i]));
+    return list;
+}
+
+static json_t *grid_json(const Modality *modality)
+{
+    return json_pack(
+        "{s:i,s:f,s:f,s:s,s:o*,s:i,s:i,s:i}", "channels", modality->channels, "offset",
+        modality->offset, "gain", modality->gain, "curve", modality->asinh ? "asinh" : "linear",
+        "relative", modality->relative ? json_true() : NULL, "hidden", modality->hidden,
+        "encoder_blocks", modality->encoder_blocks, "decoder_blocks", modality->decoder_blocks);
+}
+
+static json_t *vector_json(const Modality *modality)
+{
+    int count = modality->codes;
+    return json_pack("{s:o,s:o*}", "range", numbers_json(modality->range, count), "centre",
+                     modality_has_centre(modality) ? numbers_json(modality->centre, count) : NULL);
+}
+
 static json_t *modality_json(const Modality *modality)
 {
-    if (modality->grid)
-        return json_pack("{s:s,s:s,s:i,s:i,s:i,s:f,s:f,s:s,s:i,s:i,s:i}", "name", modality->name,
-                         "kind", "grid", "times", modality->times, "codes", modality->codes,
-                         "channels", modality->channels, "offset", modality->offset, "gain",
-                         modality->gain, "curve", modality->asinh ? "asinh" : "linear", "hidden",
-                         modality->hidden, "encoder_blocks", modality->encoder_blocks,
-                         "decoder_blocks", modality->decoder_blocks);
-    json_t *range = json_array();
-    for (int i = 0; i < modality->codes; i++)
-        json_array_append_new(range, json_real(modality->range[i]));
-    return json_pack("{s:s,s:s,s:i,s:i,s:o}", "name", modality->name, "kind", "vector", "times",
-                     modality->times, "codes", modality->codes, "range", range);
+    json_t *json =
+        json_pack("{s:s,s:s,s:i,s:i,s:o*}", "name", modality->name, "kind",
+                  KIND_NAMES[modality->kind], "times", modality->times, "codes", modality->codes,
+                  "untrained", modality->untrained ? json_true() : NULL);
+    if (modality->kind != KIND_LIST)
+        json_object_update_new(json,
+                               (modality->kind == KIND_GRID ? grid_json : vector_json)(modality));
+    return json;
+}
+
+// The oldest that can state the model, so that earlier releases open all that they understand.
+static int version_needed(const Config *config)
+{
+    for (const Modality *m = config->modalities; m < config->modalities + config->modality_count;
+         m++)
+        if (m->kind == KIND_LIST || m->untrained || m->relative || modality_has_centre(m))
+            return MODEL_VERSION;
+    return 1;
 }
 
 json_t *config_json(const Config *config)
@@ -213,8 +243,8 @@ json_t *config_json(const Config *config)
     json_error_t error;
     json_t *json = json_pack_ex(
         &error, 0, "{s:i,s:s,s:i,s:i,s:i,s:o,s:i,s:i,s:i,s:i,s:f,s:o,s:o}", "version",
-        MODEL_VERSION, "origin", config->origin, "grid", config->grid, "patch", config->patch,
-        "frames", config->frames, "levels", levels, "width", config->width, "layers",
+        version_needed(config), "origin", config->origin, "grid", config->grid, "patch",
+        config->patch, "frames", config->frames, "levels", levels, "width", config->width, "layers",
         config->layers, "head_size", config->head_size, "hidden", config->hidden, "norm_epsilon",
         config->norm_epsilon, "rotation", rotation_json(config), "modalities", modalities);
     if (!json)

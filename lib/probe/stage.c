@@ -15,7 +15,9 @@ int prober_open_for(Prober *prober, Engine *engine, Tokenizer *tokenizer, bool n
     NEED(prober->rgb = tokenizer_get(tokenizer, "rgb", 3));
     if (needs_flow)
         NEED(prober->flow = tokenizer_get(tokenizer, "flow", 2));
-    if (config_modality(&tokenizer->model->config, "camera") >= 0)
+    const Config *config = &tokenizer->model->config;
+    int camera = config_modality(config, "camera");
+    if (camera >= 0 && !config->modalities[camera].untrained)
         NEED(prober->camera = tokenizer_get(tokenizer, "camera", 0));
     return 0;
 }

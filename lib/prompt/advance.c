@@ -17,6 +17,8 @@ int advance_check(const Prompt *prompt, const Config *config)
     bool fits = true;
     for (const Group *group = prompt->groups; group < prompt->groups + prompt->count; group++) {
         bool frame = group->pointer.modality == rgb;
+        if (config->modalities[group->pointer.modality].kind == KIND_LIST)
+            return FAIL("a list is about one frame, so it cannot be part of several");
         fits &= group->pointer.time <= frame;
         counts[group->pointer.time > 0] += frame;
         asked |= frame && group->pointer.time == 1 && group->asked;
@@ -62,7 +64,8 @@ int advance_rollout(Rollout *rollout, const Prompt *prompt, int branch, int step
         bool first_frame = group->pointer.modality == rgb && group->pointer.time == 0;
         if (first_frame)
             memcpy(group->codes, made[patch_of(config, group)].codes, sizeof group->codes);
-        group->asked = !first_frame && config->modalities[group->pointer.modality].grid;
+        group->asked =
+            !first_frame && config->modalities[group->pointer.modality].kind == KIND_GRID;
         group->revealable = false;
         group->summary = (Summary){0};
     }

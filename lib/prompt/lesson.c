@@ -1,6 +1,7 @@
 #include "lib/prompt/lesson.h"
 
 #include "lib/prompt/source.h"
+#include "lib/prompt/weave.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -21,7 +22,8 @@ static const float LATE_AFTER_LEAST = 1.0F / 16, LATE_AFTER_MOST = 5.0F / 16;
 // A term as it was drawn.
 typedef struct {
     Source source;
-    int *patches; // those that are listed, in order
+    int *patches;   // those that are listed, in order
+    Entry *entries; // in their place, for a list
     int count;
     int given; // the first so many carry no loss
     int late;  // the last so many wait for the next grid
@@ -54,7 +56,7 @@ static int find_gap(const Layout *layout, const Record *clip, int window)
     for (int i = 0; i < layout->count; i++) {
         Source source;
         TRY(source_find(&source, clip, layout->terms[i].modality, window + layout->terms[i].time));
-        if (!source.values && !source.vector)
+        if (!source.values && source.kind != KIND_VECTOR)
             return i;
     }
     return layout->count;
@@ -164,30 +166,65 @@ static void hold_back_blocks(Part *part, Random *random)
     }
 }
 
+// Rounding at random makes a vector's part the chance that it is listed.
+static int draw_listed(const Term *term, int all, Random *random)
+{
+    double share = term->least * pow(term->most / term->least, random_uniform(random));
+    return (int)(share * all + random_uniform(random));
+}
+
+// A list takes no more room than a grid would, and a part of it is its beginning.
+static int draw_list(Part *part, const Term *term, Random *random, Arena *arena)
+{
+    const Source *source = &part->source;
+    if (term->poke || term->late)
+        return FAIL("'%s' is a list, which takes neither :poke nor :late", term->modality);
+    int all = flood_list(source->values, source->objects, source->width,
+                         source->height * source->width, random, arena, &part->entries);
+    TRY(all);
+    part->given = (int)lround(fmax(term->share, 0) * all);
+    part->count = draw_listed(term, all, random);
+    return 0;
+}
+
 static int draw_part(Part *part, const Term *term, Random *random, Arena *arena)
 {
     const Source *source = &part->source;
     if (!source->values)
         return 0;
+    if (source->kind == KIND_LIST)
+        return draw_list(part, term, random, arena);
     int all = source->height * source->width;
     NEED(part->patches = ARENA_NEW(arena, int, all));
     random_order(random, part->patches, all);
     for (int i = 0; i < all; i++)
         if (!source->known || source->known[part->patches[i]])
             part->patches[part->count++] = part->patches[i];
-    part->given = (int)lround((term->share >= 0 ? term->share : source->vector) * all);
+    part->given = (int)lround((term->share >= 0 ? term->share : source->kind == KIND_VECTOR) * all);
     if (term->poke)
         TRY(lead_with_poke(part, arena));
-    // Rounding at random makes a vector's part the chance that it is listed.
-    double share = term->least * pow(term->most / term->least, random_uniform(random));
-    int listed = (int)(share * all + random_uniform(random));
+    int listed = draw_listed(term, all, random);
     part->count = listed < part->count ? listed : part->count;
     if (term->late)
         hold_back_blocks(part, random);
     return 0;
 }
 
-static void write_rows(Pen *pen, const Part *part, int first, int end)
+// A patch's tag follows from what came before, so its cover is the first code that is learned.
+static void write_entries(Pen *pen, const Part *part, int first, int end)
+{
+    for (int i = first; i < end; i++, pen->weights += pen->columns - COLUMN_CODES) {
+        pen->row = source_write_entry(pen->row, pen->columns, &part->source, &part->entries[i]);
+        Link link = entry_link(part->entries[i]);
+        if (i < part->given)
+            continue;
+        pen->weights[link == NO_LINK] = part->weight * pen->first_code_weight;
+        if (link == LINK_OBJECT || link == LINK_PART)
+            pen->weights[1] = part->weight;
+    }
+}
+
+static void write_patches(Pen *pen, const Part *part, int first, int end)
 {
     const Source *source = &part->source;
     for (int i = first; i < end; i++, pen->weights += pen->columns - COLUMN_CODES) {
@@ -198,6 +235,11 @@ static void write_rows(Pen *pen, const Part *part, int first, int end)
         for (int code = 0; i >= part->given && code < source->codes; code++)
             pen->weights[code] = part->weight * (code ? 1 : pen->first_code_weight);
     }
+}
+
+static void write_rows(Pen *pen, const Part *part, int first, int end)
+{
+    (part->entries ? write_entries : write_patches)(pen, part, first, end);
 }
 
 static void write_late_rows(Pen *pen, const Part *part)
@@ -215,7 +257,7 @@ static void write_parts(Pen *pen, const Part *parts, int count, Random *random)
             LATE_AFTER_LEAST + (LATE_AFTER_MOST - LATE_AFTER_LEAST) * random_uniform(random);
         int split = (int)(after * (float)prompt);
         write_rows(pen, part, 0, split);
-        if (!part->source.vector || part->late) {
+        if (part->source.kind != KIND_VECTOR || part->late) {
             write_late_rows(pen, waiting);
             waiting = part;
         }
@@ -267,6 +309,8 @@ int lesson_draw(const Syllabus *syllabus, const Record *clip, int window, Random
     Layout *layout = draw_layout(&mix, &random);
     if (!syllabus->mix && layout->count > 1)
         TRY(extend(layout, syllabus->frames, clip, window, &random));
+    if (!syllabus->mix)
+        TRY(weave_added(layout, clip, window, random));
     Part parts[MOST_TERMS] = {0};
     TRY(draw_parts(parts, layout, clip, window, &random, lesson));
     for (int i = 0; i < layout->count; i++) {

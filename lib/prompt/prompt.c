@@ -90,6 +90,35 @@ static int read_pokes(Prompt *prompt, const Names *names, int columns, Arena *ar
     return 0;
 }
 
+static int read_seeds(Prompt *prompt, const Record *record)
+{
+    const Array *seeds = record_array(record, "sequence.points", I32, SHAPE(ANY, 2));
+    NEED(seeds);
+    if (prompt->own_count || prompt->list < 0)
+        return FAIL(
+            "field 'sequence.points' needs a prompt that asks for a list, and has no pokes");
+    prompt->seeds = seeds->data;
+    prompt->points = seeds->shape[0];
+    for (size_t i = 0; i < seeds->count; i++)
+        if (!below(prompt->seeds[i], 2 * LIST_MOST_GRID))
+            return FAIL("field 'sequence.points' holds a cell outside the picture");
+    return 0;
+}
+
+static int find_list(Prompt *prompt, const Config *config)
+{
+    prompt->list = -1;
+    for (const Group *group = prompt->groups + prompt->shared;
+         group < prompt->groups + prompt->count; group++) {
+        if (!group->asked || config->modalities[group->pointer.modality].kind != KIND_LIST)
+            continue;
+        if (prompt->list >= 0)
+            return FAIL("a prompt can ask for one list, in one row");
+        prompt->list = group->pointer.modality;
+    }
+    return 0;
+}
+
 int prompt_read(Prompt *prompt, Tokenizer *tokenizer, const Record *record, Arena *arena)
 {
     if (!record_find(record, "sequence"))
@@ -106,7 +135,8 @@ int prompt_read(Prompt *prompt, Tokenizer *tokenizer, const Record *record, Aren
         TRY(read_pokes(prompt, &names, rows->shape[1], arena));
     while (prompt->shared < prompt->fork && !prompt->groups[prompt->shared].asked)
         prompt->shared++;
-    return 0;
+    TRY(find_list(prompt, &tokenizer->model->config));
+    return record_find(record, "sequence.points") ? read_seeds(prompt, record) : 0;
 }
 
 int prompt_add_truth(Prompt *prompt, const Config *config, const Record *record)
@@ -117,8 +147,9 @@ int prompt_add_truth(Prompt *prompt, const Config *config, const Record *record)
         Source source;
         TRY(source_find(&source, record, config->modalities[at.modality].name, at.time));
         size_t patch = (size_t)at.y * source.width + at.x;
-        if (!group->asked || !source.values || source.codes != group->count ||
-            at.x >= source.width || at.y >= source.height || (source.known && !source.known[patch]))
+        if (!group->asked || !source.values || source.kind == KIND_LIST ||
+            source.codes != group->count || at.x >= source.width || at.y >= source.height ||
+            (source.known && !source.known[patch]))
             continue;
         memcpy(group->codes, source.values + patch * source.codes, source.codes * sizeof(uint16_t));
         any = group->revealable = true;

@@ -13,6 +13,10 @@ typedef struct {
     int points, pokes; // there are points * pokes branches; 1 and 1 without pokes
     Group *own;        // [points][pokes][own_count]
     int own_count;
+
+    int list; // the modality of the list that is asked for, or -1
+    const int32_t
+        *seeds; // [points][2]: the cells whose objects are asked for in its place, or NULL
 } Prompt;
 
 MUST_CHECK int prompt_read(Prompt *prompt, Tokenizer *tokenizer, const Record *record,

@@ -1,6 +1,7 @@
 #include "lib/prompt/sample.h"
 
 #include "lib/prompt/advance.h"
+#include "lib/prompt/list.h"
 
 #include <limits.h>
 #include <string.h>
@@ -20,10 +21,11 @@ typedef struct {
     int samples, frames;
     Random random;
     Outputs outputs[MOST_MODALITIES][MOST_FRAMES];
-    int flow;        // its modality, or -1
-    bool flow_alone; // nothing else is asked for
-    Point *response; // [points][pokes][samples][grid][grid], when flow at time 0 is asked for
-    float *moving;   // [grid][grid], summed over those
+    int flow;            // its modality, or -1
+    bool readings_alone; // no frame or vector is asked for
+    Listing *listings;   // [points][pokes][samples], when a list is
+    Point *response;     // [points][pokes][samples][grid][grid], when flow at time 0 is asked for
+    float *moving;       // [grid][grid], summed over those
 } Job;
 
 static void job_free(Job *job)
@@ -36,7 +38,7 @@ static int add_outputs(Job *job, Record *record, Token pointer)
 {
     const Modality *modality = &job->config->modalities[pointer.modality];
     Outputs *outputs = &job->outputs[pointer.modality][pointer.time];
-    int side = modality->grid ? job->config->grid : 1;
+    int side = modality_side(job->config, modality);
     int shape[] = {job->prompt.points, job->prompt.pokes, job->samples, side, side,
                    modality->codes};
     const char *name = modality->name;
@@ -48,7 +50,7 @@ static int add_outputs(Job *job, Record *record, Token pointer)
              record_add_array(record, field_name("given", name, pointer.time).text, U8, 5, shape));
     NEED(outputs->log_probability = record_add_array(
              record, field_name("logprob", name, pointer.time).text, F32, 3, shape));
-    if (pointer.modality != job->flow || pointer.time != 0 || !modality->grid)
+    if (pointer.modality != job->flow || pointer.time != 0 || modality->kind != KIND_GRID)
         return 0;
     shape[5] = 2;
     NEED(job->response = record_add_array(record, "response", F32, 6, shape));
@@ -63,19 +65,21 @@ static int add_all_outputs(Job *job, Tokenizer *tokenizer, Record *record)
     for (size_t i = 0; i < COUNT_OF(STALE); i++)
         record_remove_family(record, STALE[i]);
     bool any = false;
-    job->flow_alone = true;
+    job->readings_alone = true;
     for (int i = 0; i < job->prompt.count; i++) {
         Token pointer = job->prompt.groups[i].pointer;
         if (!job->prompt.groups[i].asked || job->outputs[pointer.modality][pointer.time].codes)
             continue;
         bool recurs = pointer.modality == job->flow || pointer.time == 1;
-        for (int step = 0; step < (recurs ? job->frames : 1); step++) {
+        for (int step = 0;
+             pointer.modality != job->prompt.list && step < (recurs ? job->frames : 1); step++) {
             Token later = pointer;
             later.time += step;
             TRY(add_outputs(job, record, later));
         }
         TRY(fingerprint_store(record, &tokenizer->quantizers[pointer.modality]));
-        job->flow_alone &= pointer.modality == job->flow;
+        const Modality *modality = &job->config->modalities[pointer.modality];
+        job->readings_alone &= modality->kind != KIND_VECTOR && strcmp(modality->name, "rgb") != 0;
         any = true;
     }
     return any ? 0
@@ -92,7 +96,7 @@ static void collect_group(Job *job, size_t rollout, const Group *group, int step
     const Outputs *outputs = &job->outputs[pointer.modality][pointer.time];
     if (!outputs->codes)
         return;
-    size_t side = job->config->modalities[pointer.modality].grid ? job->config->grid : 1;
+    size_t side = modality_side(job->config, &job->config->modalities[pointer.modality]);
     size_t patch = pointer.y * side + pointer.x;
     size_t at = rollout * side * side + patch;
     memcpy(outputs->codes + at * group->count, group->codes, group->count * sizeof *group->codes);
@@ -118,6 +122,18 @@ static int start_rollout(const Job *job, int index, Rollout *rollout, Arena *are
     return 0;
 }
 
+static int complete(Job *job, const Segment *prefix, Rollout *rollouts, int first, int count,
+                    Pace pace)
+{
+    const Prompt *prompt = &job->prompt;
+    if (prompt->list < 0)
+        return rollouts_complete(job->engine, prefix, rollouts, count, pace);
+    for (size_t i = first; prompt->seeds && i < (size_t)first + count; i++)
+        job->listings[i].seed = prompt->seeds + i / job->samples * 2;
+    return lists_complete(job->engine, job->config, prompt->list, prefix, rollouts,
+                          job->listings + first, count, pace, &job->arena);
+}
+
 static int run_batch(Job *job, const Segment *prefix, int first, int count, Pace pace)
 {
     SCRATCH(arena);
@@ -130,7 +146,7 @@ static int run_batch(Job *job, const Segment *prefix, int first, int count, Pace
             TRY(advance_rollout(&rollouts[i], &job->prompt, (first + i) / job->samples, step,
                                 job->engine, job->config));
         size_t mark = engine_mark(job->engine);
-        TRY(rollouts_complete(job->engine, prefix, rollouts, count, pace));
+        TRY(complete(job, prefix, rollouts, first, count, pace));
         engine_rewind(job->engine, mark);
         for (int i = 0; i < count; i++) {
             for (int g = 0; g < job->prompt.shared; g++)
@@ -151,6 +167,10 @@ static int run_all(Job *job, int total, Pace pace)
     Rollout typical;
     TRY(start_rollout(job, 0, &typical, &job->arena));
     int room = rollout_room(job->engine, &typical, pace);
+    if (job->prompt.list >= 0) { // which is seldom longer than a grid
+        int lists = engine_room(job->engine, (1 + LIST_CODES) * config_patches(job->config));
+        room = lists < room ? lists : room;
+    }
     for (int done = 0, left = (total + room - 1) / room; left > 0; left--) {
         int count = (total - done) / left;
         TRY(run_batch(job, prefix, done, count, pace));
@@ -170,7 +190,6 @@ static int add_motion(Job *job, Record *record, int total)
     return framing_enlarge(framing, job->moving, job->config->grid, motion);
 }
 
-// Flow alone is mostly asked for its statistics, which one parallel pass gives.
 Pace sample_pace(const SampleSettings *settings, bool one_by_one)
 {
     int sequential = settings->sequential;
@@ -201,10 +220,18 @@ int sample_record(Engine *engine, Tokenizer *tokenizer, const SampleSettings *se
         TRY(advance_check(&job.prompt, config));
         job.prompt.shared = 0; // each rollout goes on from a frame of its own
     }
+    if ((double)job.prompt.points * job.prompt.pokes * job.samples > LIMIT_POINTS &&
+        job.prompt.list >= 0)
+        return FAIL("more than %d lists are asked for", LIMIT_POINTS);
     TRY(add_all_outputs(&job, tokenizer, record));
     int total = job.prompt.points * job.prompt.pokes * job.samples;
-    if (!total)
-        return 0;
-    TRY(run_all(&job, total, sample_pace(settings, !job.flow_alone)));
-    return job.response ? add_motion(&job, record, total) : 0;
+    if (job.prompt.list >= 0)
+        NEED(job.listings = ARENA_NEW(&job.arena, Listing, total));
+    // Flow, depth and the like are mostly asked for their means, which one parallel pass gives.
+    if (total)
+        TRY(run_all(&job, total, sample_pace(settings, !job.readings_alone)));
+    if (job.listings)
+        TRY(lists_store(record, config, job.prompt.list, job.listings,
+                        (int[]){job.prompt.points, job.prompt.pokes, job.samples}));
+    return job.response && total ? add_motion(&job, record, total) : 0;
 }

@@ -8,7 +8,7 @@ typedef struct {
     double temperature, top_p;
     int top_k;
     int samples;    // for each poke
-    int sequential; // negative: all, unless flow alone is asked for, and then none
+    int sequential; // negative: all, unless no frame or vector is asked for, and then none
     int parallel;
     int reveal;
     double certain;

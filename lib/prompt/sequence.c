@@ -1,6 +1,6 @@
 #include "lib/prompt/sequence.h"
 
-#include "lib/base/random.h"
+#include "lib/token/fields.h"
 
 #include <math.h>
 #include <string.h>
@@ -10,10 +10,34 @@ typedef struct {
     const Array *pokes; // their codes, or NULL
     Value modalities;
     Source sources[MOST_TERMS];
-    double shares[MOST_TERMS]; // that are given
-    int flow_term;             // where the pokes go, or -1
+    double shares[MOST_TERMS];  // that are given
+    Entry *entries[MOST_TERMS]; // of the lists that are given
+    int sizes[MOST_TERMS];      // in rows
+    Random random;
+    int flow_term; // where the pokes go, or -1
     int rows, columns;
 } Builder;
+
+// A term's order does not depend on the other terms.
+static Random random_of(const Builder *builder, const Term *term)
+{
+    return random_branch(random_for(builder->random.state, term->modality), term->time);
+}
+
+// A list that is asked for is one row, since its length is part of the answer.
+static int count_rows(Builder *builder, const Term *term, int index)
+{
+    const Source *source = &builder->sources[index];
+    if (source->kind != KIND_LIST)
+        return source->height * source->width;
+    if (builder->shares[index] == 0)
+        return 1;
+    if (builder->shares[index] < 1)
+        return FAIL("'%s' is a list, which is given whole or asked for whole", term->modality);
+    Random random = random_of(builder, term);
+    return flood_list(source->values, source->objects, source->width, LIMIT_SEQUENCE_PATCHES + 1,
+                      &random, &builder->record->arena, &builder->entries[index]);
+}
 
 // Unless the layout says, a term is given when the record holds it. But what was recorded is not
 // the outcome of an intervention, nor of a guess, so nothing after either is given.
@@ -25,7 +49,7 @@ static int plan_terms(Builder *builder, const Layout *layout)
         const Term *term = &layout->terms[i];
         Source *source = &builder->sources[i];
         TRY(source_find(source, builder->record, term->modality, term->time));
-        if (source->vector && !source->codes)
+        if (source->kind == KIND_VECTOR && !source->codes && term->share != 0)
             return FAIL("no field 'codes.%s'", term->modality);
         TRY(source->modality =
                 source_number(&builder->record->arena, &builder->modalities, term->modality));
@@ -41,7 +65,8 @@ static int plan_terms(Builder *builder, const Layout *layout)
         guessing |= share < 1;
         if (flow && term->time == 0)
             builder->flow_term = i;
-        builder->rows += source->height * source->width;
+        TRY(builder->sizes[i] = count_rows(builder, term, i));
+        builder->rows += builder->sizes[i];
         if (COLUMN_CODES + source->codes > builder->columns)
             builder->columns = COLUMN_CODES + source->codes;
     }
@@ -68,6 +93,15 @@ static int write_term(int32_t *row, int columns, const Source *source, double sh
         }
     }
     return 0;
+}
+
+static void write_list(int32_t *row, int columns, const Source *source, const Entry *entries,
+                       int count)
+{
+    if (!entries)
+        source_write_row(row, columns, source, 0, 0, NULL, 0);
+    for (int i = 0; entries && i < count; i++)
+        row = source_write_entry(row, columns, source, &entries[i]);
 }
 
 static int write_pokes(const Builder *builder, int fork)
@@ -107,6 +141,7 @@ int sequence_build(const Layout *layout, uint64_t seed, Record *record)
 {
     Builder builder;
     TRY(start_builder(&builder, record));
+    builder.random = random_for(seed, record_key(record));
     TRY(plan_terms(&builder, layout));
     if ((builder.pokes || record_find(record, "pokes.pushes")) && builder.flow_term < 0)
         return FAIL("the record has pokes, which are flow, but the layout has no flow");
@@ -115,16 +150,54 @@ int sequence_build(const Layout *layout, uint64_t seed, Record *record)
     record_remove_family(record, "sequence");
     int32_t *rows = record_add_array(record, "sequence", I32, SHAPE(builder.rows, builder.columns));
     NEED(rows);
-    Random root = random_for(seed, record_key(record));
     for (int i = 0, row = 0; i < layout->count; i++) {
         const Source *source = &builder.sources[i];
         if (builder.pokes && i == builder.flow_term)
             TRY(write_pokes(&builder, row));
-        // A term's order does not depend on the other terms.
-        Random random = random_for(root.state, layout->terms[i].modality);
-        TRY(write_term(rows + (size_t)row * builder.columns, builder.columns, source,
-                       builder.shares[i], random_branch(random, source->time)));
-        row += source->height * source->width;
+        int32_t *first = rows + (size_t)row * builder.columns;
+        if (source->kind == KIND_LIST)
+            write_list(first, builder.columns, source, builder.entries[i], builder.sizes[i]);
+        else
+            TRY(write_term(first, builder.columns, source, builder.shares[i],
+                           random_of(&builder, &layout->terms[i])));
+        row += builder.sizes[i];
     }
     return record_set(record, "sequence.modalities", builder.modalities);
+}
+
+static bool asks_for_list(const Layout *layout, const Record *record)
+{
+    for (const Term *term = layout->terms; term < layout->terms + layout->count; term++)
+        if (kinds_find(record, term->modality) == KIND_LIST &&
+            (term->share == 0 ||
+             !record_find(record, field_name("codes", term->modality, -1).text)))
+            return true;
+    return false;
+}
+
+static int32_t cell_at(float place, int cells)
+{
+    return (int32_t)fminf(fmaxf(place, 0), (float)cells - 1);
+}
+
+int sequence_point(const Layout *layout, Record *record)
+{
+    if (!asks_for_list(layout, record))
+        return FAIL(
+            "points need a layout that asks for a list of the model's, such as rgb0,segments:0");
+    if (record_find(record, "sequence.pokes"))
+        return FAIL("points do not go with pokes");
+    Framing framing;
+    TRY(framing_read(record, &framing));
+    const Array *points = record_array(record, "points", F32, SHAPE(ANY, 2));
+    NEED(points);
+    int32_t *cell = record_add_array(record, "sequence.points", I32, SHAPE(points->shape[0], 2));
+    NEED(cell);
+    int cells = 2 * source_frames(record)->shape[1];
+    for (int i = 0; i < points->shape[0]; i++) {
+        Point at = view_apply(framing_grid_view(framing, cells), ((const Point *)points->data)[i]);
+        *cell++ = cell_at(at.x, cells);
+        *cell++ = cell_at(at.y, cells);
+    }
+    return 0;
 }

@@ -7,3 +7,5 @@
 // Adds `sequence` and its companions, with each term's patches in an order drawn from the seed and
 // the record's key.
 MUST_CHECK int sequence_build(const Layout *layout, uint64_t seed, Record *record);
+// Makes that prompt ask for the object at each of the record's `points`, in place of a whole list.
+MUST_CHECK int sequence_point(const Layout *layout, Record *record);

@@ -30,18 +30,34 @@ static int find_known(Source *source, const Record *record, const char *modality
     return 0;
 }
 
+static int find_masks(Source *source, const Record *record, const char *field)
+{
+    const Array *masks =
+        record_array(record, field, U16, SHAPE(ANY, source->height, source->width));
+    NEED(masks);
+    if (source->height != source->width || source->width > LIST_MOST_GRID)
+        return FAIL("field '%s' is not a square of at most %d patches a side", field,
+                    LIST_MOST_GRID);
+    source->codes = LIST_CODES;
+    source->objects = masks->shape[0];
+    static const uint16_t NO_MASKS[1]; // a picture without objects still has its list
+    source->values = source->time ? NULL : masks->count ? masks->data : NO_MASKS;
+    return 0;
+}
+
 int source_find(Source *source, const Record *record, const char *modality, int time)
 {
     const Array *rgb = source_frames(record);
     NEED(rgb);
     FieldName name = field_name("codes", modality, -1);
     const Value *value = record_find(record, name.text);
-    bool vector =
-        value ? value->type == VALUE_ARRAY && value->array.rank == 2 : !strcmp(modality, "camera");
-    *source =
-        (Source){.time = time, vector, vector ? 1 : rgb->shape[1], vector ? 1 : rgb->shape[2]};
+    ModalityKind kind = kinds_find(record, modality);
+    bool vector = kind == KIND_VECTOR;
+    *source = (Source){.time = time, kind, vector ? 1 : rgb->shape[1], vector ? 1 : rgb->shape[2]};
     if (!value)
         return 0;
+    if (kind == KIND_LIST)
+        return find_masks(source, record, name.text);
     if (!vector)
         NEED(record_array(record, name.text, U16, SHAPE(ANY, source->height, source->width, ANY)));
     const Array *codes = &value->array;
@@ -77,4 +93,9 @@ int32_t *source_write_row(int32_t *row, int columns, const Source *source, int x
     for (int i = 0; COLUMN_CODES + i < columns; i++)
         row[COLUMN_CODES + i] = codes && i < count ? codes[i] : ASKED;
     return row + columns;
+}
+
+int32_t *source_write_entry(int32_t *row, int columns, const Source *source, const Entry *entry)
+{
+    return source_write_row(row, columns, source, entry->x, entry->y, entry->codes, LIST_CODES);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lib/stream/record.h"
+#include "lib/token/flood.h"
 
 // A row of the fields `sequence` and `sequence.pokes`. The modality is an index into the list
 // `sequence.modalities`. The codes follow, padded with ASKED; a first code of ASKED asks for all.
@@ -10,20 +11,21 @@ enum { ASKED = -1 };
 
 typedef struct {
     int modality, time; // as its rows state them
-    bool vector;
+    ModalityKind kind;
     int height, width; // in patches; 1 for a vector
     int codes;
     const uint16_t *values; // [height][width][codes], or NULL where the record has none
     const uint8_t *known;   // [height][width], or NULL for all
+    int objects;            // of a list, whose values are its masks: [objects][height][width]
 } Source;
 
 // The field `codes.rgb`, whose grid every other grid must have.
 const Array *source_frames(const Record *record);
-// Finds a modality's codes at one time. One that the record lacks, other than the camera, is taken
-// to be a grid.
+// Finds a modality's codes at one time.
 MUST_CHECK int source_find(Source *source, const Record *record, const char *modality, int time);
 // The place of a name in a list of modalities, to which it is added if it is new.
 MUST_CHECK int source_number(Arena *arena, Value *modalities, const char *name);
 // Writes one row, whose `count` codes may be NULL, and returns the next.
 int32_t *source_write_row(int32_t *row, int columns, const Source *source, int x, int y,
                           const uint16_t *codes, int count);
+int32_t *source_write_entry(int32_t *row, int columns, const Source *source, const Entry *entry);

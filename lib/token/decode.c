@@ -1,3 +1,5 @@
+#include "lib/token/recover.h"
+#include "lib/token/samples.h"
 #include "lib/token/tokenizer.h"
 
 // A modality that can be decoded, and the fields that it goes to.
@@ -23,9 +25,6 @@ static size_t grid_codes(const Quantizer *quantizer)
 static int decode_picture(Quantizer *quantizer, const Target *target, const uint16_t *codes,
                           Framing framing, void *out, size_t index)
 {
-    for (size_t i = 0; i < grid_codes(quantizer); i++)
-        if (codes[i] >= quantizer->config->vocabulary)
-            return FAIL("code %d is outside the model's vocabulary", codes[i]);
     int side = config_side(quantizer->config);
     size_t count = (size_t)framing.height * framing.width * target->channels;
     SCRATCH(arena);
@@ -44,19 +43,13 @@ static int decode_picture(Quantizer *quantizer, const Target *target, const uint
     return 0;
 }
 
-static Quantizer *checked_quantizer(Tokenizer *tokenizer, const Record *record,
-                                    const Target *target)
-{
-    Quantizer *quantizer = tokenizer_get(tokenizer, target->modality, target->channels);
-    return quantizer && fingerprint_check(record, quantizer, true) == 0 ? quantizer : NULL;
-}
-
 static int decode_own(Tokenizer *tokenizer, Record *record, const Target *target, Framing framing)
 {
     FieldName name = field_name("codes", target->modality, -1);
     if (!record_find(record, name.text))
         return 0;
-    Quantizer *quantizer = checked_quantizer(tokenizer, record, target);
+    Quantizer *quantizer =
+        tokenizer_for_codes(tokenizer, record, target->modality, target->channels);
     NEED(quantizer);
     int grid = quantizer->config->grid;
     const Array *codes =
@@ -75,34 +68,21 @@ static int decode_own(Tokenizer *tokenizer, Record *record, const Target *target
 static int decode_futures(Tokenizer *tokenizer, Record *record, const Target *target,
                           Framing framing)
 {
-    FieldName names[MOST_FRAMES];
-    int times = 0;
-    for (int t = 0; t < MOST_FRAMES; t++) {
-        names[times] = field_name("sampled", target->modality, t);
-        times += record_find(record, names[times].text) != NULL;
-    }
-    if (!times)
+    if (!samples_exist(record, target->modality))
         return 0;
-    Quantizer *quantizer = checked_quantizer(tokenizer, record, target);
+    Quantizer *quantizer =
+        tokenizer_for_codes(tokenizer, record, target->modality, target->channels);
     NEED(quantizer);
-    int grid = quantizer->config->grid;
-    int shape[] = {ANY, ANY, ANY, grid, grid, quantizer->modality->codes};
-    void *out = NULL;
-    for (int t = 0; t < times; t++) {
-        const Array *codes = record_array(record, names[t].text, U16, COUNT_OF(shape), shape);
-        NEED(codes);
-        for (size_t axis = 0; axis < COUNT_OF(shape); axis++)
-            shape[axis] = codes->shape[axis];
-        int futures = shape[0] * shape[1] * shape[2];
-        if (!out)
-            NEED(out = record_add_array(
-                     record, target->future_field, target->dtype,
-                     SHAPE(futures, times, framing.height, framing.width, target->channels)));
-        for (size_t n = 0; n < (size_t)futures; n++)
-            TRY(decode_picture(quantizer, target,
-                               (uint16_t *)codes->data + n * grid_codes(quantizer), framing, out,
-                               n * times + t));
-    }
+    Samples samples;
+    TRY(samples_find(&samples, record, quantizer));
+    void *out = record_add_array(
+        record, target->future_field, target->dtype,
+        SHAPE(samples.count, samples.times, framing.height, framing.width, target->channels));
+    NEED(out);
+    for (int t = 0; t < samples.times; t++)
+        for (size_t n = 0; n < (size_t)samples.count; n++)
+            TRY(decode_picture(quantizer, target, samples.codes[t] + n * grid_codes(quantizer),
+                               framing, out, n * samples.times + t));
     return 1;
 }
 
@@ -121,7 +101,11 @@ int tokenizer_decode(Tokenizer *tokenizer, Record *record)
         TRY(decoded = decode_futures(tokenizer, record, &TARGETS[i], framing));
         tokenizer->clip_has_futures |= decoded;
     }
-    for (size_t i = 0; !tokenizer->clip_has_futures && i < COUNT_OF(TARGETS); i++)
+    TRY(decoded = recover_sampled(tokenizer, record, framing));
+    tokenizer->clip_has_futures |= decoded;
+    if (tokenizer->clip_has_futures)
+        return 0;
+    for (size_t i = 0; i < COUNT_OF(TARGETS); i++)
         TRY(decode_own(tokenizer, record, &TARGETS[i], framing));
-    return 0;
+    return recover_own(tokenizer, record, framing);
 }

@@ -1,8 +1,10 @@
 #include "lib/prompt/poke.h"
-#include "lib/token/grid.h"
+#include "lib/token/masks.h"
+#include "lib/token/pictures.h"
 #include "lib/token/tokenizer.h"
 
 #include <math.h>
+#include <string.h>
 
 static uint16_t *add_grid_codes(Record *record, const Quantizer *quantizer, int times)
 {
@@ -29,27 +31,108 @@ static int encode_frames(Quantizer *rgb, Record *record, const Array *frames, Vi
     return 0;
 }
 
-static int encode_flow(Tokenizer *tokenizer, Record *record, const char *field, Framing framing)
+static uint8_t *add_known(Record *record, const Quantizer *quantizer, int times)
 {
-    const Config *config = &tokenizer->model->config;
-    const Array *flow =
-        record_array(record, field, F32, SHAPE(ANY, framing.height, framing.width, 2));
-    NEED(flow);
-    Quantizer *quantizer = tokenizer_get(tokenizer, "flow", 2);
-    NEED(quantizer);
-    int times = flow->shape[0];
-    size_t patches = config_patches(config);
+    int side = modality_side(quantizer->config, quantizer->modality);
+    return record_add_array(record, field_name("known", quantizer->modality->name, -1).text, U8,
+                            SHAPE(times, side, side));
+}
+
+static int encode_grid(Quantizer *quantizer, Record *record, const char *field, Framing framing)
+{
+    const Config *config = quantizer->config;
+    const Modality *modality = quantizer->modality;
     SCRATCH(arena);
-    Point *image = ARENA_NEW(&arena, Point, patches * config->patch * config->patch);
+    Array pictures;
+    TRY(pictures_find(record, field, modality->channels, &arena, &pictures));
+    if (pictures.shape[1] != framing.height || pictures.shape[2] != framing.width)
+        return FAIL("field '%s' is %s, but the frames are %d high and %d wide", field,
+                    array_label(&record_find(record, field)->array).text, framing.height,
+                    framing.width);
+    int times = pictures.shape[0];
+    size_t patches = config_patches(config);
+    float *image = ARENA_NEW(&arena, float, patches * quantizer->encoder.shape.inputs);
     uint16_t *codes = add_grid_codes(record, quantizer, times);
-    uint8_t *known =
-        record_add_array(record, "known.flow", U8, SHAPE(times, config->grid, config->grid));
+    uint8_t *known = add_known(record, quantizer, times);
     NEED(image && codes && known);
-    for (int t = 0; t < times; t++, codes += patches * quantizer->modality->codes) {
-        TRY(view_flow(config, picture_of(flow, t), framing.view, image, known + t * patches));
-        TRY(quantizer_encode(quantizer, &image->x, NULL, (int)patches, codes));
+    for (int t = 0; t < times; t++, codes += patches * modality->codes, known += patches) {
+        TRY(view_grid(config, modality, picture_of(&pictures, t), framing.view, image, known));
+        TRY(quantizer_encode(quantizer, image, NULL, (int)patches, codes));
     }
     return 0;
+}
+
+static int encode_list(const Quantizer *quantizer, Record *record, const char *field,
+                       Framing framing)
+{
+    const Array *masks = record_array(record, field, U8, SHAPE(ANY, framing.height, framing.width));
+    NEED(masks);
+    int grid = quantizer->config->grid;
+    uint16_t *codes =
+        record_add_array(record, field_name("codes", quantizer->modality->name, -1).text, U16,
+                         SHAPE(masks->shape[0], grid, grid));
+    NEED(codes);
+    for (size_t i = 0; i < (size_t)masks->shape[0]; i++)
+        TRY(mask_encode((const uint8_t *)masks->data + i * framing.height * framing.width, framing,
+                        grid, codes + i * grid * grid));
+    return fingerprint_store(record, quantizer);
+}
+
+// Rows of any other number would be matched to the wrong frames.
+static const Array *find_vectors(const Record *record, const char *field, int values)
+{
+    const Value *value = record_find(record, field);
+    const Array *rows = value && value->type == VALUE_ARRAY ? &value->array : NULL;
+    int frames = record_frames(record)->shape[0];
+    if (!rows)
+        error_set(value ? "field '%s' is not an array" : "no field '%s'", field);
+    else if (rows->rank == 1 ? rows->shape[0] == values
+                             : rows->rank == 2 && rows->shape[1] == values &&
+                                   (rows->shape[0] == frames || rows->shape[0] == frames - 1))
+        return rows;
+    else
+        error_set("field '%s' is %s, not [%d,%d]: a row for each frame, or for all but the last",
+                  field, array_label(rows).text, frames, values);
+    return NULL;
+}
+
+// Returns 0 if the row is unknown. A value past the range would get the code of another, and a
+// range that was declared wrongly would then go unnoticed.
+static int encode_vector(const Quantizer *quantizer, const Array *rows, size_t first,
+                         uint16_t *codes)
+{
+    const Modality *modality = quantizer->modality;
+    double slack = 1 + 2.0 / quantizer->config->vocabulary; // one code, for rounding at the ends
+    float values[MOST_CODES];
+    for (int i = 0; i < modality->codes; i++) {
+        double value = values[i] = (float)array_at(rows, first + i);
+        double centre = modality->centre[i], reach = fabs(modality->range[i]);
+        if (isnan(value))
+            return 0;
+        if (fabs(value - centre) > reach * slack)
+            return FAIL("value %d of '%s' is %g, past the model's range of %g to %g", i + 1,
+                        modality->name, value, centre - reach, centre + reach);
+    }
+    quantizer_encode_vector(quantizer, values, codes);
+    return 1;
+}
+
+static int encode_vectors(const Quantizer *quantizer, Record *record, const char *field)
+{
+    const Modality *modality = quantizer->modality;
+    const Array *rows = find_vectors(record, field, modality->codes);
+    NEED(rows);
+    int times = (int)rows->count / modality->codes;
+    uint16_t *codes = record_add_array(record, field_name("codes", modality->name, -1).text, U16,
+                                       SHAPE(times, modality->codes));
+    uint8_t *known = add_known(record, quantizer, times);
+    NEED(codes && known);
+    for (size_t first = 0; first < rows->count; first += modality->codes) {
+        int found = encode_vector(quantizer, rows, first, codes + first);
+        TRY(found);
+        *known++ = found;
+    }
+    return fingerprint_store(record, quantizer);
 }
 
 // A move that the user asks for must be one that the codes can state; recorded ones are clamped.
@@ -98,7 +181,57 @@ static void remove_derived(Record *record)
         record_remove_family(record, FAMILIES[i]);
 }
 
-int tokenizer_encode(Tokenizer *tokenizer, Record *record, const char *flow_field)
+int origins_set(Origins *origins, const Config *config, const char *modality, const char *field)
+{
+    int index = config_modality(config, modality);
+    TRY(index);
+    if (modality_is_basic(&config->modalities[index]) && strcmp(modality, "flow") != 0)
+        return FAIL("'%s' always comes from its own field; psi-cat --rename changes fields",
+                    modality);
+    if (origins->fields[index])
+        return FAIL("two fields are named for '%s'", modality);
+    origins->fields[index] = field;
+    return 0;
+}
+
+// The field to encode as modality `index`, or NULL. The frames and the camera have rules of their
+// own.
+static const char *choose_field(const Record *record, const Config *config, const Origins *origins,
+                                int index)
+{
+    const Modality *modality = &config->modalities[index];
+    bool flow = !strcmp(modality->name, "flow");
+    const char *named = origins->fields[index];
+    const char *field = named ? named : modality->name;
+    // What is about one picture is on a long clip's first part alone.
+    bool needed = named && (flow || !record_continues_clip(record));
+    return (flow || !modality_is_basic(modality)) && (needed || record_find(record, field)) ? field
+                                                                                            : NULL;
+}
+
+static int encode_field(Tokenizer *tokenizer, Record *record, const Modality *modality,
+                        const char *field, Framing framing)
+{
+    Quantizer *quantizer =
+        tokenizer_get(tokenizer, modality->name, strcmp(modality->name, "flow") != 0 ? ANY : 2);
+    NEED(quantizer);
+    if (modality->kind == KIND_VECTOR)
+        return encode_vectors(quantizer, record, field);
+    return modality->kind == KIND_GRID ? encode_grid(quantizer, record, field, framing)
+                                       : encode_list(quantizer, record, field, framing);
+}
+
+static void drop_pictures(Record *record, const Config *config, const Origins *origins)
+{
+    value_remove(&record->fields, "frames");
+    for (int i = 0; i < config->modality_count; i++) {
+        const char *field = choose_field(record, config, origins, i);
+        if (field && config->modalities[i].kind != KIND_VECTOR)
+            value_remove(&record->fields, field);
+    }
+}
+
+int tokenizer_encode(Tokenizer *tokenizer, Record *record, const Origins *origins, bool codes_only)
 {
     const Config *config = &tokenizer->model->config;
     const Array *frames = record_frames(record);
@@ -110,8 +243,14 @@ int tokenizer_encode(Tokenizer *tokenizer, Record *record, const char *flow_fiel
     Framing framing = framing_of_whole(first, config_side(config));
     TRY(framing_store(record, framing));
     TRY(encode_frames(rgb, record, frames, framing.view));
-    if (flow_field || (record_find(record, "flow") && config_modality(config, "flow") >= 0))
-        TRY(encode_flow(tokenizer, record, flow_field ? flow_field : "flow", framing));
+    for (int i = 0; i < config->modality_count; i++) {
+        const char *field = choose_field(record, config, origins, i);
+        if (field)
+            TRY(encode_field(tokenizer, record, &config->modalities[i], field, framing));
+    }
     TRY(tokenizer_intervene(tokenizer, record, first, framing.view));
-    return encode_camera(tokenizer, record);
+    TRY(encode_camera(tokenizer, record));
+    if (codes_only)
+        drop_pictures(record, config, origins);
+    return kinds_store(record, config);
 }

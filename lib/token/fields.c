@@ -74,6 +74,41 @@ int fingerprint_check(const Record *record, const Quantizer *quantizer, bool nee
     return 0;
 }
 
+static const char KINDS_FIELD[] = "quantizers.kinds";
+
+int kinds_store(Record *record, const Config *config)
+{
+    for (const Modality *m = config->modalities; m < config->modalities + config->modality_count;
+         m++) {
+        if (modality_is_basic(m))
+            continue;
+        Value *map = record_map(record, KINDS_FIELD);
+        NEED(map);
+        Value text;
+        TRY(value_text(&record->arena, KIND_NAMES[m->kind], &text));
+        NEED(value_set(&record->arena, map, m->name, text));
+    }
+    return 0;
+}
+
+const Item *kinds_first(const Record *record)
+{
+    const Value *map = record_find(record, KINDS_FIELD);
+    return map && map->type == VALUE_MAP ? map->first : NULL;
+}
+
+ModalityKind kinds_find(const Record *record, const char *modality)
+{
+    const Value *codes = record_find(record, field_name("codes", modality, -1).text);
+    int rank = codes && codes->type == VALUE_ARRAY ? codes->array.rank : 0;
+    if (codes)
+        return rank == 2 ? KIND_VECTOR : rank == 3 ? KIND_LIST : KIND_GRID;
+    const Value *noted = value_find(record_find(record, KINDS_FIELD), modality);
+    if (noted && noted->type == VALUE_TEXT && kind_named(noted->text) != MODALITY_KINDS)
+        return kind_named(noted->text);
+    return strcmp(modality, "camera") != 0 ? KIND_GRID : KIND_VECTOR;
+}
+
 FieldName field_name(const char *prefix, const char *modality, int time)
 {
     FieldName name;

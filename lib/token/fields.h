@@ -25,6 +25,14 @@ MUST_CHECK int fingerprint_store(Record *record, const Quantizer *quantizer);
 // Fails if the record names another quantizer for this modality; and, when `needed`, if none.
 MUST_CHECK int fingerprint_check(const Record *record, const Quantizer *quantizer, bool needed);
 
+// Notes in `quantizers.kinds` the model's modalities beyond rgb, flow and camera, so that layouts
+// can be made without the model.
+MUST_CHECK int kinds_store(Record *record, const Config *config);
+// The first of those notes, each a modality's name and its kind as text, or NULL.
+const Item *kinds_first(const Record *record);
+// A modality's kind by the shape of its codes, or else by those notes; a grid if neither says.
+ModalityKind kinds_find(const Record *record, const char *modality);
+
 // A field's name, such as codes.rgb or sampled.rgb1. A negative time is left out.
 typedef struct {
     char text[2 * MODALITY_NAME_SIZE];

@@ -27,6 +27,14 @@ void patch_paste(const Config *config, int channels, float *image, int patch, co
         memcpy(image + line_start(config, channels, patch, line), values, count * sizeof *image);
 }
 
+void patches_forget(const Config *config, int channels, float *image, const uint8_t *known)
+{
+    for (int patch = 0; patch < config_patches(config); patch++)
+        for (int line = 0; !known[patch] && line < config->patch; line++)
+            for (int i = 0; i < config->patch * channels; i++)
+                image[line_start(config, channels, patch, line) + i] = NAN;
+}
+
 void curve_apply(const Modality *modality, float *values, size_t count)
 {
     float offset = (float)modality->offset;
@@ -62,34 +70,4 @@ void code_spell(const Config *config, int code, float *digits)
     config_digits(config, code, levels);
     for (int d = 0; d < config->digits; d++)
         digits[d] = (float)(4 * levels[d] - 2 * (config->levels[d] - 1)) / config->levels[d];
-}
-
-// Flow where it is known, times that weight, so that averages leave the unknown out.
-typedef struct {
-    float x, y, weight;
-} Weighed;
-
-int view_flow(const Config *config, Picture flow, View view, Point *image, uint8_t *known)
-{
-    int side = config_side(config);
-    size_t pixels = (size_t)flow.height * flow.width;
-    SCRATCH(arena);
-    Weighed *full = ARENA_NEW(&arena, Weighed, pixels);
-    Weighed *seen = ARENA_NEW(&arena, Weighed, (size_t)side * side);
-    Weighed *means = ARENA_NEW(&arena, Weighed, config_patches(config));
-    NEED(full && seen && means);
-    const Point *moves = flow.data;
-    for (size_t i = 0; i < pixels; i++)
-        if (isfinite(moves[i].x + moves[i].y))
-            full[i] = (Weighed){moves[i].x * view.scale.x, moves[i].y * view.scale.y, 1};
-    TRY(resample((Picture){full, F32, flow.height, flow.width, 3}, view, &seen->x, side, side));
-    TRY(resample((Picture){seen, F32, side, side, 3}, view_of_whole(side, side, config->grid),
-                 &means->x, config->grid, config->grid));
-    for (int i = 0; i < side * side; i++) {
-        int patch = i / side / config->patch * config->grid + i % side / config->patch;
-        Weighed sum = seen[i].weight > 0 ? seen[i] : means[patch];
-        known[patch] = sum.weight > 0;
-        image[i] = known[patch] ? (Point){sum.x / sum.weight, sum.y / sum.weight} : (Point){0, 0};
-    }
-    return 0;
 }

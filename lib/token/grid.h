@@ -7,6 +7,8 @@
 // One patch of an image [side][side][channels], as [patch][patch][channels], and back.
 void patch_cut(const Config *config, int channels, const float *image, int patch, float *values);
 void patch_paste(const Config *config, int channels, float *image, int patch, const float *values);
+// Sets the patches that are not known to NaN.
+void patches_forget(const Config *config, int channels, float *image, const uint8_t *known);
 
 // From a modality's own units to its nets', and back, in place.
 void curve_apply(const Modality *modality, float *values, size_t count);
@@ -16,8 +18,3 @@ void curve_undo(const Modality *modality, float *values, size_t count);
 int code_round(const Config *config, const float *outputs);
 // A code's digits as the decoder takes them: centred, and scaled to about -2 to 2.
 void code_spell(const Config *config, int code, float *digits);
-
-// The model's view of a flow field, in its own pixels, and which patches hold any that is known.
-// An unknown pixel takes its patch's mean, or else zero.
-MUST_CHECK int view_flow(const Config *config, Picture flow, View view, Point *image,
-                         uint8_t *known);

@@ -43,9 +43,14 @@ static int load(Quantizer *quantizer, const Model *model)
     const Modality *modality = quantizer->modality;
     const double curve[] = {modality->offset, modality->gain, modality->asinh};
     uint64_t hash = hash_bytes(0, config->levels, config->digits * sizeof *config->levels);
-    hash = modality->grid ? hash_bytes(hash, curve, sizeof curve)
-                          : hash_bytes(hash, modality->range, modality->codes * sizeof(double));
-    if (modality->grid) {
+    size_t bytes = modality->codes * sizeof(double);
+    hash = modality->kind == KIND_GRID ? hash_bytes(hash, curve, sizeof curve)
+                                       : hash_bytes(hash, modality->range, bytes);
+    if (modality_has_centre(modality))
+        hash = hash_bytes(hash, modality->centre, bytes);
+    if (modality->relative)
+        hash = hash_bytes(hash, "relative", sizeof "relative");
+    if (modality->kind == KIND_GRID) {
         TRY(load_net(quantizer, model, NET_ENCODER, &hash));
         TRY(load_net(quantizer, model, NET_DECODER, NULL));
     }
@@ -169,6 +174,9 @@ int quantizer_decode(Quantizer *quantizer, const uint16_t *codes, float *image)
     const Modality *modality = quantizer->modality;
     const Net *shape = &quantizer->decoder.shape;
     size_t count = config_patches(config);
+    for (size_t i = 0; i < count * modality->codes; i++)
+        if (codes[i] >= config->vocabulary)
+            return FAIL("code %d is outside the model's vocabulary", codes[i]);
     SCRATCH(arena);
     const int32_t *around = list_neighbours(&arena, config->grid);
     float *windows = ARENA_NEW(&arena, float, count *WINDOW_CELLS * shape->inputs);
@@ -187,9 +195,19 @@ int quantizer_decode(Quantizer *quantizer, const uint16_t *codes, float *image)
 
 void quantizer_encode_vector(const Quantizer *quantizer, const float *values, uint16_t *codes)
 {
+    const Modality *modality = quantizer->modality;
     double middle = quantizer->config->vocabulary / 2.0;
-    for (int i = 0; i < quantizer->modality->codes; i++) {
-        double code = rint(values[i] / quantizer->modality->range[i] * middle) + middle;
+    for (int i = 0; i < modality->codes; i++) {
+        double code =
+            rint((values[i] - modality->centre[i]) / modality->range[i] * middle) + middle;
         codes[i] = (uint16_t)fmin(fmax(code, 0), quantizer->config->vocabulary - 1);
     }
+}
+
+void quantizer_decode_vector(const Quantizer *quantizer, const uint16_t *codes, float *values)
+{
+    const Modality *modality = quantizer->modality;
+    double middle = quantizer->config->vocabulary / 2.0;
+    for (int i = 0; i < modality->codes; i++)
+        values[i] = (float)(modality->centre[i] + modality->range[i] * (codes[i] / middle - 1));
 }

@@ -36,3 +36,4 @@ MUST_CHECK int quantizer_encode_flat(Quantizer *quantizer, const float *value, u
 MUST_CHECK int quantizer_decode(Quantizer *quantizer, const uint16_t *codes, float *image);
 // A vector's values, [codes], to its codes. Values past the range take the end's code.
 void quantizer_encode_vector(const Quantizer *quantizer, const float *values, uint16_t *codes);
+void quantizer_decode_vector(const Quantizer *quantizer, const uint16_t *codes, float *values);

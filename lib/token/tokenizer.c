@@ -18,6 +18,13 @@ Quantizer *tokenizer_get(Tokenizer *tokenizer, const char *modality, int channel
     return NULL;
 }
 
+Quantizer *tokenizer_for_codes(Tokenizer *tokenizer, const Record *record, const char *modality,
+                               int channels)
+{
+    Quantizer *quantizer = tokenizer_get(tokenizer, modality, channels);
+    return quantizer && fingerprint_check(record, quantizer, true) == 0 ? quantizer : NULL;
+}
+
 void tokenizer_close(Tokenizer *tokenizer)
 {
     for (int i = 0; i < MOST_MODALITIES; i++)

@@ -1,7 +1,7 @@
 // The learner of the world model's transformer. It tallies losses by modality and time.
 #pragma once
 
-#include "lib/engine/token.h"
+#include "lib/engine/transformer.h"
 #include "lib/train/learner.h"
 
 // Sequences end to end, in host memory, of tokens that the model knows. Each code is predicted from
@@ -17,3 +17,6 @@ typedef struct {
 // It copies `config`. With `recompute` it keeps only each layer's input between the forward and the
 // backward pass, and no second copy of the weights, for about a third more time.
 Learner *world_learner(const Config *config, const Kernels *kernels, bool recompute);
+// The rows that one of the embeddings starts from. They depend on its name and the seed alone.
+float *world_draw_embedding(Arena *arena, const Transformer *layout, const Embedding *part,
+                            uint64_t seed);

@@ -83,33 +83,40 @@ static void draw_digit(float *rows, int levels, size_t width, float size, Random
 }
 
 // A vector's code is one number, so each of its digits matters less than the one before.
-static void draw_digits(const World *world, const Modality *modality, float *rows, Random *random)
+static void draw_digits(const Transformer *layout, const Modality *modality, float *rows,
+                        Random *random)
 {
-    const Config *config = &world->config;
+    const Config *config = layout->config;
     for (int code = 0; code < modality->codes; code++) {
         float significance = FIRST_VECTOR_DIGIT;
         for (int i = 0; i < config->digits; i++) {
-            draw_digit(rows, config->levels[i], config->width, modality->grid ? 1 : significance,
-                       random);
+            draw_digit(rows, config->levels[i], config->width,
+                       modality->kind == KIND_VECTOR ? significance : 1, random);
             significance /= config->levels[i];
-            rows += (size_t)world->layout.digit_rows * config->width;
+            rows += (size_t)layout->digit_rows * config->width;
         }
     }
 }
 
+float *world_draw_embedding(Arena *arena, const Transformer *layout, const Embedding *part,
+                            uint64_t seed)
+{
+    size_t count = (size_t)part->rows * layout->config->width;
+    Random random = random_for(seed, part->name);
+    float *rows = ARENA_NEW(arena, float, count);
+    if (rows && part->digits_of)
+        draw_digits(layout, part->digits_of, rows, &random);
+    for (size_t i = 0; rows && !part->digits_of && i < count; i++)
+        rows[i] = EMBEDDING_DEVIATION * draw_normal(&random);
+    return rows;
+}
+
 static int draw_embedding(const World *world, int tensor, uint64_t seed)
 {
-    const Embedding *part = &world->layout.parts[tensor];
-    size_t count = (size_t)part->rows * world->config.width;
-    Random random = random_for(seed, part->name);
     SCRATCH(arena);
-    float *rows = ARENA_NEW(&arena, float, count);
+    const float *rows =
+        world_draw_embedding(&arena, &world->layout, &world->layout.parts[tensor], seed);
     NEED(rows);
-    if (part->digits_of)
-        draw_digits(world, part->digits_of, rows, &random);
-    else
-        for (size_t i = 0; i < count; i++)
-            rows[i] = EMBEDDING_DEVIATION * draw_normal(&random);
     parameters_set(&world->learner.parameters, tensor, rows);
     return 0;
 }

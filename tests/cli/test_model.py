@@ -161,7 +161,7 @@ def test_a_file_cut_anywhere_is_refused(scratch, length):
 @pytest.mark.parametrize(
     ("where", "change", "cause"),
     [
-        (None, {"version": 2}, "version 2"),
+        (None, {"version": 3}, "version 3"),
         (None, {"origin": 7}, "'origin'"),
         (None, {"grid": 0}, "'grid'"),
         (None, {"grid": 5}, "embed.x"),
@@ -177,7 +177,8 @@ def test_a_file_cut_anywhere_is_refused(scratch, length):
         (0, {"hidden": 10}, "multiple of 4"),
         (1, {"curve": "log"}, "'curve'"),
         (1, {"name": "rgb"}, "two modalities"),
-        (2, {"kind": "list"}, "unknown kind"),
+        (2, {"kind": "tree"}, "unknown kind"),
+        (2, {"kind": "list"}, "a list has 2 codes"),
         (2, {"range": [1]}, "'range'"),
     ],
 )

@@ -69,7 +69,7 @@ static Token random_pointer(const Config *config, Random *random)
     int m = random_below(random, config->modality_count);
     const Modality *modality = &config->modalities[m];
     int time = random_below(random, modality->times);
-    int patch = modality->grid ? random_below(random, config_patches(config)) : 0;
+    int patch = modality->kind == KIND_GRID ? random_below(random, config_patches(config)) : 0;
     return token_pointer(m, time, patch, config->grid);
 }
 
