@@ -43,21 +43,13 @@ static const Option OPTIONS[] = {
     {0},
 };
 
-static bool was_given(const Run *run, const void *target)
-{
-    const Option *option = run->options;
-    while (option->target != target)
-        option++;
-    return option->given;
-}
-
 static int check_companions(const Run *run)
 {
     if (plan.choice.invert && !patterns.count && !key_list && !conditions.count)
         return FAIL("--invert needs --key, --keys-from or --where");
-    if (split < 0 && (scene || was_given(run, &plan.choice.held_out)))
+    if (split < 0 && (scene || option_given(run->options, &plan.choice.held_out)))
         return FAIL("--held-out and --scene need --split");
-    if (plan.motion_field && !was_given(run, &motion_percent))
+    if (plan.motion_field && !option_given(run->options, &motion_percent))
         return FAIL("--motion-from needs --min-motion");
     if (shard_mib && (!run->output_path || !strcmp(run->output_path, "-")))
         return FAIL("--shard-size needs -o FOLDER");

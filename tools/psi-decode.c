@@ -1,14 +1,23 @@
+#include "kernels/pool.h"
 #include "lib/cli/tool.h"
-#include "lib/media/clips.h"
+#include "lib/media/inputs.h"
 
 #include <limits.h>
 #include <unistd.h>
 
+enum { USUAL_JOBS = 4 }; // each file has threads of its own too
+
 static ClipPlan plan;
+static Inputs inputs;
 static const char *size;
 static bool skip_bad;
 
 static const Option OPTIONS[] = {
+    {"files-from", OPTION_PATH, (void *)&inputs.list, "LIST", NULL,
+     "also read the files and folders that LIST names, one on each line"},
+    {"null", OPTION_FLAG, &inputs.nul_ended,
+     .help = "names in a list end with a NUL, as from find -print0", .letter = '0',
+     .unnoted = true},
     {"clip", OPTION_FLAG, &plan.join, .help = "join all inputs into one clip"},
     {"size", OPTION_TEXT, &size, "N|WxH", NULL,
      "scale the shorter side to N, keeping the shape, or the picture to W by H"},
@@ -16,17 +25,23 @@ static const Option OPTIONS[] = {
      1e9},
     {"gap", OPTION_FLOAT, &plan.gap, "SECONDS", "0",
      "pick frames this far apart; 0 picks every frame", 0, 1e9},
+    {"max-gap", OPTION_FLOAT, &plan.max_gap, "SECONDS", NULL,
+     "draw each clip's gap evenly from between --gap and this", 1e-6, 1e9},
+    SEED_OPTION(&plan.seed),
     {"frames", OPTION_INT, &plan.frames, "N", NULL, "cut clips of N picked frames", 1, INT_MAX},
     {"stride", OPTION_INT, &plan.stride, "N", NULL,
      "with --frames, begin a clip every N picked frames; end to end if not given", 1, INT_MAX},
     {"span-cuts", OPTION_FLAG, &plan.span_cuts, .help = "with --frames, let clips span scene cuts"},
-    {"count", OPTION_INT, &plan.count, "N", NULL, "stop after N clips in all", 1, INT_MAX},
+    {"count", OPTION_INT, &inputs.most_clips, "N", NULL, "stop after N clips in all", 1, INT_MAX},
     {"fps", OPTION_FLOAT, &plan.picture_rate, "RATE", "25",
      "frames a second of picture files in a row", 0.001, 1e6},
     {"skip-bad", OPTION_FLAG, &skip_bad, .help = "name and count bad inputs, but do not fail"},
     {"budget", OPTION_FLOAT, &plan.budget_mib, "MIB", "32",
      "write a larger clip in parts of this size, of at least two frames", 0, 512},
     THREADS_OPTION(&plan.threads),
+    {"jobs", OPTION_INT, &inputs.jobs, "N", NULL,
+     "files to decode at once; as many as the threads, up to 4, if not given", 1, 1024,
+     .unnoted = true},
     {0},
 };
 
@@ -36,8 +51,13 @@ static int check(Run *run)
         return FAIL_IN("--size");
     if (plan.stride && !plan.frames)
         return FAIL("--stride needs --frames; --gap thins out a clip's frames");
-    if (!run->operand_count && isatty(STDIN_FILENO))
+    if (plan.max_gap && plan.max_gap < plan.gap)
+        return FAIL("--max-gap is less than --gap");
+    if (inputs.nul_ended && !inputs.list)
+        return FAIL("--null needs --files-from");
+    if (!run->operand_count && !inputs.list && isatty(STDIN_FILENO))
         return FAIL("name a video, a picture or a folder");
+    plan.timed_names = !option_given(run->options, &plan.picture_rate);
     return 0;
 }
 
@@ -52,12 +72,23 @@ static int skip(void *run)
     return run_skip(run, skip_bad);
 }
 
+static void warn_of_repeat(const char *source, const char *key)
+{
+    error_set("%s: it is named again, and this time its key is %s", source, key);
+    tool_warn("%s", error_text());
+}
+
 static int produce(Run *run)
 {
-    ClipSink sink = {emit, skip, run};
-    if (run->operand_count == 0)
-        return clips_cut(&plan, 1, (char *[]){"-"}, &sink);
-    return clips_cut(&plan, run->operand_count, run->operands, &sink);
+    static char *standard_input[] = {"-"};
+    bool unnamed = !run->operand_count && !inputs.list;
+    inputs.paths = unnamed ? standard_input : run->operands;
+    inputs.path_count = unnamed ? 1 : run->operand_count;
+    inputs.on_repeat = warn_of_repeat;
+    pool_start(plan.threads);
+    if (!inputs.jobs)
+        inputs.jobs = pool_threads() < USUAL_JOBS ? pool_threads() : USUAL_JOBS;
+    return inputs_cut(&inputs, &plan, &(ClipSink){emit, skip, run});
 }
 
 static const Tool TOOL = {

@@ -163,6 +163,13 @@ int options_parse(Option *options, int argc, char **argv)
     return operands;
 }
 
+bool option_given(const Option *options, const void *target)
+{
+    while (options->type && options->target != target)
+        options++;
+    return options->given;
+}
+
 void options_free(const Option *options)
 {
     for (const Option *option = options; option->type; option++) {

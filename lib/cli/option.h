@@ -54,6 +54,8 @@ MUST_CHECK int option_set(const Option *option, const char *text);
 MUST_CHECK int options_preset(const Option *options);
 // Sets presets, then the command line. Moves the operands to argv[1...] and returns their count.
 MUST_CHECK int options_parse(Option *options, int argc, char **argv);
+// Whether the command line had the option that sets `target`.
+bool option_given(const Option *options, const void *target);
 void options_free(const Option *options);
 // Notes the values in force under `tool` in the record's `settings`.
 MUST_CHECK int options_note(const Option *options, const char *tool, Record *record);

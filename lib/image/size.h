@@ -3,9 +3,16 @@
 
 #include "lib/base/error.h"
 
+#include <stdbool.h>
+
 typedef struct {
     int width, height;
 } Size;
+
+static inline bool size_equal(Size a, Size b)
+{
+    return a.width == b.width && a.height == b.height;
+}
 
 // A zeroed one keeps the size.
 typedef struct {

@@ -42,7 +42,18 @@ bool path_names_picture(const char *path)
     return has_extension(path, PICTURES);
 }
 
-static bool is_folder(const char *path)
+double path_unix_time(const char *path)
+{
+    enum { SECONDS_DIGITS = 10 }; // from 2001 to 2286
+    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+    if (!path_names_picture(path) || strspn(name, DIGITS) != SECONDS_DIGITS || *name == '0' ||
+        name[SECONDS_DIGITS] != '.')
+        return 0;
+    const char *fraction = name + SECONDS_DIGITS + 1;
+    return fraction + strspn(fraction, DIGITS) + 1 == path_extension(path) ? strtod(name, NULL) : 0;
+}
+
+bool path_is_folder(const char *path)
 {
     struct stat status;
     return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
@@ -87,7 +98,7 @@ static int add_entry(Folder *folder, const char *name)
     bool has_slash = folder->path[strlen(folder->path) - 1] == '/';
     char *path = arena_printf(&folder->arena, has_slash ? "%s%s" : "%s/%s", folder->path, name);
     NEED(path);
-    if (!path_names_picture(path) && !has_extension(path, VIDEOS) && !is_folder(path))
+    if (!path_names_picture(path) && !has_extension(path, VIDEOS) && !path_is_folder(path))
         return 0;
     TRY(list_reserve(&folder->entries, &folder->capacity, folder->count + 1, sizeof path));
     folder->entries[folder->count++] = path;

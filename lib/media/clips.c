@@ -1,45 +1,44 @@
 #include "lib/media/clips.h"
 
-#include "lib/import/sources.h"
+#include "lib/base/random.h"
 #include "lib/media/reel.h"
 
 #include <inttypes.h>
+#include <limits.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 // Matroska rounds times to milliseconds, so a frame may seem nearly that much early.
 static const double TIME_SLACK = 0.00099;
 
-// Besides -1, for a failure that ends the run, a step's result is one of these.
-enum { GO_ON, ENOUGH_CLIPS, BAD_FILE };
+// A step's result may also be this.
+enum { BAD_FILE = ENOUGH_CLIPS + 1 };
 
 // Where the reading of one source stands.
 typedef struct {
-    int64_t index;         // of the next frame
-    double file_time;      // at which the current file begins
-    double end_time;       // at which the next one will
-    double first_time;     // of the first frame picked
-    double wanted_time;    // the earliest of the next frame to pick
-    int64_t picked;        // frames so far
-    int passing;           // picked frames to leave out before the next clip
-    Size shown;            // the displayed size of the frame before
-    const char *last_file; // of the frame before
+    int64_t index;    // of the next frame
+    double time;      // of the frame before
+    double file_time; // at which the current file begins
+    double end_time;  // at which the next one will
+    double gap;
+    double first_time;        // of the frame from which gaps are counted
+    double wanted_time;       // the earliest of the next frame to pick
+    int64_t picked;           // frames so far
+    int passing;              // picked frames to leave out before the next clip
+    Size shown;               // the displayed size of the frame before
+    char last_file[PATH_MAX]; // of the frame before, when files are joined
     bool gave_clip, had_bad_file;
 } Progress;
 
-typedef struct {
+struct Cutter {
     const ClipPlan *plan;
     const ClipSink *sink;
+    Arena arena;
     Reel reel;
-    int64_t clips;
     Progress progress;
-} Cutter;
-
-static bool same_size(Size a, Size b)
-{
-    return a.width == b.width && a.height == b.height;
-}
+};
 
 static const char *shown_name(const char *path)
 {
@@ -48,9 +47,9 @@ static const char *shown_name(const char *path)
 
 static int write_clip(Cutter *cutter)
 {
-    TRY(reel_write_rest(&cutter->reel));
+    int status = reel_write_rest(&cutter->reel);
     cutter->progress.gave_clip = cutter->reel.numbered = true;
-    return ++cutter->clips == cutter->plan->count ? ENOUGH_CLIPS : GO_ON;
+    return status;
 }
 
 // Ends the clip in hand. One that is short of a fixed length is dropped.
@@ -61,8 +60,27 @@ static int break_clip(Cutter *cutter)
     return status;
 }
 
-// Picks the first frame at or after each multiple of the gap, so that errors do not add up. After
+// Wants the first frame at or after each multiple of the gap, so that errors do not add up. After
 // a pause in the video that could be the very next frame, so half a gap must pass too.
+static void want_next(Progress *progress, double time)
+{
+    double gap = progress->gap;
+    double gaps = gap > 0 ? floor((time + TIME_SLACK - progress->first_time) / gap) + 1 : 0;
+    progress->wanted_time = fmax(progress->first_time + gaps * gap, time + gap / 2);
+}
+
+// Draws the gap of the frames that follow this one.
+static void draw_gap(Cutter *cutter, double time, int64_t index)
+{
+    const ClipPlan *plan = cutter->plan;
+    if (plan->max_gap <= plan->gap)
+        return;
+    Random random = random_branch(random_for(plan->seed, cutter->reel.key), index);
+    cutter->progress.gap = plan->gap + (plan->max_gap - plan->gap) * random_uniform(&random);
+    cutter->progress.first_time = time;
+    want_next(&cutter->progress, time);
+}
+
 static bool pick(Cutter *cutter, double time)
 {
     Progress *progress = &cutter->progress;
@@ -70,12 +88,18 @@ static bool pick(Cutter *cutter, double time)
         return false;
     if (progress->picked++ == 0)
         progress->first_time = time;
-    double gap = cutter->plan->gap;
-    if (gap > 0) {
-        double gaps = floor((time + TIME_SLACK - progress->first_time) / gap) + 1;
-        progress->wanted_time = fmax(progress->first_time + gaps * gap, time + gap / 2);
-    }
+    want_next(progress, time);
     return true;
+}
+
+static int write_fixed_clip(Cutter *cutter)
+{
+    const ClipPlan *plan = cutter->plan;
+    int status = write_clip(cutter);
+    int stride = plan->stride ? plan->stride : plan->frames;
+    reel_drop(&cutter->reel, stride);
+    cutter->progress.passing = stride - plan->frames;
+    return status;
 }
 
 static int keep_frame(Cutter *cutter, Video *video, double time, int64_t index)
@@ -87,17 +111,15 @@ static int keep_frame(Cutter *cutter, Video *video, double time, int64_t index)
         return GO_ON;
     }
     // A part waits for the frame after it: only then is it known not to be the last.
-    if (!plan->frames && reel_fills_part(reel))
-        TRY(reel_write_part(reel));
-    if (reel_add(reel, video, time, index) < 0)
+    int status = !plan->frames && reel_fills_part(reel) ? reel_write_part(reel) : GO_ON;
+    if (status != GO_ON)
+        return status;
+    if (reel_draw(reel, video) < 0)
         return BAD_FILE;
-    if (reel->count != plan->frames)
-        return GO_ON;
-    int status = write_clip(cutter);
-    int stride = plan->stride ? plan->stride : plan->frames;
-    reel_drop(reel, stride);
-    cutter->progress.passing = stride - plan->frames;
-    return status;
+    TRY(reel_add(reel, time, index));
+    if (reel->count == 1 || reel->count == plan->frames)
+        draw_gap(cutter, time, index);
+    return reel->count == plan->frames ? write_fixed_clip(cutter) : GO_ON;
 }
 
 // Ends the clip in hand if this frame cannot belong to it.
@@ -108,22 +130,25 @@ static int mind_changes(Cutter *cutter, const char *path, const FrameInfo *frame
     Size size, before = cutter->reel.size;
     if (scaling_apply(plan->scaling, frame->size, &size) < 0)
         return BAD_FILE;
-    if (plan->join && progress->last_file && !same_size(size, before))
+    if (*progress->last_file && !size_equal(size, before))
         return FAIL("%s is %dx%d but %s is %dx%d; --size WxH scales them to one size",
                     shown_name(progress->last_file), before.width, before.height, shown_name(path),
                     size.width, size.height);
-    bool resized = !plan->join && !same_size(frame->size, progress->shown);
+    bool resized = !plan->join && !size_equal(frame->size, progress->shown);
     int status = resized || frame->cut ? break_clip(cutter) : GO_ON;
+    bool mixed = *progress->last_file && !size_equal(frame->size, cutter->reel.shown);
     cutter->reel.size = size;
+    cutter->reel.shown = mixed ? (Size){0} : frame->size;
     progress->shown = frame->size;
-    progress->last_file = path;
+    if (plan->join)
+        snprintf(progress->last_file, sizeof progress->last_file, "%s", path);
     return status;
 }
 
 static int take_frame(Cutter *cutter, Video *video, const char *path, const FrameInfo *frame)
 {
     Progress *progress = &cutter->progress;
-    double time = progress->file_time + frame->time;
+    double time = progress->time = progress->file_time + frame->time;
     int64_t index = progress->index++;
     progress->end_time =
         time + (frame->duration > 0 ? frame->duration : 1 / cutter->plan->picture_rate);
@@ -131,14 +156,26 @@ static int take_frame(Cutter *cutter, Video *video, const char *path, const Fram
     return status == GO_ON && pick(cutter, time) ? keep_frame(cutter, video, time, index) : status;
 }
 
+static double file_start(Cutter *cutter, const char *path)
+{
+    const Progress *progress = &cutter->progress;
+    double taken = cutter->plan->timed_names ? path_unix_time(path) : 0;
+    if (progress->index == 0)
+        cutter->reel.clock = taken;
+    double time = taken - cutter->reel.clock;
+    return cutter->reel.clock && time > progress->time ? time : progress->end_time;
+}
+
 static int read_file(Cutter *cutter, const char *path)
 {
     const ClipPlan *plan = cutter->plan;
-    cutter->progress.file_time = cutter->progress.end_time;
+    cutter->progress.file_time = file_start(cutter, path);
     SCOPED(video_close)
     Video *video = video_open(path, plan->threads, plan->frames > 1 && !plan->span_cuts);
     int status = video ? GO_ON : BAD_FILE;
     while (status == GO_ON) {
+        if (cutter->sink->enough && *cutter->sink->enough)
+            return ENOUGH_CLIPS;
         FrameInfo frame;
         int got = video_next(video, &frame);
         if (got <= 0)
@@ -148,10 +185,9 @@ static int read_file(Cutter *cutter, const char *path)
     return status;
 }
 
-static int skip_input(void *context)
+static int skip_input(const Cutter *cutter)
 {
-    const ClipSink *sink = ((Cutter *)context)->sink;
-    return sink->skip(sink->context);
+    return cutter->sink->skip(cutter->sink->context);
 }
 
 // A bad file's frames are taken back, unless some are out already: that clip needs its end.
@@ -171,9 +207,8 @@ static int skip_file(Cutter *cutter, const char *path, int64_t first_index)
     return skip_input(cutter);
 }
 
-static int read_files(void *context, const Source *source)
+int cutter_read(Cutter *cutter, const Source *source)
 {
-    Cutter *cutter = context;
     int status = GO_ON;
     for (int i = 0; i < source->file_count && status == GO_ON; i++) {
         int64_t first_index = cutter->progress.index;
@@ -184,14 +219,7 @@ static int read_files(void *context, const Source *source)
     return status;
 }
 
-static void begin_source(Cutter *cutter, const char *name)
-{
-    cutter->progress = (Progress){.wanted_time = cutter->plan->start};
-    cutter->reel.source = name;
-    cutter->reel.numbered = cutter->plan->frames > 0;
-}
-
-static int end_source(Cutter *cutter)
+int cutter_finish(Cutter *cutter)
 {
     const Progress *progress = &cutter->progress;
     const char *name = shown_name(cutter->reel.source);
@@ -209,24 +237,40 @@ static int end_source(Cutter *cutter)
     return skip_input(cutter);
 }
 
-static int read_source(void *cutter, const Source *source)
+Cutter *cutter_open(const ClipPlan *plan, const ClipSink *sink, const char *source, const char *key)
 {
-    begin_source(cutter, source->name);
-    int status = read_files(cutter, source);
-    return status == GO_ON ? end_source(cutter) : status;
+    Cutter *cutter = malloc(sizeof *cutter);
+    if (!cutter) {
+        error_set("out of memory");
+        return NULL;
+    }
+    *cutter = (Cutter){plan, sink, .progress = {.gap = plan->gap, .wanted_time = plan->start}};
+    cutter->reel = (Reel){sink->emit,
+                          sink->context,
+                          plan->budget_mib * (1 << 20),
+                          plan->frames,
+                          arena_printf(&cutter->arena, "%s", source),
+                          arena_printf(&cutter->arena, "%s", key),
+                          .numbered = plan->frames > 0};
+    if (!cutter->reel.source || !cutter->reel.key)
+        cutter_close(&cutter);
+    return cutter;
 }
 
-int clips_cut(const ClipPlan *plan, int count, char **paths, const ClipSink *sink)
+void cutter_close(Cutter **cutter)
 {
-    Cutter cutter = {plan, sink, {sink->emit, sink->context, plan->budget_mib * (1 << 20)}};
-    SourceVisitor visitor = {plan->join ? read_files : read_source, skip_input, &cutter};
-    if (plan->join)
-        begin_source(&cutter, paths[0]);
-    int status = GO_ON;
-    for (int i = 0; i < count && status == GO_ON; i++)
-        status = sources_walk(paths[i], &visitor);
-    if (plan->join && status == GO_ON)
-        status = end_source(&cutter);
-    reel_free(&cutter.reel);
-    return status < 0 ? -1 : 0;
+    if (!*cutter)
+        return;
+    reel_free(&(*cutter)->reel);
+    arena_free(&(*cutter)->arena);
+    free(*cutter);
+    *cutter = NULL;
+}
+
+int clips_cut(const ClipPlan *plan, const ClipSink *sink, const Source *source, const char *key)
+{
+    SCOPED(cutter_close) Cutter *cutter = cutter_open(plan, sink, source->name, key);
+    NEED(cutter);
+    int status = cutter_read(cutter, source);
+    return status == GO_ON ? cutter_finish(cutter) : status;
 }

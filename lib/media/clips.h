@@ -1,30 +1,50 @@
-// Cuts videos, pictures and folders into clips. psi-decode(1) gives the rules.
+// Cuts one source into clips. psi-decode(1) gives the rules.
 #pragma once
 
+#include "lib/import/sources.h"
 #include "lib/media/video.h"
 #include "lib/stream/record.h"
+
+#include <stdatomic.h>
 
 // Zero leaves each of the first group unused.
 typedef struct {
     int frames; // in each clip
     int stride; // picked frames from one clip's start to the next
-    int count;  // of clips at most
     Scaling scaling;
-    double start; // seconds
-    double gap;   // seconds
+    double start;        // seconds
+    double gap, max_gap; // seconds; each clip draws its gap from between them
+    uint64_t seed;
     int threads;
     bool join; // all inputs are one source
     bool span_cuts;
+    bool timed_names; // pictures that are named by a Unix time were taken then
 
     double picture_rate; // frames a second of pictures in a row
     double budget_mib;   // of frames in a record
 } ClipPlan;
 
-// Each returns 0, or -1 to end the work.
+// Besides -1, for a failure that ends the run, a step's result is one of these.
+enum { GO_ON, ENOUGH_CLIPS };
+
 typedef struct {
     int (*emit)(void *context, Record *record);
     int (*skip)(void *context); // for a bad input, with the error set
     void *context;
+    const atomic_bool *enough; // or NULL; another thread sets it to end the work between clips
 } ClipSink;
 
-MUST_CHECK int clips_cut(const ClipPlan *plan, int count, char **paths, const ClipSink *sink);
+typedef struct Cutter Cutter;
+
+// Its clips have that `source`, and keys that begin with `key`.
+Cutter *cutter_open(const ClipPlan *plan, const ClipSink *sink, const char *source,
+                    const char *key);
+// Takes the frames of more files.
+MUST_CHECK int cutter_read(Cutter *cutter, const Source *source);
+// Writes the clip in hand, or reports a source that gave none.
+MUST_CHECK int cutter_finish(Cutter *cutter);
+void cutter_close(Cutter **cutter);
+
+// All four steps, for a source that stands alone.
+MUST_CHECK int clips_cut(const ClipPlan *plan, const ClipSink *sink, const Source *source,
+                         const char *key);

@@ -7,8 +7,9 @@
 #include "lib/media/ending.h"
 
 #include <inttypes.h>
+#include <libavcodec/avcodec.h>
 #include <libavutil/avstring.h>
-#include <stdatomic.h>
+#include <pthread.h>
 #include <unistd.h>
 
 // FFmpeg's names for formats that only point to other files, and for those that never seek.
@@ -18,28 +19,34 @@ static const char STREAMABLE[] =
 
 enum { BLOCK_BYTES = 1 << 16 };
 
-static atomic_bool picture_too_large, damage_concealed;
+static _Thread_local bool picture_too_large;
 
 // Prints nothing, but FFmpeg tells some things to its log alone: that a decoder painted over
 // damage, that a picture is too large for any decoder, and that a demuxer ran out of bytes.
 static void watch_log(void *speaker, int level, const char *text, va_list arguments)
 {
-    if (av_strstart(text, "concealing ", NULL))
-        damage_concealed = true;
+    if (!speaker)
+        return;
+    const AVClass *kind = *(const AVClass **)speaker;
+    if (kind == avcodec_get_class() && av_strstart(text, "concealing ", NULL)) {
+        Container *container = ((const AVCodecContext *)speaker)->opaque;
+        if (container)
+            container->damage_concealed = true;
+    }
     if (level > AV_LOG_ERROR)
         return;
     if (av_strstart(text, "Picture size %ux%u", NULL) && va_arg(arguments, unsigned) > 0)
         picture_too_large = true;
-    if (speaker && *(const AVClass **)speaker == avformat_get_class()) {
+    if (kind == avformat_get_class()) {
         const AVFormatContext *format = speaker;
         if (format->opaque && format->pb->eof_reached)
             ((Container *)format->opaque)->cut_short = true;
     }
 }
 
-bool take_concealed_damage(void)
+static void take_over_log(void)
 {
-    return atomic_exchange(&damage_concealed, false);
+    av_log_set_callback(watch_log);
 }
 
 int picture_check_size(int64_t width, int64_t height)
@@ -175,7 +182,8 @@ static int choose_stream(Container *container)
 
 int container_open(Container *container, const char *path)
 {
-    av_log_set_callback(watch_log);
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, take_over_log);
     picture_too_large = false;
     // FFmpeg never sees the real name: it would expand %d, and show a .txt file as a video.
     char alias[16] = "";

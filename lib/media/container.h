@@ -13,6 +13,9 @@ typedef struct {
     bool still;       // a picture file: whatever follows its first picture is not a frame
     bool cut_short;
     bool last_packet_partial;
+    // Written by the threads of a codec whose `opaque` is this container.
+    _Atomic bool damage_concealed;
+    _Atomic int refused_width, refused_height;
 } Container;
 
 // "-" is standard input. `container` must start zeroed and stay where it is.
@@ -21,8 +24,6 @@ MUST_CHECK int container_open(Container *container, const char *path);
 MUST_CHECK int container_read(Container *container, AVPacket *packet);
 void container_close(Container *container);
 
-// Whether any decoder has painted over damage since the last call.
-bool take_concealed_damage(void);
 MUST_CHECK int picture_check_size(int64_t width, int64_t height);
 // Sets the error for FFmpeg's failure to read a file's content, and returns -1.
 int container_fail(int code);

@@ -7,9 +7,9 @@ static int allocate_within_limit(AVCodecContext *codec, AVFrame *frame, int flag
 {
     if (codec->width <= LIMIT_SIDE && codec->height <= LIMIT_SIDE)
         return avcodec_default_get_buffer2(codec, frame, flags);
-    Decoder *decoder = codec->opaque;
-    decoder->refused_width = codec->width;
-    decoder->refused_height = codec->height;
+    Container *container = codec->opaque;
+    container->refused_width = codec->width;
+    container->refused_height = codec->height;
     return AVERROR(ERANGE);
 }
 
@@ -25,7 +25,7 @@ int decoder_open(Decoder *decoder, const char *path, int threads)
     decoder->packet = av_packet_alloc();
     if (!codec || !decoder->packet || avcodec_parameters_to_context(codec, stream->codecpar) < 0)
         return FAIL("out of memory");
-    codec->opaque = decoder;
+    codec->opaque = &decoder->container;
     codec->get_buffer2 = allocate_within_limit;
     codec->pkt_timebase = stream->time_base;
     codec->thread_count = decoder->container.still ? 1 : threads;
@@ -37,14 +37,15 @@ int decoder_open(Decoder *decoder, const char *path, int threads)
 
 static int fail_decoding(const Decoder *decoder, int code)
 {
-    TRY(picture_check_size(decoder->refused_width, decoder->refused_height));
+    TRY(picture_check_size(decoder->container.refused_width, decoder->container.refused_height));
     return container_fail(code);
 }
 
 // A recording may begin in the middle of a group of pictures, with packets that cannot be decoded.
 static bool is_false_start(const Decoder *decoder, int code)
 {
-    return code == AVERROR_INVALIDDATA && decoder->frames == 0 && !decoder->refused_width &&
+    return code == AVERROR_INVALIDDATA && decoder->frames == 0 &&
+           !decoder->container.refused_width &&
            decoder->container.format->iformat->flags & (AVFMT_TS_DISCONT | AVFMT_NOTIMESTAMPS);
 }
 
@@ -68,7 +69,7 @@ int decoder_next(Decoder *decoder, AVFrame *frame)
         if (code == AVERROR(EAGAIN))
             TRY(feed(decoder));
         else if (code == AVERROR_EOF && decoder->frames)
-            return take_concealed_damage() ? container_fail(code) : 0;
+            return decoder->container.damage_concealed ? container_fail(code) : 0;
         else if (!is_false_start(decoder, code))
             return fail_decoding(decoder, code);
     }
@@ -76,7 +77,7 @@ int decoder_next(Decoder *decoder, AVFrame *frame)
     if (frame->decode_error_flags)
         return container_fail(AVERROR_EOF);
     if (decoder->frames++ == 0)
-        take_concealed_damage(); // of a false start, or of another file
+        decoder->container.damage_concealed = false; // it was of a false start
     TRY(picture_check_size(frame->width, frame->height));
     return 1;
 }

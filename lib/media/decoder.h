@@ -10,7 +10,6 @@ typedef struct {
     AVCodecContext *codec;
     AVPacket *packet;
     int64_t frames;
-    _Atomic int refused_width, refused_height; // written by the codec's threads
 } Decoder;
 
 // `decoder` must start zeroed and stay where it is. 0 threads means one for each CPU.

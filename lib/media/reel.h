@@ -1,29 +1,37 @@
 // The frames that wait to be written, and their passage into records, part by part.
 #pragma once
 
+#include "lib/base/temporary.h"
 #include "lib/media/video.h"
 #include "lib/stream/record.h"
 
-// Start from a zeroed Reel with the first three members set.
+// Start from a zeroed Reel with the first group set.
 typedef struct {
-    int (*emit)(void *context, Record *record);
+    int (*emit)(void *context, Record *record); // any result but 0 ends the writing, and is its own
     void *context;
     double budget; // bytes of frames in a part
+    int length;    // of each clip, or 0. A clip of fixed length is written only once it is whole.
+    const char *source, *key;
 
-    const char *source;
     bool numbered; // whether the key ends in the first frame's index
-    Size size;
+    double clock;  // the Unix time of the source's first frame, or 0
+    Size size;     // of the frames held
+    Size shown;    // of the same before scaling, or 0 where joined files differ
     int count;
-    uint8_t *pixels;  // [count,height,width,3]
+    uint8_t *pixels;  // [count,height,width,3], or a part of them while they lie in `spill`
     double *times;    // [count]
     int64_t *indices; // [count], within the source
     size_t pixels_capacity, times_capacity, indices_capacity;
+    Temporary spill;     // a ring of `length` frames, when they are more than a part
+    int oldest;          // its first frame's place
     int64_t start;       // of the first frame held, within its clip: 0 until a part is written
     int64_t first_index; // of the clip's first frame, within the source
 } Reel;
 
-// Draws the video's current frame at the reel's size, after the frames held.
-MUST_CHECK int reel_add(Reel *reel, Video *video, double time, int64_t index);
+// Draws the video's current frame at the reel's size. A failure here is the video's.
+MUST_CHECK int reel_draw(Reel *reel, Video *video);
+// Puts that frame after those held.
+MUST_CHECK int reel_add(Reel *reel, double time, int64_t index);
 // Forgets up to `count` of the oldest frames.
 void reel_drop(Reel *reel, int count);
 bool reel_fills_part(const Reel *reel);

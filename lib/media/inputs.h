@@ -1,0 +1,20 @@
+// Takes psi-decode's inputs in turn: finds their sources, gives each a key of its own, and has them
+// cut, alone or several at once.
+#pragma once
+
+#include "lib/media/clips.h"
+
+typedef struct {
+    char **paths; // of files and folders
+    int path_count;
+    const char *list; // a file that names more, or NULL
+    bool nul_ended;   // for names_open
+    int most_clips;   // or 0
+    int jobs;         // sources to cut at once
+    // Hears of a source that comes again, and the key that it gets this time.
+    void (*on_repeat)(const char *source, const char *key);
+} Inputs;
+
+MUST_CHECK int inputs_cut(const Inputs *inputs, const ClipPlan *plan, const ClipSink *sink);
+// Visits the sources without reading them.
+MUST_CHECK int inputs_walk(const Inputs *inputs, const SourceVisitor *visitor);
