@@ -3,7 +3,8 @@
 #include "lib/media/samples.h"
 
 static Texts fields;
-static double depth_scale;
+static AttachPlan plan = {.read_picture = samples_read};
+static const char *clock_text;
 static Arena arena;
 static Attachment **attachments; // one for each of `fields`
 
@@ -11,8 +12,12 @@ static const Option OPTIONS[] = {
     {"field", OPTION_TEXTS, &fields, "NAME=FILE", NULL,
      "add FILE as the field NAME; FILE may hold {key}, {source}, {dir}, {name}, {stem} and "
      "{frame}"},
-    {"depth-scale", OPTION_FLOAT, &depth_scale, "N", "1000",
+    {"depth-scale", OPTION_FLOAT, &plan.depth_scale, "N", "1000",
      "units in a metre, for depth stored as whole numbers", 1e-6, 1e9},
+    {"source-pixels", OPTION_FLAG, &plan.source_pixels,
+     .help = "files are for the picture as it was before psi-decode --size"},
+    {"clock", OPTION_TEXT, (void *)&clock_text, "SECONDS|first|none", NULL,
+     "the poses' time at the source's first frame; none takes a row for each frame"},
     {0},
 };
 
@@ -21,9 +26,11 @@ static int check(Run *run)
     (void)run;
     if (!fields.count)
         return FAIL("give at least one --field NAME=FILE");
+    if (clock_text && clock_parse(&plan.clock, clock_text) < 0)
+        return FAIL_IN("--clock");
     NEED(attachments = ARENA_NEW(&arena, Attachment *, fields.count));
     for (size_t i = 0; i < fields.count; i++)
-        if (!(attachments[i] = attachment_new(fields.items[i], depth_scale, samples_read)))
+        if (!(attachments[i] = attachment_new(fields.items[i], &plan)))
             return FAIL_IN("--field");
     return 0;
 }
@@ -33,6 +40,18 @@ static int each(Run *run, Record *record)
     (void)run;
     for (size_t i = 0; i < fields.count; i++)
         TRY(attachment_apply(attachments[i], record));
+    return 0;
+}
+
+static int end(Run *run)
+{
+    (void)run;
+    for (size_t i = 0; i < fields.count; i++) {
+        int missed = attachment_report(attachments[i]);
+        TRY(missed);
+        if (missed)
+            tool_warn("%s", error_text());
+    }
     return 0;
 }
 
@@ -50,6 +69,7 @@ static const Tool TOOL = {
     .options = OPTIONS,
     .check = check,
     .each = each,
+    .end = end,
     .release = release,
 };
 

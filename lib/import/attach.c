@@ -1,8 +1,9 @@
 #include "lib/import/attach.h"
 
-#include "lib/import/fit.h"
 #include "lib/import/pattern.h"
+#include "lib/import/rescale.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -13,20 +14,21 @@ typedef struct {
     bool every_part; // it runs along the frames, and not just for the first picture
     // What it is when the pattern gives each frame a file: a row for each of the frames but these.
     enum { NOT_STACKED = -1, ROW_A_FRAME, ROW_A_STEP } stacking;
+    Pixels pixels;
 } Kind;
 
 static const Kind KINDS[] = {
-    {"flow", read_flow, fit_flow, true, ROW_A_STEP},
-    {"tracks", read_tracks, fit_tracks, true, NOT_STACKED},
+    {"flow", read_flow, fit_flow, true, ROW_A_STEP, PIXELS_PLANES},
+    {"tracks", read_tracks, fit_tracks, true, NOT_STACKED, PIXELS_PLACES},
     {"visible", read_visible, fit_visible, true, NOT_STACKED},
     {"camera", read_camera, fit_camera, true, NOT_STACKED},
     {"actions", read_actions, fit_actions, true, NOT_STACKED},
-    {"depth", read_depth, fit_plane, false, NOT_STACKED},
-    {"motion", read_motion, fit_plane, false, NOT_STACKED},
-    {"segments", read_segments, fit_segments, false, NOT_STACKED},
-    {"points", read_points, fit_points, false, NOT_STACKED},
-    {"pokes", read_pokes, fit_points, false, NOT_STACKED},
-    {"intrinsics", read_intrinsics, fit_floats, false, NOT_STACKED},
+    {"depth", read_depth, fit_plane, false, NOT_STACKED, PIXELS_PLANE},
+    {"motion", read_motion, fit_plane, false, NOT_STACKED, PIXELS_PLANE},
+    {"segments", read_segments, fit_segments, false, NOT_STACKED, PIXELS_PLANES},
+    {"points", read_points, fit_points, false, NOT_STACKED, PIXELS_PLACES},
+    {"pokes", read_pokes, fit_points, false, NOT_STACKED, PIXELS_PLACES},
+    {"intrinsics", read_intrinsics, fit_floats, false, NOT_STACKED, PIXELS_LENS},
 };
 static const Kind OTHER = {"", read_any, fit_any, false, ROW_A_FRAME};
 
@@ -39,10 +41,11 @@ struct Attachment {
     const char *pattern;
     const Kind *kind;
     bool uses_key, uses_frame;
-    double depth_scale;
-    PictureReader read_picture;
-    int64_t first_frame; // the current clip's, within its source
-    const char *path;    // of `reading`, which is kept since a source's clips often share a file
+    const AttachPlan *plan;
+    Rescaling rescaling;
+    int64_t records, misses; // that came to be fitted, and that the file did not cover
+    int64_t first_frame;     // the current clip's, within its source
+    const char *path; // of `reading`, which is kept since a source's clips often share a file
     Reading reading;
 };
 
@@ -68,6 +71,9 @@ static int parse_request(Attachment *attachment, const char *request)
         if (!strcmp(attachment->name, RESERVED[i]))
             return FAIL("'%s' belongs to the clip and cannot be attached", RESERVED[i]);
     attachment->kind = find_kind(attachment->name);
+    const Kind *kind = attachment->kind;
+    attachment->rescaling = (Rescaling){kind->pixels, kind->name, kind->fit,
+                                        .source_pixels = attachment->plan->source_pixels};
     attachment->pattern = request + length + 1;
     SCRATCH(scratch);
     Expansion trial;
@@ -77,14 +83,14 @@ static int parse_request(Attachment *attachment, const char *request)
     return 0;
 }
 
-Attachment *attachment_new(const char *request, double depth_scale, PictureReader read_picture)
+Attachment *attachment_new(const char *request, const AttachPlan *plan)
 {
     Attachment *attachment = calloc(1, sizeof *attachment);
     if (!attachment) {
         error_set("out of memory");
         return NULL;
     }
-    *attachment = (Attachment){.depth_scale = depth_scale, .read_picture = read_picture};
+    attachment->plan = plan;
     if (parse_request(attachment, request) == 0)
         return attachment;
     attachment_free(attachment);
@@ -98,8 +104,8 @@ static int load(Attachment *attachment, const char *path)
     Reading *reading = &attachment->reading;
     attachment->path = NULL;
     file_close(&reading->file);
-    *reading = (Reading){.depth_scale = attachment->depth_scale};
-    TRY(file_open(&reading->file, path, attachment->read_picture));
+    *reading = (Reading){.depth_scale = attachment->plan->depth_scale};
+    TRY(file_open(&reading->file, path, attachment->plan->read_picture));
     TRY(attachment->kind->read(reading));
     NEED(attachment->path = arena_printf(&reading->file.arena, "%s", path));
     return 0;
@@ -110,8 +116,11 @@ static int attach_file(Attachment *attachment, Names names, const Target *target
     SCRATCH(scratch);
     Expansion file;
     TRY(pattern_expand(&scratch, attachment->pattern, names, &file));
-    if (load(attachment, file.path) < 0 || attachment->kind->fit(&attachment->reading, target) < 0)
+    if (load(attachment, file.path) < 0 ||
+        rescale_fit(&attachment->rescaling, &attachment->reading, target) < 0)
         return FAIL_IN("%s", file.path);
+    attachment->records++;
+    attachment->misses += !record_find(target->record, target->name);
     file_rest(&attachment->reading.file);
     return 0;
 }
@@ -166,8 +175,9 @@ int attachment_apply(Attachment *attachment, Record *record)
 {
     const Array *frames = record_frames(record);
     NEED(frames);
-    Target target = {record, attachment->name, frames->shape[2], frames->shape[1],
-                     frames->shape[0]};
+    Target target = {record,           attachment->name, frames->shape[2],
+                     frames->shape[1], frames->shape[0], .clock = attachment->plan->clock};
+    TRY(rescale_find_source(&attachment->rescaling, record));
     NEED(target.rows = number_frames(record, target.frames, true));
     if (!record_continues_clip(record))
         attachment->first_frame = target.rows[0];
@@ -185,6 +195,16 @@ int attachment_apply(Attachment *attachment, Record *record)
         target.rows[target.frames - 1] - record_int(record, "start", 0) == target.frames - 1;
     target.ends_file = record_ends_clip(record) && (own_file || whole_source);
     return attach_file(attachment, names, &target);
+}
+
+int attachment_report(const Attachment *attachment)
+{
+    if (!attachment->misses)
+        return 0;
+    error_set("%" PRId64 " of %" PRId64
+              " records have no field '%s': the poses do not cover their times",
+              attachment->misses, attachment->records, attachment->name);
+    return attachment->misses < attachment->records ? 1 : -1;
 }
 
 void attachment_free(Attachment *attachment)

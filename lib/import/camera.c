@@ -123,6 +123,26 @@ static int read_camera_table(Reading *reading, Array *rows)
     return table_numbers(&reading->file, table, count, columns, rows);
 }
 
+static int read_stamps(Reading *reading, const Array *rows, int count, int form)
+{
+    const Table *table = &reading->table;
+    int column = table_find(table, "timestamp|time|stamp|t");
+    if (column == NO_COLUMN && form != TIMED_QUATERNION)
+        return 0;
+    double *stamps = ARENA_NEW(&reading->file.arena, double, count);
+    NEED(stamps);
+    for (int row = 0; row < count; row++) {
+        if (form == TIMED_QUATERNION)
+            stamps[row] = array_at(rows, (size_t)row * form);
+        else if (table_number(table, row, column, &stamps[row]) < 0)
+            return 0; // such as a date
+        if (!isfinite(stamps[row]) || (row && stamps[row] < stamps[row - 1]))
+            return 0;
+    }
+    reading->stamps = stamps[count - 1] > stamps[0] ? stamps : NULL;
+    return 0;
+}
+
 int read_camera(Reading *reading)
 {
     Array rows = reading->file.array;
@@ -139,13 +159,35 @@ int read_camera(Reading *reading)
     for (int row = 0; row < count; row++)
         if (read_pose(&rows, row, (int)form, &poses[first + row]) < 0)
             return table_blame(&reading->table, row);
-    return 0;
+    return form == STEP ? 0 : read_stamps(reading, &rows, count, (int)form);
 }
 
-void camera_step(const Array *poses, int64_t from, int64_t to, float *step)
+// Between two rows the camera moves along a line, and turns evenly about one axis.
+static Pose pose_at(const Pose *poses, double row)
 {
-    const Pose *all = poses->data;
-    Pose back = invert(&all[from]), pose = compose(&back, &all[to]);
+    const Pose *before = &poses[(int64_t)row];
+    double share = row - floor(row);
+    if (share == 0)
+        return *before;
+    Pose back = invert(before), whole = compose(&back, before + 1);
+    double(*at)[4] = whole.at;
+    double axis[] = {at[2][1] - at[1][2], at[0][2] - at[2][0], at[1][0] - at[0][1]};
+    double length = hypot(axis[0], hypot(axis[1], axis[2]));
+    double half_angle = share * atan2(length, at[0][0] + at[1][1] + at[2][2] - 1) / 2;
+    double values[QUATERNION] = {[QUATERNION - 1] = length ? cos(half_angle) : 1};
+    for (int i = 0; i < 3; i++) {
+        values[i] = share * at[i][SHIFT];
+        values[3 + i] = length ? axis[i] / length * sin(half_angle) : 0;
+    }
+    Pose part = IDENTITY;
+    from_quaternion(values, &part); // its length is 1
+    return compose(before, &part);
+}
+
+void camera_step(const Array *poses, double from, double to, float *step)
+{
+    Pose first = pose_at(poses->data, from), second = pose_at(poses->data, to);
+    Pose back = invert(&first), pose = compose(&back, &second);
     for (int axis = 0; axis < 3; axis++)
         step[axis] = (float)pose.at[axis][SHIFT];
     // Taking rz from what is left once rx is undone keeps the rotation right when ry is a right

@@ -6,10 +6,11 @@
 // Start with `file` open, `depth_scale` set and the rest zeroed.
 typedef struct {
     OutsideFile file;
-    double depth_scale; // whole-number depth values in a metre
-    Table table;        // if the file is one
-    Array array;        // the result, in any dtype, for all the frames that the file describes
-    bool open_ended;    // frames past the array's end are unknown, and no error
+    double depth_scale;   // whole-number depth values in a metre
+    Table table;          // if the file is one
+    Array array;          // the result, in any dtype, for all the frames that the file describes
+    const double *stamps; // [N]: the times of a camera's poses, if it has them and they rise
+    bool open_ended;      // frames past the array's end are unknown, and no error
 } Reading;
 
 // Each sets `array` to the shape given, where N counts frames or the steps between them.
@@ -26,8 +27,9 @@ MUST_CHECK int read_tracks(Reading *reading);     // [P,N,2]
 MUST_CHECK int read_visible(Reading *reading);    // [P,N]
 MUST_CHECK int read_camera(Reading *reading);     // f64 [N,3,4]: each frame's pose in the world
 
-// The pose of camera `to` in camera `from`, as tx,ty,tz,rx,ry,rz, from read_camera's array.
-void camera_step(const Array *poses, int64_t from, int64_t to, float *step);
+// The pose of camera `to` in camera `from`, as tx,ty,tz,rx,ry,rz. They count the rows of
+// read_camera's array, and may fall between two.
+void camera_step(const Array *poses, double from, double to, float *step);
 
 // For the readers themselves.
 

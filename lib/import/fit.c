@@ -157,14 +157,43 @@ int fit_visible(const Reading *reading, const Target *target)
     return fit_along_tracks(reading, U8, target);
 }
 
+// Finds each frame's row of poses, or NaN.
+static int match_poses(const Reading *reading, const Target *target, double *rows)
+{
+    double start = 0;
+    int by_time = clock_find(target->clock, reading, target->record, &start);
+    TRY(by_time);
+    if (by_time) {
+        const Array *times = record_array(target->record, "times", F64, SHAPE(target->frames));
+        NEED(times);
+        for (int i = 0; i < target->frames; i++)
+            rows[i] = clock_row(reading, start + array_at(times, i));
+        return 0;
+    }
+    Target open_ended = *target; // so that a file of too many poses is refused for its rate
+    open_ended.ends_file = false;
+    TRY(check_length(reading->array.shape[0], 0, &open_ended));
+    if (target->clock.kind != CLOCK_NONE)
+        TRY(clock_check_rows(reading, target->record, target->rows, target->frames));
+    for (int i = 0; i < target->frames; i++)
+        rows[i] = (double)target->rows[i];
+    return check_length(reading->array.shape[0], 0, target);
+}
+
 int fit_camera(const Reading *reading, const Target *target)
 {
-    TRY(check_length(reading->array.shape[0], 0, target));
+    double *rows = ARENA_NEW(&target->record->arena, double, target->frames);
+    NEED(rows);
+    TRY(match_poses(reading, target, rows));
+    value_remove(&target->record->fields, target->name);
+    for (int i = 0; i < target->frames; i++)
+        if (isnan(rows[i]))
+            return 0;
     float *steps = record_add_array(target->record, target->name, F32,
                                     SHAPE(target->frames - 1, CAMERA_NUMBERS));
     NEED(steps);
     for (int i = 1; i < target->frames; i++, steps += CAMERA_NUMBERS)
-        camera_step(&reading->array, target->rows[i - 1], target->rows[i], steps);
+        camera_step(&reading->array, rows[i - 1], rows[i], steps);
     return 0;
 }
 

@@ -1,8 +1,7 @@
 // Checks what was read against a record, and gives the record its share as a field.
 #pragma once
 
-#include "lib/import/field.h"
-#include "lib/stream/record.h"
+#include "lib/import/clock.h"
 
 typedef struct {
     Record *record;
@@ -10,6 +9,7 @@ typedef struct {
     int width, height, frames;
     const int64_t *rows; // [frames]: what the file calls each of the record's frames
     bool ends_file;      // the file should describe no frame after these
+    Clock clock;
 } Target;
 
 // Flow is given from each frame to the very next, so it holds only where none is left out.
@@ -23,5 +23,6 @@ MUST_CHECK int fit_points(const Reading *reading, const Target *target); // poke
 MUST_CHECK int fit_flow(const Reading *reading, const Target *target);
 MUST_CHECK int fit_tracks(const Reading *reading, const Target *target);
 MUST_CHECK int fit_visible(const Reading *reading, const Target *target);
+// Leaves the record without the field if poses that are matched by time do not cover it.
 MUST_CHECK int fit_camera(const Reading *reading, const Target *target);
 MUST_CHECK int fit_actions(const Reading *reading, const Target *target);
