@@ -123,7 +123,8 @@ static bool flv_is_short(File file)
         read_at(file, at, head, sizeof head);
         if (head[0] != AUDIO && head[0] != VIDEO && head[0] != SCRIPT)
             return false;
-        if ((at += HEAD_BYTES + AV_RB24(head + 1)) > file.size)
+        at += HEAD_BYTES + AV_RB24(head + 1);
+        if (at != file.size && at + MARK_BYTES > file.size) // some omit the very last length
             return true;
     }
     return false;

@@ -133,7 +133,7 @@ def test_a_clip_past_the_budget_waits_on_disk(tmp_path):
 def test_truncation_is_noticed_wherever_it_falls(tmp_path, name):
     sound = "" if name == "a.apng" else "-f lavfi -i sine=d=1:r=48000"
     rate = "-ar 44100" if name == "a.flv" else ""
-    ffmpeg(f"-f lavfi -i testsrc2=s=64x48:d=1 {sound} {rate} -g 1", tmp_path / name)
+    ffmpeg(f"-f lavfi -i testsrc2=s=64x48:d=1,noise=alls=20 {sound} {rate} -g 1", tmp_path / name)
     assert len(records("psi-decode {}", tmp_path / name)[0]["frames"]) == 25
     data = (tmp_path / name).read_bytes()
     os.mkdir(tmp_path / "cut")
