@@ -1,20 +1,23 @@
 """Reads and writes psi streams. psi(5) is the format.
 
-    import sys, psi_stream
+    import psi_stream
 
     def brighten(record):
         return {**record, "frames": record["frames"] | 64}
 
-    psi_stream.write(map(brighten, psi_stream.read(sys.stdin.buffer)), sys.stdout.buffer)
+    psi_stream.run_filter(brighten)
 
 A record is a dict with a text "key". Its arrays are NumPy's, and read-only when read.
 """
 
 import os
 import secrets
-from collections.abc import Iterable, Iterator
+import signal
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NoReturn
 
 import msgpack
 import numpy as np
@@ -26,6 +29,8 @@ VERSION = 1
 RECORD_BYTES = 1 << 30
 # Small, since one read of a hostile stream can grow 32,768 times before its size is checked.
 READ_BYTES = 1 << 14
+MOST_CAUSES = 10_000
+FILE_LEVEL, PIPE_LEVEL = 1, -100_000  # a pipe gains only from zstd's checksum
 FRAME_START_BYTES = 5  # the magic number and the descriptor
 CHECKSUM_BIT = 4  # in the descriptor
 DTYPES = {
@@ -38,12 +43,58 @@ class StreamError(ValueError):
     """The input is not a whole, sound stream, or a record cannot be put in one."""
 
 
-def read(file: BinaryIO) -> Iterator[Record]:
+@dataclass
+class Losses:
+    """The inputs that were skipped on the way to a stream, as its end markers list them."""
+
+    skipped: int = 0
+    accepted: int = 0
+    causes: list[str] = field(default_factory=list)
+
+    def add(self, marker: Record) -> None:
+        self.skipped += marker.get("skipped", 0)
+        self.accepted += marker.get("accepted", 0)
+        self.causes += marker.get("causes", [])[: MOST_CAUSES - len(self.causes)]
+
+    def check(self) -> None:
+        if self.skipped > self.accepted:
+            raise StreamError(f"the stream lacks {self.skipped - self.accepted} skipped inputs")
+
+
+def run_filter(change: Callable[[Record], Record | None]) -> NoReturn:
+    """Runs as psi's own filters do, from standard input to standard output, and exits.
+
+    `change` gives each record's replacement, or None to drop it. It refuses one with ValueError.
+    """
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    losses = Losses()
+
+    def changed() -> Iterator[Record]:
+        for record in read(sys.stdin.buffer, losses):
+            try:
+                result = change(record)
+            except ValueError as error:
+                raise StreamError(f"record {record['key']!r}: {error}") from error
+            if result is not None:
+                yield result
+
+    try:
+        with open(sys.stdout.fileno(), "wb", closefd=False) as output:
+            write(changed(), output, losses)
+        losses.check()
+    except (StreamError, OSError) as error:
+        sys.exit(f"{Path(sys.argv[0]).name}: {error}")
+    sys.exit(0)
+
+
+def read(file: BinaryIO, losses: Losses | None = None) -> Iterator[Record]:
     """Yields each record once it is verified.
 
-    Raises StreamError, at the end, if the stream is cut short or inputs were lost upstream.
+    Raises StreamError, at the end, if the stream is cut short. It does so too if inputs were
+    skipped upstream, unless there are `losses` to add those to.
     """
-    began, count, lost = False, None, 0  # `count` is None outside a header and its end marker
+    lost = losses or Losses()
+    began, count = False, None  # `count` is None outside a header and its end marker
     for item in _maps(file):
         if item.get("psi") == "begin":
             if count is not None:
@@ -56,21 +107,23 @@ def read(file: BinaryIO) -> Iterator[Record]:
         elif item.get("psi") == "end":
             if item.get("records") != count:
                 raise StreamError(f"the end marker does not count the {count} records that came")
-            count, lost = None, lost + item.get("skipped", 0) - item.get("accepted", 0)
+            count = None
+            lost.add(item)
         else:
             count += 1
             yield _checked(item)
     if not began or count is not None:
         raise StreamError("the stream has no end marker" if began else "the input is empty")
-    if lost:
-        raise StreamError(f"the stream lacks {lost} skipped inputs")
+    if losses is None:
+        lost.check()
 
 
-def write(records: Iterable[Record], file: BinaryIO) -> None:
+def write(records: Iterable[Record], file: BinaryIO, losses: Losses | None = None) -> None:
     """Writes a whole stream. If `records` raises there is no end marker, so later tools fail."""
     if file.isatty():
         raise StreamError("a stream is not for a terminal; pipe it to psi-dump")
-    compressor = zstandard.ZstdCompressor(level=1, write_checksum=True)
+    level = FILE_LEVEL if file.seekable() else PIPE_LEVEL
+    compressor = zstandard.ZstdCompressor(level=level, write_checksum=True)
 
     def put(item: Record) -> None:
         body = msgpack.packb(item, default=_from_numpy)
@@ -84,7 +137,7 @@ def write(records: Iterable[Record], file: BinaryIO) -> None:
     for record in records:
         put(_checked(record))
         count += 1
-    put({"psi": "end", "records": count, "skipped": 0})
+    put({"psi": "end", "records": count, **vars(losses or Losses())})
 
 
 def save(records: Iterable[Record], path: str | os.PathLike[str]) -> None:
