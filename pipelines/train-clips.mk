@@ -12,39 +12,28 @@ MODEL_STEPS ?= 600
 # Videos whose names agree up to the end of this match show one scene, and stay on one side.
 SCENE ?= [0-9]+
 
-SHELL := bash
-.SHELLFLAGS := -e -o pipefail -c
-.DELETE_ON_ERROR:
-# The recipes read these from the environment, so any character is safe in them.
-export CLIPS OUT GAP PRESET SCENE
+LITERAL := CLIPS GAP PRESET SCENE QUANTIZER_STEPS MODEL_STEPS
+include $(dir $(lastword $(MAKEFILE_LIST)))recipe.mk
 
 ifndef INSIDE
-# Make cannot have spaces in its targets' names, so the work is done from within OUT.
-export RECIPE := $(realpath $(lastword $(MAKEFILE_LIST)))
-# Where the tools are not installed, the checkout's own serve.
-export PATH := $(PATH):$(abspath $(dir $(lastword $(MAKEFILE_LIST)))../build/bin)
 .PHONY: all
 all:
-	@test -d "$$CLIPS" || { echo 'CLIPS must name a folder of videos' >&2; exit 2; }
-	@export FOLDER=$$(realpath -- "$$CLIPS"); mkdir -p -- "$$OUT"; cd -- "$$OUT"; \
-	now="$$FOLDER $$GAP $$PRESET $$SCENE $(QUANTIZER_STEPS) $(MODEL_STEPS)"; \
-	if [ -e train.list ] && [ "$$(cat settings)" != "$$now" ]; then \
-		echo "$$OUT has other videos or settings; name another OUT" >&2; exit 2; fi; \
-	echo "$$now" >settings; $(MAKE) --no-print-directory -f "$$RECIPE" INSIDE=1
+	@$(call find_videos,CLIPS)
+	$(call enter_out,$$FOLDER $$GAP $$PRESET $$SCENE $$QUANTIZER_STEPS $$MODEL_STEPS,train.list)
+	$(MAKE) -f "$$RECIPE" INSIDE=1
 else
-DECODE = xargs -d '\n' -a $< psi-decode --gap "$$GAP" --size 128
+DECODE = psi-decode --files-from $< --gap "$$GAP" --size 128
 SCORE = psi-train --evaluate --model model/model.safetensors --layout rgb0,rgb1 held.psi
 
 .PHONY: report
 report: true.json decoy.json
 	@echo 'Held-out loss of frame 1, in nats a code:'
-	@sed -E 's/.*"rgb1": ([^,}]*).*/  with the true frame 0:   \1/' true.json
-	@sed -E 's/.*"rgb1": ([^,}]*).*/  with another clip'"'"'s:     \1/' decoy.json
+	sed -E 's/.*"rgb1": ([^,}]*).*/  with the true frame 0:   \1/' true.json
+	sed -E 's/.*"rgb1": ([^,}]*).*/  with another clip'"'"'s:     \1/' decoy.json
 
 # The first two scenes are held out, and then every eighth.
 train.list held.list &:
-	@find -L "$$FOLDER" -type f ! -name '.*' -regextype posix-extended \
-		-iregex '.*\.(mp4|m4v|mov|mkv|webm|avi|mpe?g|ts|gif)' | sort -V | awk '{ \
+	@psi-decode --list --videos "$$FOLDER" | awk '{ \
 		name = $$0; sub(/.*\//, "", name); scene = $$0; \
 		if (match(name, ENVIRON["SCENE"])) \
 			scene = substr($$0, 1, length($$0) - length(name) + RSTART + RLENGTH - 1); \

@@ -6,7 +6,7 @@
 
 static CatPlan plan = {.take = -1};
 static Texts patterns, conditions, renames, kept, dropped;
-static const char *key_list, *scene, *shard;
+static const char *key_list, *scene, *shard, *report;
 static int split = -1;
 static double motion_percent, shard_mib;
 
@@ -40,6 +40,8 @@ static const Option OPTIONS[] = {
     {"drop", OPTION_TEXTS, &dropped, "FIELD,...", NULL, "drop these fields; repeatable"},
     {"shard-size", OPTION_FLOAT, &shard_mib, "MIB", NULL,
      "write streams of this size into the new folder that -o names", 1e-6, 1e9},
+    {"report", OPTION_PATH, (void *)&report, "FILE", NULL,
+     "write counts of what came in and went out, and why inputs were skipped"},
     {0},
 };
 
@@ -51,6 +53,8 @@ static int check_companions(const Run *run)
         return FAIL("--held-out and --scene need --split");
     if (plan.motion_field && !option_given(run->options, &motion_percent))
         return FAIL("--motion-from needs --min-motion");
+    if (report && !strcmp(report, "-"))
+        return FAIL("--report needs a file, such as /dev/stderr");
     if (shard_mib && (!run->output_path || !strcmp(run->output_path, "-")))
         return FAIL("--shard-size needs -o FOLDER");
     return 0;
@@ -91,7 +95,9 @@ static int produce(Run *run)
     SCOPED(reader_close)
     Reader *reader = reader_open(run->operand_count, run->operands, &run->losses);
     NEED(reader);
-    return cat_run(&plan, reader, run->output_path, &run->losses);
+    Tally tally = {0};
+    TRY(cat_run(&plan, reader, run->output_path, &run->losses, &tally));
+    return report ? cat_report(report, tally, &run->losses) : 0;
 }
 
 static void release(void)

@@ -10,7 +10,7 @@ enum { USUAL_JOBS = 4 }; // each file has threads of its own too
 static ClipPlan plan;
 static Inputs inputs;
 static const char *size;
-static bool skip_bad;
+static bool skip_bad, list_only;
 
 static const Option OPTIONS[] = {
     {"files-from", OPTION_PATH, (void *)&inputs.list, "LIST", NULL,
@@ -18,6 +18,8 @@ static const Option OPTIONS[] = {
     {"null", OPTION_FLAG, &inputs.nul_ended,
      .help = "names in a list end with a NUL, as from find -print0", .letter = '0',
      .unnoted = true},
+    {"videos", OPTION_FLAG, &inputs.videos_only, .help = "leave out the pictures in folders"},
+    {"list", OPTION_FLAG, &list_only, .help = "write the names of the files, and read none"},
     {"clip", OPTION_FLAG, &plan.join, .help = "join all inputs into one clip"},
     {"size", OPTION_TEXT, &size, "N|WxH", NULL,
      "scale the shorter side to N, keeping the shape, or the picture to W by H"},
@@ -53,8 +55,8 @@ static int check(Run *run)
         return FAIL("--stride needs --frames; --gap thins out a clip's frames");
     if (plan.max_gap && plan.max_gap < plan.gap)
         return FAIL("--max-gap is less than --gap");
-    if (inputs.nul_ended && !inputs.list)
-        return FAIL("--null needs --files-from");
+    if (inputs.nul_ended && !inputs.list && !list_only)
+        return FAIL("--null needs --files-from or --list");
     if (!run->operand_count && !inputs.list && isatty(STDIN_FILENO))
         return FAIL("name a video, a picture or a folder");
     plan.timed_names = !option_given(run->options, &plan.picture_rate);
@@ -85,17 +87,21 @@ static int produce(Run *run)
     inputs.paths = unnamed ? standard_input : run->operands;
     inputs.path_count = unnamed ? 1 : run->operand_count;
     inputs.on_repeat = warn_of_repeat;
+    ClipSink sink = {emit, skip, run};
+    if (list_only)
+        return inputs_list(&inputs, run->output_path, &sink);
+    NEED(run->writer = writer_open(run->output_path));
     pool_start(plan.threads);
     if (!inputs.jobs)
         inputs.jobs = pool_threads() < USUAL_JOBS ? pool_threads() : USUAL_JOBS;
-    return inputs_cut(&inputs, &plan, &(ClipSink){emit, skip, run});
+    return inputs_cut(&inputs, &plan, &sink);
 }
 
 static const Tool TOOL = {
     .name = "psi-decode",
     .summary = "Turns videos, pictures and folders into clips.",
     .operands = "[FILE...]",
-    .kind = TOOL_SOURCE,
+    .kind = TOOL_SOLO,
     .options = OPTIONS,
     .check = check,
     .produce = produce,

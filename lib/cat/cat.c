@@ -4,6 +4,7 @@
 #include "lib/cat/shards.h"
 #include "lib/cat/spool.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -15,6 +16,7 @@ typedef enum {
 
 typedef struct {
     CatPlan *plan;
+    Tally *tally;
     Shards shards;
     Spool spool;
     Packed packed;
@@ -66,12 +68,19 @@ static Fate place_clip(Cat *cat)
     return is_past_skip(cat) ? CLIP_WRITTEN : CLIP_LEFT;
 }
 
+static int write_part(Cat *cat, const Packed *part, bool first)
+{
+    cat->tally->clips_out += first;
+    cat->tally->records_out++;
+    return shards_put(&cat->shards, part, first);
+}
+
 static int write_drawn_clip(Cat *cat)
 {
     SCOPED(packed_free) Packed part = {0};
     int got = 0;
     for (bool first = true; (got = spool_read(&cat->spool, &part)) > 0; first = false)
-        TRY(shards_put(&cat->shards, &part, first));
+        TRY(write_part(cat, &part, first));
     return got;
 }
 
@@ -109,6 +118,8 @@ static int begin_clip(Cat *cat, const Record *record)
 
 static int take_part(Cat *cat, Record *record, bool first)
 {
+    cat->tally->clips_in += first;
+    cat->tally->records_in++;
     if (first)
         TRY(begin_clip(cat, record));
     if (cat->measuring)
@@ -121,7 +132,7 @@ static int take_part(Cat *cat, Record *record, bool first)
     TRY(changed);
     TRY(writer_pack(cat->shards.writer, record, !changed, &cat->packed));
     return cat->fate == CLIP_HELD ? spool_add(&cat->spool, &cat->packed)
-                                  : shards_put(&cat->shards, &cat->packed, first);
+                                  : write_part(cat, &cat->packed, first);
 }
 
 // It stops at the first clip too many, and not before: an input that has just enough is read to
@@ -163,9 +174,9 @@ static void cat_close(Cat *cat)
     arena_free(&cat->arena);
 }
 
-int cat_run(CatPlan *plan, Reader *reader, const char *path, const Losses *losses)
+int cat_run(CatPlan *plan, Reader *reader, const char *path, const Losses *losses, Tally *tally)
 {
-    SCOPED(cat_close) Cat cat = {plan, .random = random_for(plan->seed, "shuffle")};
+    SCOPED(cat_close) Cat cat = {plan, tally, .random = random_for(plan->seed, "shuffle")};
     TRY(shards_open(&cat.shards, path, plan->shard_bytes));
     reader_keep_packed(reader, &cat.packed);
     int status = read_clips(&cat, reader);
@@ -174,4 +185,20 @@ int cat_run(CatPlan *plan, Reader *reader, const char *path, const Losses *losse
     TRY(fields_check_used(&plan->fields));
     TRY(write_shuffled(&cat));
     return shards_finish(&cat.shards, losses);
+}
+
+int cat_report(const char *path, Tally tally, const Losses *losses)
+{
+    SCOPED(output_discard) Output output = {0};
+    TRY(output_open(&output, path, false));
+    fprintf(output.file, "clips_in\t%" PRId64 "\nrecords_in\t%" PRId64 "\n", tally.clips_in,
+            tally.records_in);
+    fprintf(output.file, "clips_out\t%" PRId64 "\nrecords_out\t%" PRId64 "\n", tally.clips_out,
+            tally.records_out);
+    fprintf(output.file, "skipped\t%" PRId64 "\n", losses->skipped);
+    for (const Item *cause = losses->causes.first; cause; cause = cause->next) {
+        error_set("%s", cause->value.text); // which keeps it to one line
+        fprintf(output.file, "cause\t%s\n", error_text());
+    }
+    return output_commit(&output);
 }

@@ -18,7 +18,14 @@ typedef struct {
     double shard_bytes; // for shards_open
 } CatPlan;
 
+typedef struct {
+    int64_t clips_in, records_in, clips_out, records_out;
+} Tally;
+
 // Sets `shard` and `shard_count` from "I/N".
 MUST_CHECK int cat_parse_shard(CatPlan *plan, const char *text);
 // Reads until the plan is met, and writes `path`, whose end marker lists `losses`.
-MUST_CHECK int cat_run(CatPlan *plan, Reader *reader, const char *path, const Losses *losses);
+MUST_CHECK int cat_run(CatPlan *plan, Reader *reader, const char *path, const Losses *losses,
+                       Tally *tally);
+// Writes the counts and the causes of losses, each as a name, a tab and a value on a line.
+MUST_CHECK int cat_report(const char *path, Tally tally, const Losses *losses);

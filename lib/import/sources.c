@@ -18,6 +18,7 @@ static const char *const VIDEOS[] = {
 typedef struct Folder {
     const struct Folder *parent;
     const char *path;
+    bool videos_only;
     struct stat status;
     Arena arena;
     char **entries; // paths of its pictures, videos and folders
@@ -98,7 +99,8 @@ static int add_entry(Folder *folder, const char *name)
     bool has_slash = folder->path[strlen(folder->path) - 1] == '/';
     char *path = arena_printf(&folder->arena, has_slash ? "%s%s" : "%s/%s", folder->path, name);
     NEED(path);
-    if (!path_names_picture(path) && !has_extension(path, VIDEOS) && !path_is_folder(path))
+    bool picture = !folder->videos_only && path_names_picture(path);
+    if (!picture && !has_extension(path, VIDEOS) && !path_is_folder(path))
         return 0;
     TRY(list_reserve(&folder->entries, &folder->capacity, folder->count + 1, sizeof path));
     folder->entries[folder->count++] = path;
@@ -154,7 +156,7 @@ static bool is_own_ancestor(const Folder *folder)
 
 static int walk(char *path, const Folder *parent, const SourceVisitor *visitor, bool *found)
 {
-    SCOPED(free_folder) Folder folder = {.parent = parent, .path = path};
+    SCOPED(free_folder) Folder folder = {parent, path, visitor->videos_only};
     if (!strcmp(path, "-") || stat(path, &folder.status) != 0 || !S_ISDIR(folder.status.st_mode)) {
         *found = true;
         return visitor->visit(visitor->context, &(Source){path, &path, 1});
@@ -180,6 +182,6 @@ int sources_walk(char *path, const SourceVisitor *visitor)
     int status = walk(path, NULL, visitor, &found);
     if (found)
         return status;
-    error_set("%s: the folder has no pictures or videos", path);
+    error_set("%s: the folder has no %svideos", path, visitor->videos_only ? "" : "pictures or ");
     return visitor->skip(visitor->context);
 }

@@ -15,6 +15,7 @@ typedef struct {
     int (*visit)(void *context, const Source *source);
     int (*skip)(void *context); // for a folder that gives nothing, with the error set
     void *context;
+    bool videos_only; // a folder's pictures are left out
 } SourceVisitor;
 
 // A file is its own source. A folder is searched for pictures and videos in natural order.

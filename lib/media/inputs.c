@@ -1,5 +1,6 @@
 #include "lib/media/inputs.h"
 
+#include "lib/base/output.h"
 #include "lib/import/names.h"
 #include "lib/media/crew.h"
 
@@ -121,7 +122,7 @@ static int cut_joined(void *context, const Source *source)
     return cutter_read(course->joined, source);
 }
 
-int inputs_walk(const Inputs *inputs, const SourceVisitor *visitor)
+static int walk(const Inputs *inputs, const SourceVisitor *visitor)
 {
     SCOPED(names_close) NameList list = {0};
     if (inputs->list)
@@ -152,9 +153,45 @@ int inputs_cut(const Inputs *inputs, const ClipPlan *plan, const ClipSink *sink)
     SCOPED(course_close) Course course = {inputs, plan, sink, {emit, skip, &course}};
     if (inputs->jobs > 1 && !plan->join && may_be_several(inputs))
         NEED(course.crew = crew_open(plan, &course.sink, inputs->jobs));
-    SourceVisitor visitor = {plan->join ? cut_joined : cut_alone, skip_in_turn, &course};
-    int status = inputs_walk(inputs, &visitor);
+    SourceVisitor visitor = {plan->join ? cut_joined : cut_alone, skip_in_turn, &course,
+                             inputs->videos_only};
+    int status = walk(inputs, &visitor);
     if (status == GO_ON)
         status = course.joined ? cutter_finish(course.joined) : drain(&course);
     return status < 0 ? -1 : 0;
+}
+
+typedef struct {
+    Output output;
+    char end; // of each name
+    const ClipSink *sink;
+} Listing;
+
+static int list_files(void *context, const Source *source)
+{
+    Listing *listing = context;
+    for (int i = 0; i < source->file_count; i++) {
+        const char *name = source->files[i];
+        if (listing->end && strpbrk(name, "\r\n"))
+            return FAIL("%s: a name with a line break needs --null", name);
+        TRY(output_write(&listing->output, name, strlen(name)));
+        TRY(output_write(&listing->output, &listing->end, 1));
+    }
+    return GO_ON;
+}
+
+static int skip_listing(void *context)
+{
+    const ClipSink *sink = ((Listing *)context)->sink;
+    return sink->skip(sink->context);
+}
+
+int inputs_list(const Inputs *inputs, const char *path, const ClipSink *sink)
+{
+    Listing listing = {.end = inputs->nul_ended ? '\0' : '\n', .sink = sink};
+    SourceVisitor visitor = {list_files, skip_listing, &listing, inputs->videos_only};
+    bool failed = output_open(&listing.output, path, false) < 0 || walk(inputs, &visitor) < 0 ||
+                  output_commit(&listing.output) < 0;
+    output_discard(&listing.output);
+    return failed ? -1 : 0;
 }

@@ -9,6 +9,7 @@ typedef struct {
     int path_count;
     const char *list; // a file that names more, or NULL
     bool nul_ended;   // for names_open
+    bool videos_only; // for sources_walk
     int most_clips;   // or 0
     int jobs;         // sources to cut at once
     // Hears of a source that comes again, and the key that it gets this time.
@@ -16,5 +17,5 @@ typedef struct {
 } Inputs;
 
 MUST_CHECK int inputs_cut(const Inputs *inputs, const ClipPlan *plan, const ClipSink *sink);
-// Visits the sources without reading them.
-MUST_CHECK int inputs_walk(const Inputs *inputs, const SourceVisitor *visitor);
+// Writes the names of the files that would be read, ended as a list's are. Only skips reach `sink`.
+MUST_CHECK int inputs_list(const Inputs *inputs, const char *path, const ClipSink *sink);

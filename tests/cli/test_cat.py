@@ -90,6 +90,15 @@ def test_skipped_inputs_are_passed_on():
     assert (result.returncode, unpack(result.stdout)[-1]) == (1, marker)
 
 
+def test_the_report_counts_both_sides_and_names_the_losses(tmp_path):
+    marker = {"psi": "end", "records": 6, "skipped": 1, "accepted": 1, "causes": ["a\nb: empty"]}
+    data = pack(BEGIN, *joined(clips([1, 2, 3])), marker)
+    run("psi-cat --shuffle --shard 0/2 --report r", stdin=data, cwd=tmp_path)
+    assert (tmp_path / "r").read_text() == (
+        "clips_in\t3\nrecords_in\t6\nclips_out\t2\nrecords_out\t4\nskipped\t1\ncause\ta?b: empty\n"
+    )
+
+
 NAMED = [{"key": f"{name}#{i}", "source": name} for name in ("v/a.mp4", "b[1].mp4") for i in (0, 8)]
 
 

@@ -42,6 +42,16 @@ def test_a_list_with_nuls_holds_any_name(pictures):
     assert (clip["key"], len(clip["frames"])) == ("two\nlines.png", 2)
 
 
+def test_files_are_listed_without_being_read(tmp_path):
+    for name in ("10.mp4", "9.MOV", "9.jpg", "notes.txt", ".hidden.mp4"):
+        (tmp_path / name).touch()
+    assert run("psi-decode --list .", cwd=tmp_path) == b"./9.MOV\n./9.jpg\n./10.mp4\n"
+    (tmp_path / "a\nb.mkv").touch()
+    listed = run("psi-decode --list --videos -0 .", cwd=tmp_path)
+    assert listed == b"./9.MOV\0./10.mp4\0./a\nb.mkv\0"
+    assert "needs --null" in refusal("psi-decode --list .", cwd=tmp_path)
+
+
 def test_an_empty_list_is_an_empty_stream_and_a_missing_one_fails():
     assert records("psi-decode --files-from /dev/null") == []
     assert "absent: No such file" in refusal("psi-decode --files-from absent")
