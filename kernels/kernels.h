@@ -123,6 +123,9 @@ struct Kernels {
     void (*release)(void *memory);   // takes NULL too
     size_t (*free_bytes)(void);      // the entry is NULL where memory is the host's
     void (*upload)(void *to, const void *host, size_t bytes); // `host` may be reused at once
+    // Host memory that `upload` takes fastest, or NULL when there is no room. It lasts until an
+    // operation is queued, and once uploaded must stay as it is until the next wait.
+    void *(*outbox)(size_t bytes);
     // Each waits for all queued work, and returns NULL or the cause of the first failure.
     const char *(*download)(void *host, const void *from, size_t bytes);
     const char *(*finish)(void);

@@ -35,6 +35,11 @@ void host_upload(void *to, const void *from, size_t bytes)
         memcpy(to, from, bytes);
 }
 
+void *host_outbox(size_t bytes)
+{
+    return host_scratch(bytes / pool_threads() + 1);
+}
+
 const char *host_download(void *to, const void *from, size_t bytes)
 {
     host_upload(to, from, bytes);

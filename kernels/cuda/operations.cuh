@@ -12,6 +12,7 @@ OPERATION(allocate);
 OPERATION(release);
 OPERATION(free_bytes);
 OPERATION(upload);
+OPERATION(outbox);
 OPERATION(download);
 OPERATION(finish);
 OPERATION(repeat);

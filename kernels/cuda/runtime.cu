@@ -21,6 +21,11 @@ static thread_local struct {
     size_t used;
 } ring;
 
+static thread_local struct {
+    void *memory; // pinned too
+    size_t bytes;
+} outbox;
+
 bool gpu_fail(const char *action, const char *cause)
 {
     if (!*failure)
@@ -157,17 +162,36 @@ static void next_segment()
     succeeded(cudaEventSynchronize(ring.drained[ring.segment]), action);
 }
 
+void *gpu_outbox(size_t bytes)
+{
+    const char *action = "pinning host memory";
+    if (bytes <= outbox.bytes && outbox.memory)
+        return outbox.memory;
+    std::scoped_lock lock(gpu_memory_lock);
+    if (outbox.memory)
+        succeeded(cudaFreeHost(outbox.memory), action);
+    outbox = {nullptr, std::max({bytes, 2 * outbox.bytes, SEGMENT_BYTES})};
+    return succeeded(cudaMallocHost(&outbox.memory, outbox.bytes), action) ? outbox.memory
+                                                                           : nullptr;
+}
+
+static void upload_pinned(void *to, const void *host, size_t bytes)
+{
+    if (!gpu_failure())
+        succeeded(cudaMemcpyAsync(to, host, bytes, cudaMemcpyHostToDevice, gpu.stream),
+                  "copying to the GPU");
+}
+
 void gpu_upload(void *to, const void *host, size_t bytes)
 {
+    if (bytes && host == outbox.memory)
+        return upload_pinned(to, host, bytes);
     for (size_t done = 0; done < bytes && !gpu_failure();) {
         size_t piece = std::min(bytes - done, SEGMENT_BYTES);
         if (ring.used + piece > SEGMENT_BYTES)
             next_segment();
         char *staged = ring.memory + ring.segment * SEGMENT_BYTES + ring.used;
-        memcpy(staged, (const char *)host + done, piece);
-        succeeded(
-            cudaMemcpyAsync((char *)to + done, staged, piece, cudaMemcpyHostToDevice, gpu.stream),
-            "copying to the GPU");
+        upload_pinned((char *)to + done, memcpy(staged, (const char *)host + done, piece), piece);
         ring.used += blocks_for(piece, STAGING_ALIGNMENT) * STAGING_ALIGNMENT;
         done += piece;
     }

@@ -33,6 +33,7 @@ static const Kernels TABLE = {
     .release = gpu_release,
     .free_bytes = gpu_free_bytes,
     .upload = gpu_upload,
+    .outbox = gpu_outbox,
     .download = gpu_download,
     .finish = gpu_finish,
     .repeat = gpu_repeat,

@@ -22,7 +22,8 @@ Segment *engine_branch(Engine *engine, const Segment *parent);
 // `depth` feeds, each of one token for every lane. It cannot be a parent.
 Segment *engine_fan(Engine *engine, const Segment *parent, int lanes, int depth);
 
-// Rewinding frees every segment made since the mark was taken, and empties the queue.
+// Rewinding frees every segment made since the mark was taken. Tokens queued for the others stay
+// queued, but are no longer asked anything.
 size_t engine_mark(const Engine *engine);
 void engine_rewind(Engine *engine, size_t mark);
 // How many branches of `tokens` tokens each to keep alive together; at least one.
@@ -35,6 +36,8 @@ MUST_CHECK int engine_feed(Engine *engine, Segment *segment, const Token *tokens
 // Asks each pointer for its first code, in isolation, after `parent`. Returns as engine_feed does.
 MUST_CHECK int engine_ask(Engine *engine, const Segment *parent, const Token *pointers, int count);
 MUST_CHECK int engine_run(Engine *engine);
+// Runs what is queued if that is much and asks nothing, so that a GPU works while more is queued.
+MUST_CHECK int engine_run_ahead(Engine *engine);
 
 // Reductions of the last run's answers, `first` to `first + count - 1`.
 

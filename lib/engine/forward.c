@@ -86,3 +86,9 @@ int engine_run(Engine *engine)
     }
     return 0;
 }
+
+int engine_run_ahead(Engine *engine)
+{
+    bool worth_a_pass = engine->queued >= (size_t)engine->device.kernels->batch_rows / 2;
+    return worth_a_pass && !engine->queued_answers ? engine_run(engine) : 0;
+}

@@ -30,16 +30,17 @@ static const Segment *child_of_level(const Segment *segment, int level)
 static int visit_ancestor(Plan *plan, const Row *rows, int first, int end, int level)
 {
     const Segment *child = child_of_level(rows[first].segment, level);
-    if (!child)
-        return 1;
     int count = 1;
     for (; first + count < end; count++) {
+        if (rows[first + count].segment == rows[first + count - 1].segment)
+            continue;
         const Segment *other = child_of_level(rows[first + count].segment, level);
-        if (!other || other->parent != child->parent || other->seen != child->seen)
+        if (!child || !other || other->parent != child->parent || other->seen != child->seen)
             break;
     }
-    TRY(visit_pages(plan, child->parent,
-                    (Visit){.first = first, .count = count, .high = child->seen}));
+    if (child)
+        TRY(visit_pages(plan, child->parent,
+                        (Visit){.first = first, .count = count, .high = child->seen}));
     return count;
 }
 

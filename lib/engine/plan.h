@@ -5,11 +5,12 @@
 
 struct Segment {
     const Segment *parent;
-    int seen;   // how many of the parent's tokens
-    int level;  // how many ancestors
-    int lanes;  // 0 when causal
-    int depth;  // a lane's slots lie together, this many to each; 1 when causal
-    int length; // tokens when causal, feeds in a fan
+    size_t number; // how many were made before it
+    int seen;      // how many of the parent's tokens
+    int level;     // how many ancestors
+    int lanes;     // 0 when causal
+    int depth;     // a lane's slots lie together, this many to each; 1 when causal
+    int length;    // tokens when causal, feeds in a fan
     void **pages;
     size_t page_count, page_capacity;
 };

@@ -73,8 +73,12 @@ Segment *engine_fan(Engine *engine, const Segment *parent, int lanes, int depth)
         error_set("out of memory");
         return NULL;
     }
-    *segment = (Segment){parent, .seen = parent ? parent->length : 0,
-                         .level = parent ? parent->level + 1 : 0, .lanes = lanes, .depth = depth};
+    *segment = (Segment){parent,
+                         engine->segment_count,
+                         .seen = parent ? parent->length : 0,
+                         .level = parent ? parent->level + 1 : 0,
+                         .lanes = lanes,
+                         .depth = depth};
     return engine->segments[engine->segment_count++] = segment;
 }
 
@@ -90,7 +94,13 @@ size_t engine_mark(const Engine *engine)
 
 void engine_rewind(Engine *engine, size_t mark)
 {
-    engine->queued = 0;
+    size_t kept = 0;
+    for (size_t r = 0; r < engine->queued; r++) {
+        engine->queue[r].answered = false;
+        if (engine->queue[r].segment->number < mark)
+            engine->queue[kept++] = engine->queue[r];
+    }
+    engine->queued = kept;
     engine->queued_answers = 0;
     while (engine->segment_count > mark) {
         Segment *segment = engine->segments[--engine->segment_count];

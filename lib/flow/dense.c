@@ -66,6 +66,8 @@ static int make_level(FlowLevel *level, const Pyramid *pyramid, float scale, Are
                    arena));
     for (int time = 0; time < 2; time++)
         TRY(shrink(&level->pictures[time], level->before, arena));
+    TRY(word_picture_make(&level->first, level->pictures[0], arena));
+    TRY(word_picture_make(&level->second, level->pictures[1], arena));
     return resize_flow(pyramid->flow, level->before);
 }
 

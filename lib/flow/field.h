@@ -29,7 +29,8 @@ typedef struct {
 
 static inline float clamp_to(float value, float most)
 {
-    return value > 0 ? value < most ? value : most : 0;
+    value = value > 0 ? value : 0;
+    return value < most ? value : most;
 }
 
 static inline Corners corners_of(Point at, int height, int width)

@@ -1,15 +1,16 @@
 // One level of the pyramid that dense flow is found on.
 #pragma once
 
-#include "lib/flow/field.h"
 #include "lib/flow/read.h"
+#include "lib/flow/warp.h"
 
 // Lengths are in the pixels of `pictures`.
 typedef struct {
-    Picture pictures[2]; // the user's, or smaller copies
-    float spacing;       // the side of a patch
-    Field before;        // the flow that the coarser levels found
-    Field patches;       // the flow at the centre of each patch
+    Picture pictures[2];       // the user's, or smaller copies
+    float spacing;             // the side of a patch
+    Field before;              // the flow that the coarser levels found
+    Field patches;             // the flow at the centre of each patch
+    WordPicture first, second; // `pictures` again
 } FlowLevel;
 
 // Which tiles are worth reading.

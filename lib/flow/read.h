@@ -24,6 +24,7 @@ typedef struct {
 } Question;
 
 // Fills in the images and boxes of question `index`; or takes its `asked` and `answers`.
+// The first may be called on several threads at once.
 typedef int (*QuestionHook)(void *context, int index, Question *question);
 
 // Asks `count` questions, as many at a time as the cache holds. None depends on the others.

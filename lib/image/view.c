@@ -1,4 +1,4 @@
-#include "lib/image/view.h"
+#include "lib/image/box.h"
 
 #include <math.h>
 #include <string.h>
@@ -71,6 +71,8 @@ View view_then(View first, View second)
                   view_apply(second, first.shift)};
 }
 
+enum { LONGEST_RUN = 3 };
+
 // For each output position along one axis, the source pixels that it averages.
 typedef struct {
     int *first, *count;
@@ -79,7 +81,8 @@ typedef struct {
 } Taps;
 
 // A box as wide as an output pixel, and never narrower than a source pixel, gives both filters.
-static int make_taps(Taps *taps, Arena *arena, int positions, double scale, double shift, int size)
+static int make_taps(Taps *taps, Arena *arena, int start, int positions, double scale, double shift,
+                     int size)
 {
     double box = fmax(1, 1 / scale);
     taps->most = (int)fmin(size, ceil(box) + 2);
@@ -87,7 +90,7 @@ static int make_taps(Taps *taps, Arena *arena, int positions, double scale, doub
     NEED(taps->count = ARENA_NEW(arena, int, positions));
     NEED(taps->weights = ARENA_NEW(arena, float, (size_t)positions * taps->most));
     for (int i = 0; i < positions; i++) {
-        double low = (i + 0.5 - shift) / scale - box / 2;
+        double low = (start + i + 0.5 - shift) / scale - box / 2;
         int first = (int)fmin(fmax(floor(low), 0), size - 1);
         int last = (int)fmin(fmax(ceil(low + box) - 1, first), size - 1);
         taps->first[i] = first;
@@ -115,35 +118,51 @@ static void add_row(float *restrict sum, Picture picture, size_t at, size_t coun
     }
 }
 
-static inline void resample_row(float *out, const float *line, const Taps *taps, int width,
-                                const size_t channels)
+// The channels go together, in runs that are short enough to stay in registers.
+static inline void resample_run(float *out, const float *line, const Taps *taps, int width,
+                                size_t channels, const size_t run)
 {
-    for (int x = 0; x < width; x++) {
+    for (int x = 0; x < width; x++, out += channels) {
         const float *weights = taps->weights + (size_t)x * taps->most;
-        const float *pixels = line + taps->first[x] * channels;
-        for (size_t c = 0; c < channels; c++) {
-            float sum = 0;
-            for (int i = 0; i < taps->count[x]; i++)
-                sum += weights[i] * pixels[i * channels + c];
-            *out++ = sum;
-        }
+        const float *pixel = line + taps->first[x] * channels;
+        float sums[LONGEST_RUN] = {0};
+        for (int i = 0; i < taps->count[x]; i++, pixel += channels)
+#pragma GCC unroll LONGEST_RUN
+            for (size_t c = 0; c < run; c++)
+                sums[c] += weights[i] * pixel[c];
+#pragma GCC unroll LONGEST_RUN
+        for (size_t c = 0; c < run; c++)
+            out[c] = sums[c];
     }
 }
 
-int resample(Picture picture, View view, float *out, int height, int width)
+static void resample_row(float *out, const float *line, const Taps *taps, int width,
+                         size_t channels)
 {
+    if (channels == 3)
+        resample_run(out, line, taps, width, 3, 3);
+    else if (channels == 2)
+        resample_run(out, line, taps, width, 2, 2);
+    else
+        for (size_t c = 0; c < channels; c++)
+            resample_run(out + c, line + c, taps, width, channels, 1);
+}
+
+int resample_part(Picture picture, View view, Box part, float *out, size_t row_stride)
+{
+    int height = part.y1 - part.y0, width = part.x1 - part.x0;
     SCRATCH(arena);
     Taps across;
     Taps down;
-    TRY(make_taps(&across, &arena, width, view.scale.x, view.shift.x, picture.width));
-    TRY(make_taps(&down, &arena, height, view.scale.y, view.shift.y, picture.height));
+    TRY(make_taps(&across, &arena, part.x0, width, view.scale.x, view.shift.x, picture.width));
+    TRY(make_taps(&down, &arena, part.y0, height, view.scale.y, view.shift.y, picture.height));
     size_t channels = picture.channels;
     size_t stride = picture.width * channels;
     size_t begin = across.first[0] * channels;
     size_t count = (across.first[width - 1] + across.count[width - 1]) * channels - begin;
-    float *line = ARENA_NEW(&arena, float, stride);
+    float *line = ARENA_NEW(&arena, float, begin + count);
     NEED(line);
-    for (int y = 0; y < height; y++, out += width * channels) {
+    for (int y = 0; y < height; y++, out += row_stride) {
         memset(line + begin, 0, count * sizeof *line);
         for (int i = 0; i < down.count[y]; i++)
             add_row(line + begin, picture, (down.first[y] + i) * stride + begin, count,
@@ -151,4 +170,10 @@ int resample(Picture picture, View view, float *out, int height, int width)
         resample_row(out, line, &across, width, channels);
     }
     return 0;
+}
+
+int resample(Picture picture, View view, float *out, int height, int width)
+{
+    return resample_part(picture, view, (Box){0, 0, width, height}, out,
+                         (size_t)width * picture.channels);
 }

@@ -1,6 +1,11 @@
 #include "lib/probe/cut.h"
 
+#include "kernels/pool.h"
+#include "lib/base/vectorised.h"
+
 #include <math.h>
+#include <string.h>
+#include <sys/param.h>
 
 enum { CHANNELS = 3, OTSU_BINS = 256 };
 
@@ -26,42 +31,69 @@ int evidence_add(Evidence *evidence, Framing from, const float *map, int grid, f
     return 0;
 }
 
-// The mean of the scores around a pixel, weighted by nearness in place and in colour.
-static float sharpen_pixel(const float *scores, const float *image, int side, int x, int y)
+typedef struct {
+    int side;
+    const float *before; // the scores
+    const float *planes; // the colours, [CHANNELS][side][side]
+    float *after, *totals;
+} Sharpening;
+
+// Adds to each pixel of a row the score that lies `offset` pixels on, weighted by likeness in
+// colour.
+VECTORISED static void add_neighbours(const Sharpening *sharpening, size_t first, size_t end,
+                                      ptrdiff_t offset, float nearness, float *restrict after,
+                                      float *restrict totals)
+{
+    size_t area = (size_t)sharpening->side * sharpening->side;
+    const float *own = sharpening->planes + first, *other = own + offset;
+    const float *before = sharpening->before + first + offset;
+    for (size_t i = 0; i < end - first; i++) {
+        float red = other[i] - own[i], green = other[area + i] - own[area + i];
+        float blue = other[2 * area + i] - own[2 * area + i];
+        float unlike =
+            (red * red + green * green + blue * blue) * (1 / (SHARPEN_COLOURS * SHARPEN_COLOURS));
+        float weight = nearness / (1 + unlike * unlike);
+        after[first + i] += weight * before[i];
+        totals[first + i] += weight;
+    }
+}
+
+// The mean of the scores around each pixel, weighted by nearness in place and in colour.
+static void sharpen_row(void *context, int y, int thread)
 {
     enum { STRIDE = 2 }; // the scores are smooth, so every other one will do
-    int reach = (int)(SHARPEN_REACH * side / STRIDE) * STRIDE;
-    const float *own = image + ((size_t)y * side + x) * CHANNELS;
-    float sum = 0;
-    float total = 0;
-    for (int v = y < reach ? y % STRIDE : y - reach; v <= y + reach && v < side; v += STRIDE) {
-        for (int u = x < reach ? x % STRIDE : x - reach; u <= x + reach && u < side; u += STRIDE) {
-            const float *other = image + ((size_t)v * side + u) * CHANNELS;
-            float unlike = 0;
-            for (int c = 0; c < CHANNELS; c++)
-                unlike += (other[c] - own[c]) * (other[c] - own[c]);
-            unlike /= SHARPEN_COLOURS * SHARPEN_COLOURS;
-            float far = (float)((u - x) * (u - x) + (v - y) * (v - y)) / (reach * reach + 1);
-            float weight = (far < 1 ? 1 - far : 0) / (1 + unlike * unlike);
-            sum += weight * scores[v * side + u];
-            total += weight;
+    (void)thread;
+    const Sharpening *sharpening = context;
+    int side = sharpening->side, reach = (int)(SHARPEN_REACH * side / STRIDE) * STRIDE;
+    size_t row = (size_t)y * side;
+    memset(sharpening->after + row, 0, side * sizeof(float));
+    for (int down = -reach; down <= reach; down += STRIDE) {
+        for (int right = -reach; right <= reach; right += STRIDE) {
+            float far = (float)(right * right + down * down) / (reach * reach + 1);
+            if (far < 1 && y + down >= 0 && y + down < side)
+                add_neighbours(sharpening, row + MAX(-right, 0), row + side - MAX(right, 0),
+                               down * side + right, 1 - far, sharpening->after, sharpening->totals);
         }
     }
-    return sum / total;
+    for (size_t i = row; i < row + side; i++)
+        sharpening->after[i] /= sharpening->totals[i];
 }
 
 int evidence_sharpen(Evidence *evidence, Picture picture)
 {
     int side = evidence->framing.side;
+    size_t area = (size_t)side * side;
     SCRATCH(arena);
-    float *image = ARENA_NEW(&arena, float, (size_t)side *side *CHANNELS);
-    float *before = ARENA_NEW(&arena, float, (size_t)side *side);
-    NEED(image && before);
+    float *image = ARENA_NEW(&arena, float, area *CHANNELS);
+    float *planes = ARENA_NEW(&arena, float, area *CHANNELS);
+    float *before = ARENA_NEW(&arena, float, area), *totals = ARENA_NEW(&arena, float, area);
+    NEED(image && planes && before && totals);
     TRY(resample(picture, evidence->framing.view, image, side, side));
-    for (int i = 0; i < side * side; i++)
-        before[i] = evidence->scores[i];
-    for (int i = 0; i < side * side; i++)
-        evidence->scores[i] = sharpen_pixel(before, image, side, i % side, i / side);
+    for (size_t c = 0; c < CHANNELS; c++)
+        for (size_t i = 0; i < area; i++)
+            planes[c * area + i] = image[i * CHANNELS + c];
+    memcpy(before, evidence->scores, area * sizeof *before);
+    pool_run(side, sharpen_row, &(Sharpening){side, before, planes, evidence->scores, totals});
     return 0;
 }
 

@@ -64,18 +64,17 @@ static int place_probes(Discovery *discovery)
 static int poke_probes(Discovery *discovery)
 {
     Star star = discovery->settings->star;
-    Poke *pokes = ARENA_NEW(discovery->arena, Poke, star.directions);
-    NEED(pokes);
-    for (int i = 0; i < discovery->probe_count; i++) {
-        Probe *probe = &discovery->probes[i];
+    size_t count = discovery->probe_count, patches = config_patches(discovery->config);
+    Poke *pokes = ARENA_NEW(discovery->arena, Poke, count * star.directions);
+    float *responses = ARENA_NEW(discovery->arena, float, count *patches);
+    NEED(pokes && responses);
+    for (size_t i = 0; i < count; i++) {
+        discovery->probes[i].response = responses + i * patches;
         for (int k = 0; k < star.directions; k++)
-            pokes[k] = (Poke){probe->at, star_move(star, k)};
-        NEED(probe->response =
-                 ARENA_NEW(discovery->arena, float, config_patches(discovery->config)));
-        TRY(stage_poke(&discovery->stage, segment_poking(discovery->settings), pokes,
-                       star.directions, probe->response));
+            pokes[i * star.directions + k] = (Poke){discovery->probes[i].at, star_move(star, k)};
     }
-    return 0;
+    return stage_poke(&discovery->stage, segment_poking(discovery->settings), pokes, (int)count,
+                      star.directions, responses);
 }
 
 // Only the probes' rows of the affinity matrix are needed. Each is scaled to 1 at its own place.

@@ -1,7 +1,6 @@
 #include "lib/probe/mark.h"
 
 #include <math.h>
-#include <string.h>
 
 enum { CHANNELS = 3 };
 
@@ -22,87 +21,90 @@ Box box_around(const Config *config, Point centre, float reach)
                  clamp_to_grid(config, floorf((centre.y + reach) / size + 0.5F))};
 }
 
-Point mark_locate(const Config *config, const float *weights)
+Point mark_locate(const Config *config, Box box, const float *weights)
 {
     int peak = 0;
-    for (int i = 1; i < config_patches(config); i++)
+    for (int i = 1; i < box_area(box); i++)
         peak = weights[i] > weights[peak] ? i : peak;
-    Point top = patch_centre(config, peak);
+    Point top = patch_centre(config, box_patch(box, peak, config->grid));
     Box near = box_around(config, top, config->patch);
     Point sum = {0, 0};
     float total = 0;
-    for (int i = 0; i < config_patches(config); i++) {
+    for (int i = 0; i < box_area(box); i++) {
         float weight = weights[i] - CENTROID_FLOOR * weights[peak];
-        if (weight > 0 && box_holds(near, i, config->grid)) {
-            sum.x += weight * patch_centre(config, i).x;
-            sum.y += weight * patch_centre(config, i).y;
+        int patch = box_patch(box, i, config->grid);
+        if (weight > 0 && box_holds(near, patch, config->grid)) {
+            sum.x += weight * patch_centre(config, patch).x;
+            sum.y += weight * patch_centre(config, patch).y;
             total += weight;
         }
     }
     return total > 0 ? (Point){sum.x / total, sum.y / total} : top;
 }
 
-// A pixel under a tracer.
-typedef struct {
-    float *colour;
-    float was[CHANNELS];
-    float bump;
-    int patch;
-} Pixel;
-
-static void list_pixels(Pixel *pixel, const Tracing *tracing, float *image, Point at, Box box)
+Box mark_box(const Tracing *tracing, const Tracer *tracer)
 {
     const Config *config = tracing->rgb->config;
-    float spread = (float)(2 * tracing->settings.sigma * tracing->settings.sigma);
-    for (int y = box.y0 * config->patch; y < box.y1 * config->patch; y++) {
-        for (int x = box.x0 * config->patch; x < box.x1 * config->patch; x++, pixel++) {
-            Point away = {x + 0.5F - at.x, y + 0.5F - at.y};
-            pixel->colour = image + ((size_t)y * config_side(config) + x) * CHANNELS;
-            memcpy(pixel->was, pixel->colour, sizeof pixel->was);
-            pixel->bump = expf(-(away.x * away.x + away.y * away.y) / spread);
-            pixel->patch = y / config->patch * config->grid + x / config->patch;
-        }
-    }
+    float spread = tracer->crowd ? 0 : TRACER_SIGMAS * tracing->settings.sigma;
+    return box_around(config, tracer->at, config->patch / 2.0F + spread);
 }
 
-// A white dot would vanish on bright ground, so there it is dark. `changes` gets each patch's.
-static void paint(const Pixel *pixels, int count, float amplitude, float *changes)
+// Fills in a patch's colours, and the tracer's height at each of its pixels.
+static int look_under(const Tracing *tracing, const Tile *tile, Point at, int patch, float *colours,
+                      float *bumps)
+{
+    const Config *config = tracing->rgb->config;
+    int size = config->patch, left = patch % config->grid * size, top = patch / config->grid * size;
+    float spread = (float)(2 * tracing->settings.sigma * tracing->settings.sigma);
+    for (int y = top; y < top + size; y++) {
+        for (int x = left; x < left + size; x++) {
+            Point away = {x + 0.5F - at.x, y + 0.5F - at.y};
+            *bumps++ = expf(-(away.x * away.x + away.y * away.y) / spread);
+        }
+    }
+    return resample_part(tile->pictures[0], tile->views[0],
+                         (Box){left, top, left + size, top + size}, colours,
+                         (size_t)size * CHANNELS);
+}
+
+// A white dot would vanish on bright ground, so there it is dark.
+static float signed_amplitude(float amplitude, const float *colours, const float *bumps,
+                              size_t pixels)
 {
     float brightness = 0;
-    for (int i = 0; i < count; i++)
-        for (int c = 0; c < CHANNELS; c++)
-            brightness += pixels[i].bump * (pixels[i].was[c] - 0.5F);
-    amplitude = brightness > 0 ? -amplitude : amplitude;
-    for (int i = 0; i < count; i++) {
-        for (int c = 0; c < CHANNELS; c++) {
-            pixels[i].colour[c] = fminf(fmaxf(pixels[i].was[c] + amplitude * pixels[i].bump, 0), 1);
-            changes[pixels[i].patch] += fabsf(pixels[i].colour[c] - pixels[i].was[c]);
-        }
-    }
+    for (size_t i = 0; i < pixels * CHANNELS; i++)
+        brightness += bumps[i / CHANNELS] * (colours[i] - 0.5F);
+    return brightness > 0 ? -amplitude : amplitude;
 }
 
-int mark_draw(Mark *mark, const Tracing *tracing, float *image, const Tracer *tracer, Arena *arena)
+// Returns how much it changed.
+static float paint(float amplitude, float *colours, const float *bumps, size_t pixels)
+{
+    float change = 0;
+    for (size_t i = 0; i < pixels * CHANNELS; i++) {
+        float was = colours[i], level = was + amplitude * bumps[i / CHANNELS];
+        colours[i] = level > 0 ? level < 1 ? level : 1 : 0;
+        change += fabsf(colours[i] - was);
+    }
+    return change;
+}
+
+int mark_draw(const Tracing *tracing, const Tile *tile, Tracer *tracer, float *values)
 {
     const Config *config = tracing->rgb->config;
-    Point at = tracer->at;
-    float spread = tracer->crowd ? 0 : TRACER_SIGMAS * tracing->settings.sigma;
-    Box box = box_around(config, at, config->patch / 2.0F + spread);
-    int count = box_area(box) * config->patch * config->patch;
-    SCRATCH(scratch);
-    Pixel *pixels = ARENA_NEW(&scratch, Pixel, count);
-    float *changes = ARENA_NEW(&scratch, float, config_patches(config));
-    *mark = (Mark){0, ARENA_NEW(arena, int, box_area(box)),
-                   ARENA_NEW(arena, uint16_t, (size_t)box_area(box) * MOST_CODES)};
-    NEED(pixels && changes && mark->patches && mark->codes);
-    for (int patch = 0; patch < config_patches(config); patch++)
-        if (box_holds(box, patch, config->grid))
-            mark->patches[mark->count++] = patch;
-
-    list_pixels(pixels, tracing, image, at, box);
-    paint(pixels, count, (float)tracing->settings.amplitude, changes);
-    mark->centre = mark_locate(config, changes);
-    int status = quantizer_encode(tracing->rgb, image, mark->patches, mark->count, mark->codes);
-    for (int i = 0; i < count; i++)
-        memcpy(pixels[i].colour, pixels[i].was, sizeof pixels[i].was);
-    return status;
+    Box box = mark_box(tracing, tracer);
+    size_t count = box_area(box), each = (size_t)config->patch * config->patch;
+    SCRATCH(arena);
+    float *bumps = ARENA_NEW(&arena, float, count *each);
+    float *changes = ARENA_NEW(&arena, float, count);
+    NEED(bumps && changes);
+    for (size_t i = 0; i < count; i++)
+        TRY(look_under(tracing, tile, tracer->at, box_patch(box, (int)i, config->grid),
+                       values + i * each * CHANNELS, bumps + i * each));
+    float amplitude =
+        signed_amplitude((float)tracing->settings.amplitude, values, bumps, count * each);
+    for (size_t i = 0; i < count; i++)
+        changes[i] = paint(amplitude, values + i * each * CHANNELS, bumps + i * each, each);
+    tracer->found = count ? mark_locate(config, box, changes) : tracer->at;
+    return 0;
 }

@@ -3,28 +3,24 @@
 
 #include "lib/probe/tile.h"
 
-// The patches that a tracer changes, with their new codes.
-typedef struct {
-    int count;
-    int *patches;
-    uint16_t *codes;
-    Point centre; // as mark_locate would find it, were it perfectly predicted
-} Mark;
-
-// `image` is the model's view of frame 0, and comes back unchanged.
-MUST_CHECK int mark_draw(Mark *mark, const Tracing *tracing, float *image, const Tracer *tracer,
-                         Arena *arena);
-// The centroid, in model pixels, of the weights [grid][grid] around their peak.
-Point mark_locate(const Config *config, const float *weights);
-
-static inline int box_area(Box box)
-{
-    return box.x1 > box.x0 && box.y1 > box.y0 ? (box.x1 - box.x0) * (box.y1 - box.y0) : 0;
-}
+// The patches that a tracer changes.
+Box mark_box(const Tracing *tracing, const Tracer *tracer);
+// Fills in those patches, by rows, with the tracer drawn on them. Sets its `found` to where
+// mark_locate would find it, were it perfectly predicted.
+MUST_CHECK int mark_draw(const Tracing *tracing, const Tile *tile, Tracer *tracer, float *values);
+// The centroid, in model pixels, of the weights around their peak. A box has one for each patch.
+Point mark_locate(const Config *config, Box box, const float *weights);
 
 static inline bool box_holds(Box box, int patch, int grid)
 {
     int x = patch % grid;
     int y = patch / grid;
     return x >= box.x0 && x < box.x1 && y >= box.y0 && y < box.y1;
+}
+
+// The box's patch of that number, counted along its rows.
+static inline int box_patch(Box box, int index, int grid)
+{
+    int width = box.x1 - box.x0;
+    return (box.y0 + index / width) * grid + box.x0 + index % width;
 }

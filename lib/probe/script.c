@@ -77,6 +77,18 @@ int script_give(Script *script, Sheet sheet, const float *image)
     return add_sheet(script, sheet, codes, sheet.quantizer->modality->codes);
 }
 
+int script_give_patch(Script *script, Quantizer *quantizer, int time, int patch,
+                      const uint16_t *codes)
+{
+    Group *group = make_room(script, 1);
+    NEED(group);
+    *group = (Group){token_pointer(quantizer->index, time, patch, quantizer->config->grid),
+                     .count = quantizer->modality->codes};
+    memcpy(group->codes, codes, group->count * sizeof *codes);
+    script->rollout.count++;
+    return 0;
+}
+
 int script_ask(Script *script, Sheet sheet)
 {
     return add_sheet(script, sheet, NULL, sheet.quantizer->modality->codes);
@@ -108,7 +120,7 @@ const Segment *script_open(Engine *engine, const Script *opening)
     Segment *prefix = engine_branch(engine, NULL);
     if (!prefix || groups_feed(engine, prefix, opening->rollout.groups, opening->rollout.count) < 0)
         return NULL;
-    return engine_run(engine) < 0 ? NULL : prefix;
+    return prefix;
 }
 
 int scripts_play_after(Engine *engine, const Segment *prefix, Script *scripts, int count, Pace pace)

@@ -32,6 +32,9 @@ MUST_CHECK int script_give(Script *script, Sheet sheet, const float *image);
 MUST_CHECK int script_ask(Script *script, Sheet sheet);
 // Asks for flow that nothing will follow, of which only the expectation is wanted.
 MUST_CHECK int script_ask_means(Script *script, Sheet sheet, Pace pace);
+// Gives one patch by its codes.
+MUST_CHECK int script_give_patch(Script *script, Quantizer *quantizer, int time, int patch,
+                                 const uint16_t *codes);
 // Adds nothing when `camera` is NULL. A NULL pose holds it still.
 MUST_CHECK int script_camera(Script *script, const Quantizer *camera, int time, const float *pose);
 

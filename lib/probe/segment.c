@@ -57,7 +57,7 @@ static int poke_round(Search *search, const Stage *stage, int index, float ring)
             pokes[k].at = search->point;
     }
     search->rounds[index].framing = stage->framing;
-    return stage_poke(stage, segment_poking(search->settings), pokes, star.directions,
+    return stage_poke(stage, segment_poking(search->settings), pokes, 1, star.directions,
                       search->rounds[index].map);
 }
 

@@ -64,19 +64,25 @@ int stage_motion(const Stage *stage, float *motion)
     return 0;
 }
 
-static int write_flow_poke(const Stage *stage, Script *script, Poke poke, Pace pace)
+// The codes of each poke's move, [count][codes].
+static uint16_t *encode_moves(Quantizer *flow, const Poke *pokes, size_t count, Arena *arena)
+{
+    Point *moves = ARENA_NEW(arena, Point, count);
+    uint16_t *codes = moves ? ARENA_NEW(arena, uint16_t, count * flow->modality->codes) : NULL;
+    for (size_t i = 0; codes && i < count; i++)
+        moves[i] = pokes[i].move;
+    return codes && quantizer_encode_flats(flow, &moves->x, (int)count, codes) == 0 ? codes : NULL;
+}
+
+static int write_flow_poke(const Stage *stage, Script *script, Poke poke, const uint16_t *codes,
+                           Pace pace)
 {
     Quantizer *flow = stage->prober->flow;
-    int side = stage->framing.side;
     int patch = patch_at(flow->config, view_apply(stage->framing.view, poke.at));
     SCRATCH(arena);
-    Point *field = ARENA_NEW(&arena, Point, (size_t)side * side);
-    Sheet poked = {flow, 0, list_patches(&arena, flow->config, patch, false)};
     Sheet rest = {flow, 0, list_patches(&arena, flow->config, patch, true)};
-    NEED(field && poked.listed && rest.listed);
-    for (int i = 0; i < side * side; i++)
-        field[i] = poke.move;
-    TRY(script_give(script, poked, &field->x));
+    NEED(rest.listed);
+    TRY(script_give_patch(script, flow, 0, patch, codes));
     return script_ask_means(script, rest, pace);
 }
 
@@ -157,24 +163,40 @@ static int read_rgb(const Stage *stage, const Script *script, Poke poke, float *
     return 0;
 }
 
-int stage_poke(const Stage *stage, Poking poking, const Poke *pokes, int count, float *map)
+// Fills in scripts [places][samples][count].
+static int write_pokes(const Stage *stage, Poking poking, const Poke *pokes, int places, int count,
+                       Script *scripts, Arena *arena)
 {
-    bool by_flow = poking.by == POKE_BY_FLOW;
-    int total = count * poking.samples;
-    int patches = config_patches(stage->prober->rgb->config);
-    SCRATCH(arena);
-    Script *scripts = ARENA_NEW(&arena, Script, total);
-    NEED(scripts);
-    for (int i = 0; i < total; i++) {
-        scripts[i] = script_new(&arena, random_branch(stage->random, i));
-        TRY(by_flow ? write_flow_poke(stage, &scripts[i], pokes[i % count], poking.pace)
-                    : write_rgb_poke(stage, &scripts[i], pokes[i % count]));
+    Quantizer *flow = stage->prober->flow;
+    const uint16_t *codes = NULL;
+    if (poking.by == POKE_BY_FLOW)
+        NEED(codes = encode_moves(flow, pokes, (size_t)places * count, arena));
+    for (int i = 0, each = count * poking.samples; i < places * each; i++) {
+        size_t poke = i / each * count + i % count;
+        scripts[i] = script_new(arena, random_branch(stage->random, i % each));
+        TRY(codes ? write_flow_poke(stage, &scripts[i], pokes[poke],
+                                    codes + poke * flow->modality->codes, poking.pace)
+                  : write_rgb_poke(stage, &scripts[i], pokes[poke]));
     }
-    TRY(scripts_play_after(stage->prober->engine, stage->segment, scripts, total, poking.pace));
-    memset(map, 0, patches * sizeof *map);
-    for (int i = 0; i < total; i++)
-        TRY((by_flow ? read_flow : read_rgb)(stage, &scripts[i], pokes[i % count], map));
-    for (int i = 0; i < patches; i++)
-        map[i] /= (float)total;
+    return 0;
+}
+
+int stage_poke(const Stage *stage, Poking poking, const Poke *pokes, int places, int count,
+               float *maps)
+{
+    int each = count * poking.samples;
+    size_t patches = config_patches(stage->prober->rgb->config);
+    SCRATCH(arena);
+    Script *scripts = ARENA_NEW(&arena, Script, (size_t)places * each);
+    NEED(scripts);
+    TRY(write_pokes(stage, poking, pokes, places, count, scripts, &arena));
+    TRY(scripts_play_after(stage->prober->engine, stage->segment, scripts, places * each,
+                           poking.pace));
+    memset(maps, 0, places * patches * sizeof *maps);
+    for (int i = 0; i < places * each; i++)
+        TRY((poking.by == POKE_BY_FLOW ? read_flow : read_rgb)(
+            stage, &scripts[i], pokes[i / each * count + i % count], maps + i / each * patches));
+    for (size_t i = 0; i < places * patches; i++)
+        maps[i] /= (float)each;
     return 0;
 }

@@ -43,7 +43,8 @@ typedef struct {
     int samples; // for each poke
 } Poking;
 
-// Applies each poke alone, at a point of the picture and by a move in model pixels. Gives how well
-// each patch follows the pokes on average, [grid][grid], from 0 for not at all to 1.
-MUST_CHECK int stage_poke(const Stage *stage, Poking poking, const Poke *pokes, int count,
-                          float *map);
+// Applies each poke of [places][count] alone, at a point of the picture and by a move in model
+// pixels. Gives how well each patch follows a place's pokes on average, [places][grid][grid], from
+// 0 for not at all to 1.
+MUST_CHECK int stage_poke(const Stage *stage, Poking poking, const Poke *pokes, int places,
+                          int count, float *maps);

@@ -1,104 +1,28 @@
-#include "lib/probe/mark.h"
+#include "lib/probe/exhibit.h"
+
+#include "lib/base/parallel.h"
 
 #include <math.h>
 #include <string.h>
 
 static const float NO_RESPONSE = 1e-3F; // nats; arithmetic alone moves the answers this much
 
-// What all tiles of a pass share.
+// Some tracers on tiles that are in the cache, and the pairs of answers that will show where each
+// went: by tracer, patch and mask.
 typedef struct {
-    const Tracing *tracing;
-    const Config *config;
-    int patches;
-    int *order; // of the patches in a sequence
-    int *rank;  // of each patch in the draw of the masks
-    int *list;  // room for a list of patches
-} Pass;
-
-// A tile in the cache.
-typedef struct {
-    float *image; // frame 0
-    Segment **masks;
-    int *clean; // [masks][patches]: the number of each clean answer in the current run
-} Shown;
-
-// Masks are consecutive stretches of one shuffle, so that they reveal each patch equally often.
-static bool is_revealed(const Pass *pass, int mask, int patch)
-{
-    int size = (int)lround(pass->tracing->settings.reveal * pass->patches);
-    return (pass->rank[patch] + mask * size) % pass->patches < size;
-}
-
-static int clamp_between(float value, int least, int most)
-{
-    return (int)fminf(fmaxf(value, least), most);
-}
-
-Box tile_shown(const Config *config, const Tile *tile, int time)
-{
-    const Picture *picture = &tile->pictures[time];
-    Point low = view_apply(tile->views[time], (Point){0, 0});
-    Point high = view_apply(tile->views[time], (Point){picture->width, picture->height});
-    Box box = tile->context;
-    return (Box){clamp_between(floorf(low.x / config->patch), box.x0, box.x1),
-                 clamp_between(floorf(low.y / config->patch), box.y0, box.y1),
-                 clamp_between(ceilf(high.x / config->patch), box.x0, box.x1),
-                 clamp_between(ceilf(high.y / config->patch), box.y0, box.y1)};
-}
-
-// Frame 0's patches, or those of frame 1 that a mask reveals.
-static Segment *show(const Pass *pass, const Tile *tile, const Segment *parent, const float *image,
-                     int time, int mask)
-{
-    Box box = tile_shown(pass->config, tile, time);
-    int count = 0;
-    for (int i = 0; i < pass->patches; i++) {
-        int patch = pass->order[i];
-        if (box_holds(box, patch, pass->config->grid) && (!time || is_revealed(pass, mask, patch)))
-            pass->list[count++] = patch;
-    }
-    return patches_show(pass->tracing->engine, parent, pass->tracing->rgb, time, image, pass->list,
-                        count);
-}
-
-static int show_tile(const Pass *pass, const Tile *tile, Shown *shown, Arena *arena)
-{
-    int masks = pass->tracing->settings.masks;
-    int side = config_side(pass->config);
-    SCRATCH(scratch);
-    float *second = ARENA_NEW(&scratch, float, (size_t)side *side * 3);
-    shown->image = ARENA_NEW(arena, float, (size_t)side *side * 3);
-    shown->masks = arena_alloc(arena, masks, sizeof(void *));
-    shown->clean = ARENA_NEW(arena, int, (size_t)masks * pass->patches);
-    NEED(second && shown->image && shown->masks && shown->clean);
-    TRY(resample(tile->pictures[0], tile->views[0], shown->image, side, side));
-    TRY(resample(tile->pictures[1], tile->views[1], second, side, side));
-    const Segment *first = show(pass, tile, NULL, shown->image, 0, 0);
-    NEED(first);
-    for (int mask = 0; mask < masks; mask++)
-        NEED(shown->masks[mask] = show(pass, tile, first, second, 1, mask));
-    return 0;
-}
-
-// Lists the patches that a mask hides in any of the tracers' windows.
-static int list_hidden(const Pass *pass, int mask, const Tracer *tracers, int count)
-{
-    int listed = 0;
-    for (int patch = 0; patch < pass->patches; patch++) {
-        bool wanted = false;
-        for (int i = 0; i < count && !wanted; i++)
-            wanted = box_holds(tracers[i].window, patch, pass->config->grid);
-        if (wanted && !is_revealed(pass, mask, patch))
-            pass->list[listed++] = patch;
-    }
-    return listed;
-}
-
-// The pairs of answers to compare, by tracer, mask and patch.
-typedef struct {
+    const Masking *masking;
+    Tracer *tracers;
+    const PatchList *marks;
+    int *firsts; // of each tracer's pairs
     int32_t *traced, *clean;
-    int count;
-} Pairs;
+    float *divergences;
+    int pairs;
+
+    int *clean_answers, *traced_answers; // [masks][patches], for the tile and the crowd in hand
+    bool *wanted;                        // [patches]
+    int *list;                           // room for a list of patches
+    uint16_t *codes;                     // and for their codes
+} Batch;
 
 // How many tracers share the first one's branch.
 static int crowd_size(const Tracer *tracers, int count)
@@ -110,147 +34,205 @@ static int crowd_size(const Tracer *tracers, int count)
     return size;
 }
 
-static int draw_crowd(const Pass *pass, const Shown *shown, Tracer *tracers, int count, Mark *all,
-                      Arena *arena)
+static void want_windows(const Batch *batch, int first, int end)
 {
-    size_t codes = pass->tracing->rgb->modality->codes;
-    *all = (Mark){0, ARENA_NEW(arena, int, pass->patches),
-                  ARENA_NEW(arena, uint16_t, codes * pass->patches)};
-    NEED(all->patches && all->codes);
-    for (Tracer *tracer = tracers; tracer < tracers + count; tracer++) {
-        Mark mark;
-        TRY(mark_draw(&mark, pass->tracing, shown->image, tracer, arena));
-        tracer->found = mark.centre; // until the answers come
-        memcpy(all->patches + all->count, mark.patches, mark.count * sizeof *mark.patches);
-        memcpy(all->codes + all->count * codes, mark.codes, mark.count * codes * sizeof(uint16_t));
-        all->count += mark.count;
+    memset(batch->wanted, 0, batch->masking->patches * sizeof *batch->wanted);
+    for (int i = first; i < end; i++) {
+        Box window = batch->tracers[i].window;
+        for (int y = window.y0; y < window.y1; y++)
+            for (int x = window.x0; x < window.x1; x++)
+                batch->wanted[y * batch->masking->config->grid + x] = true;
     }
-    return 0;
 }
 
-// Asks for the patches that a mask hides in the tracers' windows, and notes each answer's number.
-static int ask_hidden(const Pass *pass, const Segment *parent, int mask, const Tracer *tracers,
-                      int count, int *answers)
+// Asks for the wanted patches that a mask hides, and notes each answer's number.
+static int ask_hidden(const Batch *batch, const Segment *parent, int mask, int *answers)
 {
-    int listed = list_hidden(pass, mask, tracers, count);
-    int first =
-        patches_ask(pass->tracing->engine, parent, pass->tracing->rgb, 1, pass->list, listed);
+    const Masking *masking = batch->masking;
+    size_t start = (size_t)mask * masking->patches;
+    int listed = 0;
+    for (int patch = 0; patch < masking->patches; patch++) {
+        batch->list[listed] = patch;
+        listed += batch->wanted[patch] & !masking->revealed[start + patch];
+    }
+    int first = patches_ask(masking->tracing->engine, parent, masking->tracing->rgb, 1, batch->list,
+                            listed);
     TRY(first);
     for (int i = 0; i < listed; i++)
-        answers[mask * pass->patches + pass->list[i]] = first + i;
+        answers[start + batch->list[i]] = first + i;
     return 0;
 }
 
-static int ask_traced(const Pass *pass, const Shown *shown, Tracer *tracers, int count,
-                      Pairs *pairs)
+static PatchList join_marks(const Batch *batch, int first, int end)
 {
-    const Tracing *tracing = pass->tracing;
-    int masks = tracing->settings.masks;
-    SCRATCH(arena);
-    int *traced = ARENA_NEW(&arena, int, (size_t)masks * pass->patches);
-    NEED(traced);
-    Mark mark;
-    TRY(draw_crowd(pass, shown, tracers, count, &mark, &arena));
-    for (int mask = 0; mask < masks; mask++) {
-        const Segment *marked = patches_branch(tracing->engine, shown->masks[mask], tracing->rgb, 0,
-                                               mark.patches, mark.codes, mark.count);
-        NEED(marked);
-        TRY(ask_hidden(pass, marked, mask, tracers, count, traced));
+    size_t each = batch->masking->tracing->rgb->modality->codes;
+    PatchList all = {0, batch->list, batch->codes};
+    for (const PatchList *mark = batch->marks + first; mark < batch->marks + end; mark++) {
+        memcpy(batch->list + all.count, mark->patches, mark->count * sizeof *mark->patches);
+        memcpy(batch->codes + all.count * each, mark->codes,
+               mark->count * each * sizeof *mark->codes);
+        all.count += mark->count;
     }
-    for (const Tracer *tracer = tracers; tracer < tracers + count; tracer++) {
-        for (int mask = 0; mask < masks; mask++) {
-            for (int i = 0, listed = list_hidden(pass, mask, tracer, 1); i < listed; i++) {
-                pairs->traced[pairs->count] = traced[mask * pass->patches + pass->list[i]];
-                pairs->clean[pairs->count++] = shown->clean[mask * pass->patches + pass->list[i]];
-            }
+    return all;
+}
+
+static void pair_answers(Batch *batch, int index)
+{
+    const Masking *masking = batch->masking;
+    Box window = batch->tracers[index].window;
+    batch->firsts[index] = batch->pairs;
+    for (int i = 0; i < box_area(window); i++) {
+        int at = box_patch(window, i, masking->config->grid);
+        for (int mask = 0; mask < masking->tracing->settings.masks;
+             mask++, at += masking->patches) {
+            if (masking->revealed[at])
+                continue;
+            batch->traced[batch->pairs] = batch->traced_answers[at];
+            batch->clean[batch->pairs++] = batch->clean_answers[at];
         }
+    }
+}
+
+static int ask_crowd(Batch *batch, Segment *const *masks, int first, int end)
+{
+    const Tracing *tracing = batch->masking->tracing;
+    want_windows(batch, first, end);
+    for (int mask = 0; mask < tracing->settings.masks; mask++) {
+        const Segment *marked = patches_branch(tracing->engine, masks[mask], tracing->rgb, 0,
+                                               join_marks(batch, first, end));
+        NEED(marked);
+        TRY(ask_hidden(batch, marked, mask, batch->traced_answers));
+    }
+    for (int i = first; i < end; i++)
+        pair_answers(batch, i);
+    return 0;
+}
+
+static int ask_tile(Batch *batch, Segment *const *masks, int first, int end)
+{
+    want_windows(batch, first, end);
+    for (int mask = 0; mask < batch->masking->tracing->settings.masks; mask++)
+        TRY(ask_hidden(batch, masks[mask], mask, batch->clean_answers));
+    for (int size = 0; first < end; first += size) {
+        size = crowd_size(batch->tracers + first, end - first);
+        TRY(ask_crowd(batch, masks, first, first + size));
     }
     return 0;
 }
 
 // The square root of KL grows about as the part of the tracer that falls in a patch does. The
 // centroid's bias is much the same as that of the tracer's own, which is taken off.
-// Returns how many divergences were the tracer's.
-static int read_response(const Pass *pass, Tracer *tracer, const float *divergences)
+static int read_response(void *context, int index)
 {
+    const Batch *batch = context;
+    const Masking *masking = batch->masking;
+    Tracer *tracer = &batch->tracers[index];
+    const float *divergence = batch->divergences + batch->firsts[index];
+    int area = box_area(tracer->window);
     SCRATCH(arena);
-    float *response = ARENA_NEW(&arena, float, pass->patches);
-    int *times = ARENA_NEW(&arena, int, pass->patches);
-    NEED(response && times);
-    int used = 0;
-    for (int mask = 0; mask < pass->tracing->settings.masks; mask++) {
-        for (int i = 0, listed = list_hidden(pass, mask, tracer, 1); i < listed; i++) {
-            response[pass->list[i]] += divergences[used++];
-            times[pass->list[i]]++;
-        }
-    }
+    float *response = ARENA_NEW(&arena, float, area);
+    NEED(response);
     tracer->peak = 0;
-    for (int patch = 0; patch < pass->patches; patch++) {
-        float mean = times[patch] ? fmaxf(response[patch] / (float)times[patch], 0) : 0;
+    for (int i = 0; i < area; i++) {
+        const bool *revealed =
+            masking->revealed + box_patch(tracer->window, i, masking->config->grid);
+        float sum = 0;
+        int times = 0;
+        for (int mask = 0; mask < masking->tracing->settings.masks;
+             mask++, revealed += masking->patches)
+            sum += *revealed ? 0 : divergence[times++];
+        float mean = times ? fmaxf(sum / (float)times, 0) : 0;
         tracer->peak = fmaxf(tracer->peak, mean);
-        response[patch] = sqrtf(mean);
+        response[i] = sqrtf(mean);
+        divergence += times;
     }
     Point own = tracer->found;
-    Point seen = tracer->peak > NO_RESPONSE ? mark_locate(pass->config, response) : own;
+    Point seen =
+        tracer->peak > NO_RESPONSE ? mark_locate(masking->config, tracer->window, response) : own;
     tracer->found = (Point){tracer->at.x + seen.x - own.x, tracer->at.y + seen.y - own.y};
-    return used;
-}
-
-// `shown` starts at the first tracer's tile.
-static int trace_batch(const Pass *pass, Shown *shown, Tracer *tracers, int count)
-{
-    Engine *engine = pass->tracing->engine;
-    size_t most = (size_t)count * pass->tracing->settings.masks * pass->patches;
-    SCRATCH(arena);
-    Pairs pairs = {ARENA_NEW(&arena, int32_t, most), ARENA_NEW(&arena, int32_t, most)};
-    float *divergences = ARENA_NEW(&arena, float, most);
-    NEED(pairs.traced && pairs.clean && divergences);
-    size_t mark = engine_mark(engine);
-    for (int first = 0, end = 0; first < count; first = end, shown++) {
-        while (end < count && tracers[end].tile == tracers[first].tile)
-            end++;
-        for (int mask = 0; mask < pass->tracing->settings.masks; mask++)
-            TRY(ask_hidden(pass, shown->masks[mask], mask, tracers + first, end - first,
-                           shown->clean));
-        for (int i = first, size; i < end; i += size) {
-            size = crowd_size(tracers + i, end - i);
-            TRY(ask_traced(pass, shown, tracers + i, size, &pairs));
-        }
-    }
-    TRY(engine_run(engine));
-    TRY(engine_diverge(engine, pairs.traced, pairs.clean, pairs.count, divergences));
-    engine_rewind(engine, mark);
-    for (int i = 0, used = 0; i < count; i++, divergences += used)
-        TRY(used = read_response(pass, &tracers[i], divergences));
     return 0;
 }
 
-// The cache is shared between tiles and tracers, whose many short segments fill pages loosely.
-static int room_for(const Pass *pass, int tokens)
+static int make_room(Batch *batch, int count, Arena *arena)
 {
-    return engine_room(pass->tracing->engine,
-                       4 * (tokens + pass->tracing->settings.masks * 2 * PAGE_TOKENS));
+    const Tracing *tracing = batch->masking->tracing;
+    size_t masks = tracing->settings.masks, patches = batch->masking->patches, most = 0;
+    for (int i = 0; i < count; i++)
+        most += masks * box_area(batch->tracers[i].window);
+    NEED(batch->firsts = ARENA_NEW(arena, int, count));
+    NEED(batch->traced = ARENA_NEW(arena, int32_t, most));
+    NEED(batch->clean = ARENA_NEW(arena, int32_t, most));
+    NEED(batch->divergences = ARENA_NEW(arena, float, most));
+    NEED(batch->clean_answers = ARENA_NEW(arena, int, masks *patches));
+    NEED(batch->traced_answers = ARENA_NEW(arena, int, masks *patches));
+    NEED(batch->wanted = ARENA_NEW(arena, bool, patches));
+    NEED(batch->list = ARENA_NEW(arena, int, patches));
+    NEED(batch->codes = ARENA_NEW(arena, uint16_t, patches * tracing->rgb->modality->codes));
+    return 0;
+}
+
+// `masks`, [tiles][masks], starts at the first tracer's tile.
+static int trace_batch(Batch batch, Segment *const *masks, int count)
+{
+    const Tracing *tracing = batch.masking->tracing;
+    SCRATCH(arena);
+    TRY(make_room(&batch, count, &arena));
+    size_t mark = engine_mark(tracing->engine);
+    for (int first = 0, end = 0; first < count; first = end) {
+        int tile = batch.tracers[first].tile;
+        while (end < count && batch.tracers[end].tile == tile)
+            end++;
+        TRY(ask_tile(&batch, masks + (size_t)(tile - batch.tracers->tile) * tracing->settings.masks,
+                     first, end));
+    }
+    TRY(engine_run(tracing->engine));
+    TRY(engine_diverge(tracing->engine, batch.traced, batch.clean, batch.pairs, batch.divergences));
+    engine_rewind(tracing->engine, mark);
+    return parallel_for(count, read_response, &batch);
+}
+
+// The cache is shared between tiles and tracers, whose many short segments fill pages loosely.
+static int room_for(const Tracing *tracing, int tokens)
+{
+    return engine_room(tracing->engine, 4 * (tokens + tracing->settings.masks * 2 * PAGE_TOKENS));
+}
+
+// Fills in each tile's segment for each mask.
+static int show_tiles(const Tracing *tracing, const Exhibit *exhibit, size_t count, Segment **masks)
+{
+    size_t each = tracing->settings.masks;
+    for (size_t tile = 0; tile < count; tile++) {
+        const Segment *first =
+            patches_branch(tracing->engine, NULL, tracing->rgb, 0, exhibit->frames[tile]);
+        NEED(first);
+        for (size_t i = tile * each; i < (tile + 1) * each; i++)
+            NEED(masks[i] =
+                     patches_branch(tracing->engine, first, tracing->rgb, 1, exhibit->reveals[i]));
+        TRY(engine_run_ahead(tracing->engine));
+    }
+    return 0;
 }
 
 // Shows the tiles that these tracers are on, and traces them all.
-static int trace_tiles(const Pass *pass, const Tile *tiles, Tracer *tracers, int count)
+static int trace_tiles(const Masking *masking, const Tile *tiles, Tracer *tracers, int count)
 {
-    int first_tile = tracers[0].tile;
-    int tile_count = tracers[count - 1].tile - first_tile + 1;
+    const Tracing *tracing = masking->tracing;
+    size_t tile_count = tracers[count - 1].tile - tracers->tile + 1, each = tracing->settings.masks;
     SCRATCH(arena);
-    Shown *shown = ARENA_NEW(&arena, Shown, tile_count);
-    NEED(shown);
-    size_t mark = engine_mark(pass->tracing->engine);
-    for (int i = 0; i < tile_count; i++)
-        TRY(show_tile(pass, &tiles[first_tile + i], &shown[i], &arena));
-    int room = room_for(pass, box_area(tracers->window) * pass->tracing->settings.masks);
+    Segment **masks = arena_alloc(&arena, tile_count * each, sizeof(void *));
+    NEED(masks);
+    Exhibit exhibit;
+    TRY(exhibit_make(&exhibit, masking, tiles, tracers, count, &arena));
+    size_t mark = engine_mark(tracing->engine);
+    TRY(show_tiles(tracing, &exhibit, tile_count, masks));
+    int room = room_for(tracing, box_area(tracers->window) * tracing->settings.masks);
     for (int first = 0, end = 0; first < count; first = end) {
         for (int branches = 0; branches < room && end < count; branches++)
             end += crowd_size(tracers + end, count - end);
-        TRY(trace_batch(pass, shown + tracers[first].tile - first_tile, tracers + first,
-                        end - first));
+        TRY(trace_batch((Batch){masking, tracers + first, exhibit.marks + first},
+                        masks + (tracers[first].tile - tracers->tile) * each, end - first));
     }
-    engine_rewind(pass->tracing->engine, mark);
+    engine_rewind(tracing->engine, mark);
     return 0;
 }
 
@@ -259,23 +241,14 @@ int tiles_trace(const Tracing *tracing, Random random, const Tile *tiles, Tracer
 {
     if (tracing->settings.stand_in)
         return tracing->settings.stand_in(tracing->settings.reader, random, tiles, tracers, count);
-    const Config *config = tracing->rgb->config;
-    int patches = config_patches(config);
     SCRATCH(arena);
-    Pass pass = {tracing,
-                 config,
-                 patches,
-                 ARENA_NEW(&arena, int, patches),
-                 ARENA_NEW(&arena, int, patches),
-                 ARENA_NEW(&arena, int, patches)};
-    NEED(pass.order && pass.rank && pass.list);
-    random_order(&random, pass.order, patches);
-    random_order(&random, pass.rank, patches);
-    int room = room_for(&pass, box_area(tiles->context) * (1 + tracing->rgb->modality->codes));
+    Masking masking;
+    TRY(masking_draw(&masking, tracing, random, &arena));
+    int room = room_for(tracing, box_area(tiles->context) * (1 + tracing->rgb->modality->codes));
     for (int first = 0, end = 0; first < count; first = end) {
         while (end < count && tracers[end].tile < tracers[first].tile + room)
             end++;
-        TRY(trace_tiles(&pass, tiles, tracers + first, end - first));
+        TRY(trace_tiles(&masking, tiles, tracers + first, end - first));
     }
     return 0;
 }

@@ -8,6 +8,7 @@
 #pragma once
 
 #include "lib/base/random.h"
+#include "lib/image/box.h"
 #include "lib/token/patches.h"
 
 typedef struct Tracing Tracing;
@@ -26,11 +27,6 @@ typedef struct {
     const void *reader;
 } TracerSettings;
 
-// Patches x0 <= x < x1, y0 <= y < y1.
-typedef struct {
-    int x0, y0, x1, y1;
-} Box;
-
 // The patches whose centres lie within `reach` model pixels of a point along both axes.
 Box box_around(const Config *config, Point centre, float reach);
 
@@ -42,6 +38,8 @@ struct Tile {
 
 // Those patches, for the frame at `time`.
 Box tile_shown(const Config *config, const Tile *tile, int time);
+// Fills in that box of patches of a frame's view, in an image [side][side][3].
+MUST_CHECK int tile_look(const Config *config, const Tile *tile, int time, Box box, float *image);
 
 struct Tracer {
     int tile;

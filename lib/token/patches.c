@@ -17,29 +17,23 @@ Point patch_centre(const Config *config, int patch)
 }
 
 Segment *patches_branch(Engine *engine, const Segment *parent, const Quantizer *quantizer, int time,
-                        const int *patches, const uint16_t *codes, int count)
+                        PatchList list)
 {
+    enum { FEED_TOKENS = 32 * (1 + MOST_CODES) };
     Segment *segment = engine_branch(engine, parent);
     int each = quantizer->modality->codes;
-    for (int i = 0; segment && i < count; i++, codes += each) {
-        Token tokens[1 + MOST_CODES];
-        token_group(tokens,
-                    token_pointer(quantizer->index, time, patches[i], quantizer->config->grid),
-                    codes, each);
-        if (engine_feed(engine, segment, tokens, 1 + each, 0) < 0)
+    Token tokens[FEED_TOKENS], *end = tokens;
+    for (int i = 0; segment && i < list.count; i++) {
+        Token pointer =
+            token_pointer(quantizer->index, time, list.patches[i], quantizer->config->grid);
+        end = token_group(end, pointer, list.codes + (size_t)i * each, each);
+        if (i + 1 < list.count && end - tokens + 1 + each <= FEED_TOKENS)
+            continue;
+        if (engine_feed(engine, segment, tokens, (int)(end - tokens), 0) < 0)
             return NULL;
+        end = tokens;
     }
     return segment;
-}
-
-Segment *patches_show(Engine *engine, const Segment *parent, Quantizer *quantizer, int time,
-                      const float *image, const int *patches, int count)
-{
-    SCRATCH(arena);
-    uint16_t *codes = ARENA_NEW(&arena, uint16_t, (size_t)count * quantizer->modality->codes);
-    if (!codes || (count && quantizer_encode(quantizer, image, patches, count, codes) < 0))
-        return NULL;
-    return patches_branch(engine, parent, quantizer, time, patches, codes, count);
 }
 
 int patches_ask(Engine *engine, const Segment *parent, const Quantizer *quantizer, int time,

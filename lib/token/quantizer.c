@@ -1,12 +1,16 @@
 #include "lib/token/quantizer.h"
 
 #include "kernels/train.h"
+#include "lib/base/parallel.h"
 #include "lib/base/random.h"
 #include "lib/token/grid.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
+#include <sys/param.h>
+
+enum { TASK_PATCHES = 64 };
 
 static uint64_t hash_weights(uint64_t hash, const Weights *weights)
 {
@@ -108,47 +112,99 @@ static int run_net(Quantizer *quantizer, const PackedNet *net, const float *inpu
     return device_read(device, outputs, at[AT_OUTPUT], bytes * shape->outputs);
 }
 
-// Encodes patches [count][values], which it overwrites.
-static int encode_patches(Quantizer *quantizer, float *values, int count, uint16_t *codes)
+int patch_batch_open(PatchBatch *batch, Quantizer *quantizer, size_t most, uint16_t *codes)
 {
-    const Modality *modality = quantizer->modality;
-    const Net *shape = &quantizer->encoder.shape;
-    curve_apply(modality, values, (size_t)count * shape->inputs);
-    SCRATCH(arena);
-    float *raw = ARENA_NEW(&arena, float, (size_t)count * shape->outputs);
-    NEED(raw);
-    TRY(run_net(quantizer, &quantizer->encoder, values, count, NULL, raw));
-    for (int i = 0; i < count * modality->codes; i++, raw += quantizer->config->digits) {
-        int code = code_round(quantizer->config, raw);
+    size_t bytes = most * quantizer->encoder.shape.inputs * sizeof(float);
+    *batch = (PatchBatch){quantizer, quantizer->device.kernels->outbox(bytes), codes};
+    return batch->values ? 0 : FAIL("out of memory for %zu patches", most);
+}
+
+float *patch_batch_add(PatchBatch *batch, int count, const uint16_t **codes)
+{
+    size_t first = atomic_fetch_add(&batch->count, count);
+    if (codes)
+        *codes = batch->codes + first * batch->quantizer->modality->codes;
+    return batch->values + first * batch->quantizer->encoder.shape.inputs;
+}
+
+const uint16_t *patch_batch_cut(PatchBatch *batch, const float *image, const int *patches,
+                                int count)
+{
+    const Quantizer *quantizer = batch->quantizer;
+    const uint16_t *codes = NULL;
+    float *values = patch_batch_add(batch, count, &codes);
+    for (int i = 0; i < count; i++, values += quantizer->encoder.shape.inputs)
+        patch_cut(quantizer->config, quantizer->modality->channels, image, patches ? patches[i] : i,
+                  values);
+    return codes;
+}
+
+typedef struct {
+    const PatchBatch *batch;
+    float *outputs; // the encoder's, [patches][codes][digits]
+} Encoding;
+
+static size_t task_end(const PatchBatch *batch, int task)
+{
+    return MIN((task + 1) * TASK_PATCHES, batch->count);
+}
+
+static int bend_patches(void *context, int task)
+{
+    const PatchBatch *batch = ((Encoding *)context)->batch;
+    size_t first = (size_t)task * TASK_PATCHES, each = batch->quantizer->encoder.shape.inputs;
+    curve_apply(batch->quantizer->modality, batch->values + first * each,
+                (task_end(batch, task) - first) * each);
+    return 0;
+}
+
+static int round_patches(void *context, int task)
+{
+    const Encoding *encoding = context;
+    const Quantizer *quantizer = encoding->batch->quantizer;
+    size_t each = quantizer->modality->codes, end = task_end(encoding->batch, task) * each;
+    for (size_t i = (size_t)task * TASK_PATCHES * each; i < end; i++) {
+        int code = code_round(quantizer->config, encoding->outputs + i * quantizer->config->digits);
         if (code < 0)
-            return FAIL("the encoder of '%s' met a value that is not a number", modality->name);
-        codes[i] = code;
+            return FAIL("the encoder of '%s' met a value that is not a number",
+                        quantizer->modality->name);
+        encoding->batch->codes[i] = code;
     }
     return 0;
+}
+
+int patch_batch_encode(PatchBatch *batch)
+{
+    const PackedNet *encoder = &batch->quantizer->encoder;
+    int count = batch->count, tasks = (count + TASK_PATCHES - 1) / TASK_PATCHES;
+    if (!count)
+        return 0;
+    SCRATCH(arena);
+    Encoding encoding = {batch, ARENA_NEW(&arena, float, (size_t)count * encoder->shape.outputs)};
+    NEED(encoding.outputs);
+    TRY(parallel_for(tasks, bend_patches, &encoding));
+    TRY(run_net(batch->quantizer, encoder, batch->values, count, NULL, encoding.outputs));
+    return parallel_for(tasks, round_patches, &encoding);
 }
 
 int quantizer_encode(Quantizer *quantizer, const float *image, const int *patches, int count,
                      uint16_t *codes)
 {
-    size_t each = quantizer->encoder.shape.inputs;
-    SCRATCH(arena);
-    float *values = ARENA_NEW(&arena, float, count *each);
-    NEED(values);
-    for (int i = 0; i < count; i++)
-        patch_cut(quantizer->config, quantizer->modality->channels, image, patches ? patches[i] : i,
-                  values + i * each);
-    return encode_patches(quantizer, values, count, codes);
+    PatchBatch batch;
+    TRY(patch_batch_open(&batch, quantizer, count, codes));
+    patch_batch_cut(&batch, image, patches, count);
+    return patch_batch_encode(&batch);
 }
 
-int quantizer_encode_flat(Quantizer *quantizer, const float *value, uint16_t *codes)
+int quantizer_encode_flats(Quantizer *quantizer, const float *values, int count, uint16_t *codes)
 {
-    int count = quantizer->encoder.shape.inputs;
-    SCRATCH(arena);
-    float *values = ARENA_NEW(&arena, float, count);
-    NEED(values);
-    for (int i = 0; i < count; i++)
-        values[i] = value[i % quantizer->modality->channels];
-    return encode_patches(quantizer, values, 1, codes);
+    size_t each = quantizer->encoder.shape.inputs, channels = quantizer->modality->channels;
+    PatchBatch batch;
+    TRY(patch_batch_open(&batch, quantizer, count, codes));
+    float *patches = patch_batch_add(&batch, count, NULL);
+    for (size_t i = 0; i < count * each; i++)
+        patches[i] = values[i / each * channels + i % channels];
+    return patch_batch_encode(&batch);
 }
 
 static int within(int at, int grid)

@@ -6,6 +6,8 @@
 #include "lib/model/model.h"
 #include "lib/token/net.h"
 
+#include <stdatomic.h>
+
 typedef struct {
     Net shape;
     NetLayer *layers;
@@ -26,12 +28,37 @@ typedef struct {
 MUST_CHECK int quantizer_open(Quantizer *quantizer, const Model *model, const char *modality);
 void quantizer_close(Quantizer *quantizer);
 
+// Patches from many images and threads, to be encoded in one trip to the back end. Nothing else may
+// use the back end between opening a batch and encoding it.
+typedef struct {
+    Quantizer *quantizer;
+    float *values;
+    uint16_t *codes;
+    atomic_int count;
+} PatchBatch;
+
+// `codes` has room for those of `most` patches.
+MUST_CHECK int patch_batch_open(PatchBatch *batch, Quantizer *quantizer, size_t most,
+                                uint16_t *codes);
+// Gives room for patches [count][patch][patch][channels], and, if asked, where their codes will be.
+float *patch_batch_add(PatchBatch *batch, int count, const uint16_t **codes);
+// Adds patches as quantizer_encode takes them, and gives where their codes will be.
+const uint16_t *patch_batch_cut(PatchBatch *batch, const float *image, const int *patches,
+                                int count);
+MUST_CHECK int patch_batch_encode(PatchBatch *batch);
+
 // Encodes the listed patches of an image [side][side][channels], or the first `count` when
 // `patches` is NULL, to codes [count][codes].
 MUST_CHECK int quantizer_encode(Quantizer *quantizer, const float *image, const int *patches,
                                 int count, uint16_t *codes);
-// The codes of a patch that holds one value, [channels], throughout.
-MUST_CHECK int quantizer_encode_flat(Quantizer *quantizer, const float *value, uint16_t *codes);
+// The codes of patches that each hold one value, [count][channels], throughout.
+MUST_CHECK int quantizer_encode_flats(Quantizer *quantizer, const float *values, int count,
+                                      uint16_t *codes);
+MUST_CHECK static inline int quantizer_encode_flat(Quantizer *quantizer, const float *value,
+                                                   uint16_t *codes)
+{
+    return quantizer_encode_flats(quantizer, value, 1, codes);
+}
 // Codes [grid][grid][codes] to an image.
 MUST_CHECK int quantizer_decode(Quantizer *quantizer, const uint16_t *codes, float *image);
 // A vector's values, [codes], to its codes. Values past the range take the end's code.
