@@ -39,8 +39,8 @@ int pictures_find(const Record *record, const char *field, int channels, Arena *
     return pictures_check_size(pictures, field);
 }
 
-// Each pixel's values times `scale`, then a weight of 1; or zeros where any of them is unknown.
-static float *weigh(Arena *arena, Picture picture, const float *scale)
+// Each pixel's values, as pairs times `scale`, then a weight of 1; or zeros where any is unknown.
+static float *weigh(Arena *arena, Picture picture, Point scale)
 {
     int channels = picture.channels;
     size_t pixels = (size_t)picture.height * picture.width;
@@ -52,13 +52,13 @@ static float *weigh(Arena *arena, Picture picture, const float *scale)
             sum += values[c];
         float *out = weighed + i * (channels + 1);
         for (int c = 0; isfinite(sum) && c <= channels; c++)
-            out[c] = c == channels ? 1 : scale ? values[c] * scale[c] : values[c];
+            out[c] = c == channels ? 1 : values[c] * (c % 2 ? scale.y : scale.x);
     }
     return weighed;
 }
 
-static int view_known(const Config *config, Picture picture, const float *scale, float blank,
-                      View view, float *image, uint8_t *known)
+static int view_known(const Config *config, Picture picture, Point scale, float blank, View view,
+                      float *image, uint8_t *known)
 {
     int side = config_side(config), channels = picture.channels;
     size_t step = channels + 1;
@@ -83,8 +83,7 @@ static int view_known(const Config *config, Picture picture, const float *scale,
 
 int view_flow(const Config *config, Picture flow, View view, Point *image, uint8_t *known)
 {
-    return view_known(config, flow, (const float[]){view.scale.x, view.scale.y}, 0, view, &image->x,
-                      known);
+    return view_known(config, flow, view.scale, 0, view, &image->x, known);
 }
 
 // Any multiple of the picture then looks the same. A median, since estimates of depth have far
@@ -112,5 +111,5 @@ int view_grid(const Config *config, const Modality *modality, Picture picture, V
     SCRATCH(arena);
     if (modality->relative)
         TRY(take_logarithms(&picture, &arena));
-    return view_known(config, picture, NULL, (float)modality->offset, view, image, known);
+    return view_known(config, picture, (Point){1, 1}, (float)modality->offset, view, image, known);
 }
