@@ -117,7 +117,8 @@ int settings_recall(const Option *options, const json_t *noted)
         json_auto_t *now = option_text(option);
         if (!(option->given || replaced) || (!now && !before) || json_equal(now, before))
             continue;
-        if (is_one_of(option, NAMES("preset", "quantizer", "optimizer", "seed", "shuffle")))
+        if (is_one_of(option, NAMES("preset", "quantizer", "channels", "codes", "optimizer", "seed",
+                                    "shuffle")))
             return FAIL("it was made with another --%s, which a run cannot change", option->name);
         rescheduled |= is_one_of(option, NAMES("steps", "time", "decay"));
     }
