@@ -23,6 +23,10 @@ TRACKS = f"{SCENE} | psi-kltrace {MODEL} --points-from truth.points --zooms 0"
 FLOW = f"{SCENE} | psi-flow {MODEL}"
 SEGMENTS = f"{SCENE} | psi-segment {MODEL} --points-from truth.points --zooms 0"
 DEPTH = f"{SCENE} | psi-depth {MODEL}"
+GROWN = "--model grown --device cpu"
+LABELS = f"{GROWN} --from depth=truth.depth --from segments=truth.segments"
+LISTS = f"{SCENE} | psi-tokenize {LABELS}"
+READING = f"{LISTS} | psi-seq -l rgb0,segments:0,depth:0 --points-from truth.points"
 
 # What makes the seed, and the command that reads it.
 STREAMS = [
@@ -55,6 +59,12 @@ STREAMS = [
     (TRACKS, "psi-render --format png"),
     (SCENE, "psi-render --format png --show truth.flow,truth.depth,truth.segments"),
     (FLOW, "psi-render --format flo"),
+    (SCENE, f"psi-tokenize {LABELS}"),
+    (LISTS, f"psi-tokenize {GROWN} --decode"),
+    (LISTS, "psi-seq -l rgb0,segments,depth:0"),
+    (LISTS, "psi-seq --train --repeat 4"),
+    (READING, f"psi-sample {GROWN}"),
+    (f"{READING} | psi-sample {GROWN}", f"psi-tokenize {GROWN} --decode"),
 ]
 
 # The seed, and a command that reads it.
@@ -65,6 +75,9 @@ MODELS = [
     ("model", "psi-tokenize --model FILE --device cpu --decode codes"),
     ("model", "psi-sample --model FILE --device cpu --sequential 1 --top-p 0.9 prompt"),
     ("model", "psi-train --model FILE --device cpu --evaluate --batch 1 codes"),
+    ("grown", "psi-model --add camera FILE"),
+    ("grown", "psi-tokenize --model FILE --device cpu --from segments=truth.segments scene"),
+    ("checkpoint", "psi-model --add arm --vector 1 --range 0,1 FILE"),
     ("checkpoint", "psi-model --json FILE"),
     ("checkpoint", "psi-model --export FILE"),
     ("checkpoint", "psi-train --branch FILE --device cpu --steps 41 --dry-run"),
@@ -129,6 +142,7 @@ def header(data):
 
 def write_inputs():
     shutil.copy(FIXTURES / "model-v1.safetensors", "model")
+    shutil.copy(FIXTURES / "model-v2.safetensors", "grown")
     shutil.copy(FIXTURES / "checkpoint-v1.safetensors", "checkpoint")
     shutil.copy(FIXTURES / "stream-v1.psi", "stream")
     run(f"{SCENE} -o scene && {CODES} -o codes && {PROMPT} -l rgb0,flow,rgb1 -o prompt")
