@@ -19,6 +19,7 @@ include mk/check.mk
 include mk/fuzz.mk
 include mk/bench.mk
 include mk/demo.mk
+include mk/experiments.mk
 include mk/lint.mk
 include mk/install.mk
 endif

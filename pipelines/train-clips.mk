@@ -31,15 +31,8 @@ report: true.json decoy.json
 	sed -E 's/.*"rgb1": ([^,}]*).*/  with the true frame 0:   \1/' true.json
 	sed -E 's/.*"rgb1": ([^,}]*).*/  with another clip'"'"'s:     \1/' decoy.json
 
-# The first two scenes are held out, and then every eighth.
 train.list held.list &:
-	@psi-decode --list --videos "$$FOLDER" | awk '{ \
-		name = $$0; sub(/.*\//, "", name); scene = $$0; \
-		if (match(name, ENVIRON["SCENE"])) \
-			scene = substr($$0, 1, length($$0) - length(name) + RSTART + RLENGTH - 1); \
-		if (!(scene in number)) number[scene] = ++scenes; \
-		print > (number[scene] <= 2 || number[scene] % 8 == 0 ? "held.list" : "train.list") } \
-		END { if (scenes < 3) { print "CLIPS has fewer than three scenes; see SCENE"; exit 1 } }' >&2
+	@"$$(dirname "$$RECIPE")/recipe.d/split.sh" "$$FOLDER"
 
 pictures.psi: train.list
 	$(DECODE) >$@

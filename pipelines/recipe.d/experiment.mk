@@ -1,0 +1,35 @@
+# What the experiments share. A recipe includes this after naming its SETTINGS, and the FIRST file
+# that depends on them. Its goal is table.txt.
+ifneq ($(filter-out full smoke,$(SIZE)),)
+$(error SIZE must be full or smoke)
+endif
+ifeq ($(value OUT),)
+override OUT := $(basename $(notdir $(firstword $(MAKEFILE_LIST))))
+endif
+# Stages at a time. They share the GPU's memory.
+JOBS ?= 5
+# Files of OUT to stop at, in place of the table.
+GOAL ?=
+
+PARTS := $(realpath $(dir $(lastword $(MAKEFILE_LIST))))
+LITERAL := $(SETTINGS) DATA PSI_MODEL
+include $(PARTS)/../recipe.mk
+.SECONDARY:
+
+ifndef INSIDE
+.PHONY: all
+all:
+	@$(if $(DATA),$(call find_videos,DATA) && DATA=$$FOLDER)
+	[ -z "$$PSI_MODEL" ] || PSI_MODEL=$$(realpath -e -- "$$PSI_MODEL")
+	$(call enter_out,$(foreach name,$(SETTINGS) PSI_MODEL,$(name)=$$$(name)),$(FIRST))
+	# Of make's own options only the letters go on, since JOBS replaces its -j.
+	PATH=$(PARTS):$$PATH MAKEFLAGS=$${MAKEFLAGS%% *} \
+		$(MAKE) --no-print-directory -j$(JOBS) -f "$$RECIPE" INSIDE=1 $(GOAL)
+else
+SHELL := $(PARTS)/stage.sh
+.SHELLFLAGS = $@
+
+.PHONY: report
+report: table.txt
+	@cat $<
+endif
