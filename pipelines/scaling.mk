@@ -10,7 +10,7 @@ SCENES ?= 2
 SHARDS ?= 1
 endif
 PRESETS ?= tiny small starter
-STEPS ?= 2000
+STEPS ?= 1500
 BATCH ?= 12
 # Clips to learn from, and to score.
 CLIPS ?= 12000
@@ -23,7 +23,7 @@ shards := $(patsubst %,train-%.psi,$(shell seq $(SHARDS)))
 include $(dir $(lastword $(MAKEFILE_LIST)))recipe.d/experiment.mk
 
 train-%.psi:
-	psi-synth --kind tabletop --seed $$((100 + $*)) --count $$(($(CLIPS) / $(SHARDS))) | \
+	psi-synth --kind tabletop --seed $$((100 + $*)) --count $$(($(CLIPS) / $(SHARDS))) --threads 4 | \
 		psi-tokenize --flow-from truth.flow --codes-only | psi-cat --drop truth -o $@
 
 scenes.psi:
