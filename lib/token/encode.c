@@ -1,9 +1,11 @@
+#include "kernels/pool.h"
 #include "lib/prompt/poke.h"
 #include "lib/token/masks.h"
 #include "lib/token/pictures.h"
 #include "lib/token/tokenizer.h"
 
 #include <math.h>
+#include <stdatomic.h>
 #include <string.h>
 
 static uint16_t *add_grid_codes(Record *record, const Quantizer *quantizer, int times)
@@ -15,18 +17,45 @@ static uint16_t *add_grid_codes(Record *record, const Quantizer *quantizer, int 
                             SHAPE(times, grid, grid, quantizer->modality->codes));
 }
 
+// Some frames at the model's size, one for each thread.
+typedef struct {
+    const Array *frames;
+    View view;
+    int side, first;
+    float *images; // [threads][side][side][3]
+    atomic_bool failed;
+} Shrinking;
+
+static float *shrunk_image(const Shrinking *job, int index)
+{
+    return job->images + (size_t)index * job->side * job->side * 3;
+}
+
+static void shrink_frame(void *context, int index, int thread)
+{
+    (void)thread;
+    Shrinking *job = context;
+    Picture frame = picture_of(job->frames, (size_t)job->first + index);
+    if (resample(frame, job->view, shrunk_image(job, index), job->side, job->side) < 0)
+        job->failed = true;
+}
+
 static int encode_frames(Quantizer *rgb, Record *record, const Array *frames, View view)
 {
-    int side = config_side(rgb->config);
-    int patches = config_patches(rgb->config);
+    int times = frames->shape[0], patches = config_patches(rgb->config);
+    int most = times < pool_threads() ? times : pool_threads();
     SCRATCH(arena);
-    float *image = ARENA_NEW(&arena, float, (size_t)side *side * 3);
-    uint16_t *codes = add_grid_codes(record, rgb, frames->shape[0]);
-    NEED(image && codes);
-    for (size_t t = 0; t < (size_t)frames->shape[0]; t++) {
-        TRY(resample(picture_of(frames, t), view, image, side, side));
-        TRY(quantizer_encode(rgb, image, NULL, patches,
-                             codes + t * patches * rgb->modality->codes));
+    Shrinking job = {frames, view, config_side(rgb->config)};
+    job.images = arena_alloc(&arena, (size_t)most * job.side * job.side, sizeof(float[3]));
+    uint16_t *codes = add_grid_codes(record, rgb, times);
+    NEED(job.images && codes);
+    for (; job.first < times; job.first += most) {
+        int count = times - job.first < most ? times - job.first : most;
+        pool_run(count, shrink_frame, &job);
+        if (job.failed)
+            return FAIL("out of memory");
+        for (int i = 0; i < count; i++, codes += (size_t)patches * rgb->modality->codes)
+            TRY(quantizer_encode(rgb, shrunk_image(&job, i), NULL, patches, codes));
     }
     return 0;
 }
