@@ -11,11 +11,12 @@ SELECT ?=
 FILTER ?=
 TOKENIZE ?=
 # Videos in a shard.
-FILES ?= 64
+FILES ?= 32
 # This run makes one in every TASKS shards, from number TASK on.
 TASK ?= 0
 TASKS ?= 1
-THREADS ?=
+# For each tool. With one, a damaged video always ends at the same frame.
+THREADS ?= 1
 
 LITERAL := VIDEOS MODEL DECODE SELECT FILTER TOKENIZE FILES TASK TASKS THREADS
 include $(dir $(lastword $(MAKEFILE_LIST)))recipe.mk
@@ -25,9 +26,9 @@ ifndef INSIDE
 all:
 	@$(call find_videos,VIDEOS)
 	count='^[1-9][0-9]{0,8}$$'
-	if ! [[ $$FILES =~ $$count && $$TASKS =~ $$count && ($$TASK == 0 || $$TASK =~ $$count) ]] ||
-		((TASK >= TASKS)); then
-		echo 'FILES and TASKS must be counts, and TASK from 0 to TASKS - 1' >&2
+	if ! [[ $$FILES =~ $$count && $$TASKS =~ $$count && $$THREADS =~ $$count &&
+		($$TASK == 0 || $$TASK =~ $$count) ]] || ((TASK >= TASKS)); then
+		echo 'FILES, TASKS and THREADS must be counts, and TASK from 0 to TASKS - 1' >&2
 		exit 2
 	fi
 	model=$${MODEL:-$${PSI_MODEL:-}} checksum=starter
@@ -63,8 +64,6 @@ plan:
 
 OWN := $(shell printf '%s\n' lists/*/* | awk '(NR - 1) % $(TASKS) == $(TASK)')
 OWN_SHARDS := $(patsubst lists-%,shards/%.psi,$(subst /,-,$(OWN)))
-# Under make -j the shards share the CPUs out among themselves.
-THREAD_COUNT = $${THREADS:-$(if $(filter-out -j1,$(filter -j%,$(MAKEFLAGS))),1)}
 
 # A shard takes its name last, so one that exists is whole and has its counts. The options and the
 # filter are the user's own shell words. The pipeline runs among the videos, so keys are relative.
@@ -72,13 +71,12 @@ shards/%.psi:
 	@rm -rf work/$*.*
 	draft=$$(mktemp -d "$$PWD/work/$*.XXXXXX")
 	trap 'rm -rf "$$draft"' EXIT
-	threads=$(THREAD_COUNT)
 	(
 		cd "$$FOLDER"
-		eval "psi-decode --skip-bad --null --files-from - $${threads:+--threads $$threads} $$DECODE" |
+		eval "psi-decode --skip-bad --null --files-from - --threads $$THREADS $$DECODE" |
 			eval "psi-cat --report \"\$$draft/in\" $$SELECT" |
 			eval "$${FILTER:-cat}" |
-			eval "psi-tokenize --codes-only $${threads:+--threads $$threads} $$TOKENIZE" |
+			eval "psi-tokenize --codes-only --threads $$THREADS $$TOKENIZE" |
 			psi-cat --report "$$draft/out" -o "$$draft/shard"
 	) <lists/$(subst -,/,$*)
 	{

@@ -99,7 +99,7 @@ def test_it_encodes_every_clip_and_accounts_for_every_file(unbroken):
 
 
 def test_tasks_that_start_at_once_share_the_work(dataset, unbroken):
-    tasks = [dataset.start(f"TASK={task}", "TASKS=3", "THREADS=1") for task in range(3)]
+    tasks = [dataset.start(f"TASK={task}", "TASKS=3") for task in range(3)]
     said = b"".join(task.communicate()[0] for task in tasks)
     assert [task.returncode for task in tasks] == [0, 0, 0], said
     assert said.count(b"the file is empty") == 1
