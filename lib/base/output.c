@@ -167,6 +167,17 @@ static int check_vacant(const char *path)
     return entry ? FAIL("%s: the folder is not empty", path) : 0;
 }
 
+// The draft takes the permissions of the empty folder that it will replace.
+static int adopt_place(const OutputFolder *folder)
+{
+    struct stat existing, draft;
+    bool exists = stat(folder->target, &existing) == 0;
+    if (exists && stat(folder->draft, &draft) == 0 && draft.st_dev != existing.st_dev)
+        return FAIL("%s is a mount point; name a new folder within it", folder->name);
+    chmod(folder->draft, exists ? existing.st_mode & 07777 : masked(0777));
+    return 0;
+}
+
 int output_folder_open(OutputFolder *folder, const char *path)
 {
     *folder = (OutputFolder){.name = path};
@@ -186,9 +197,7 @@ int output_folder_open(OutputFolder *folder, const char *path)
     }
     folder->draft = draft;
     swap_draft(NULL, draft);
-    struct stat existing;
-    chmod(draft, stat(path, &existing) == 0 ? existing.st_mode & 07777 : masked(0777));
-    return 0;
+    return adopt_place(folder);
 }
 
 int output_folder_commit(OutputFolder *folder)
