@@ -9,10 +9,14 @@ $(BUILD)/bench/%: $(BUILD)/obj/tests/bench/%.o $(LIBRARY)
 
 RUN_BENCH = BUILD=$(BUILD) DEVICE=$(DEVICE) $(BENCH_PYTHON) -B
 
-.PHONY: bench bench-infer bench-train
+.PHONY: bench bench-data bench-infer bench-train
 bench: all $(BENCH_PROGRAMS)
 	@$(RUN_BENCH) tests/bench/infer.py
 	@$(RUN_BENCH) tests/bench/train.py step
+
+# This one needs no PyTorch. VIDEOS may name a folder of clips to take in place of its own.
+bench-data: all $(BUILD)/bench/usage
+	@BUILD=$(BUILD) $(PYTHON) -B tests/bench/data.py $(TASKS)
 
 bench-infer: all $(BENCH_PROGRAMS)
 	@$(RUN_BENCH) tests/bench/infer.py $(TASKS)

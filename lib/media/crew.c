@@ -4,8 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-// Short sources pass a long one until the budget is spent. A record's fields take memory too.
-enum { JOBS_A_WORKER = 16, NOTE_BYTES = 4096 };
+// Short sources pass a long one until their share of the budget is spent. That share is small
+// beside a decoder's memory, so that many files take little more than a few. Fields take memory
+// too.
+enum { JOBS_A_WORKER = 16, SHARES_A_BUDGET = 8, NOTE_BYTES = 4096 };
 
 // What a worker has for the sink: a record, or else the error of a skipped input.
 typedef struct Note {
@@ -203,7 +205,7 @@ static int start(Crew *crew, int workers)
     NEED(crew->workers = ARENA_NEW(&crew->arena, pthread_t, workers));
     NEED(crew->jobs = ARENA_NEW(&crew->arena, Job, (size_t)workers * JOBS_A_WORKER));
     crew->job_count = workers * JOBS_A_WORKER;
-    crew->most_bytes = workers * crew->plan->budget_mib * (1 << 20);
+    crew->most_bytes = workers * crew->plan->budget_mib * (1 << 20) / SHARES_A_BUDGET;
     for (; crew->worker_count < workers; crew->worker_count++) {
         int code = pthread_create(&crew->workers[crew->worker_count], NULL, work, crew);
         if (code)

@@ -11,7 +11,7 @@
 #include <zstd.h>
 
 enum {
-    BUFFER_BYTES = 1 << 20,
+    BUFFER_BYTES = 1 << 18,
     FRAME_START_BYTES = 5, // the magic number and the descriptor
     CHECKSUM_BIT = 4,      // in the descriptor
 };

@@ -4,6 +4,7 @@ import io
 import json
 import os
 import pty
+import random
 import signal
 import stat
 import struct
@@ -13,7 +14,7 @@ import msgpack
 import numpy as np
 import pytest
 import zstandard
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from support import BEGIN, BUILD, ROOT, attempt, frame, pack, refusal, run, stream, unpack
 
@@ -127,20 +128,30 @@ def test_an_unknown_dtype_passes_as_a_map():
     assert json.loads(line)["x"]["dtype"] == "bf16"
 
 
-@given(st.integers(0, len(SAMPLE) - 1))
-def test_every_cut_is_refused(length):
-    refusal("psi-dump", stdin=SAMPLE[:length])
+def copy(data):
+    """Without a shell, since it is run thousands of times."""
+    return subprocess.run([BUILD / "bin/psi-cat"], input=data, capture_output=True)
 
 
-@settings(max_examples=200)
-@given(st.integers(0, len(SAMPLE) - 1), st.integers(0, 7))
-def test_a_flipped_bit_is_refused_or_harmless(index, bit):
-    damaged = bytearray(SAMPLE)
-    damaged[index] ^= 1 << bit
-    whole, result = run(EVERYTHING, stdin=SAMPLE), attempt(EVERYTHING, stdin=bytes(damaged))
-    assert whole.startswith(result.stdout)
-    if result.returncode or result.stdout != whole:
+def test_every_cut_is_refused():
+    whole = run("psi-synth --size 16 | psi-cat --keep frames")
+    assert len(whole) > 1000
+    for length in [*random.Random(0).sample(range(len(whole)), 1000), 0, len(whole) - 1]:
+        result = copy(whole[:length])
         assert (result.returncode, result.stderr.count(b"\n")) == (1, 1)
+        assert whole.startswith(result.stdout) and len(result.stdout) < len(whole)
+
+
+def test_a_flipped_bit_is_refused_or_harmless():
+    whole = unpack(copy(SAMPLE).stdout)
+    for bit in random.Random(0).sample(range(8 * len(SAMPLE)), 1000):
+        damaged = bytearray(SAMPLE)
+        damaged[bit // 8] ^= 1 << bit % 8
+        result = copy(damaged)
+        found = unpack(result.stdout)
+        np.testing.assert_equal(found, whole[: len(found)])
+        ending = (0, 0) if len(found) == len(whole) else (1, 1)
+        assert (result.returncode, result.stderr.count(b"\n")) == ending
 
 
 @given(st.lists(st.integers(1, 100), max_size=5), st.text("k", max_size=8))
