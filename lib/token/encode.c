@@ -1,11 +1,11 @@
 #include "kernels/pool.h"
+#include "lib/base/parallel.h"
 #include "lib/prompt/poke.h"
 #include "lib/token/masks.h"
 #include "lib/token/pictures.h"
 #include "lib/token/tokenizer.h"
 
 #include <math.h>
-#include <stdatomic.h>
 #include <string.h>
 
 static uint16_t *add_grid_codes(Record *record, const Quantizer *quantizer, int times)
@@ -23,7 +23,6 @@ typedef struct {
     View view;
     int side, first;
     float *images; // [threads][side][side][3]
-    atomic_bool failed;
 } Shrinking;
 
 static float *shrunk_image(const Shrinking *job, int index)
@@ -31,13 +30,11 @@ static float *shrunk_image(const Shrinking *job, int index)
     return job->images + (size_t)index * job->side * job->side * 3;
 }
 
-static void shrink_frame(void *context, int index, int thread)
+static int shrink_frame(void *context, int index)
 {
-    (void)thread;
-    Shrinking *job = context;
+    const Shrinking *job = context;
     Picture frame = picture_of(job->frames, (size_t)job->first + index);
-    if (resample(frame, job->view, shrunk_image(job, index), job->side, job->side) < 0)
-        job->failed = true;
+    return resample(frame, job->view, shrunk_image(job, index), job->side, job->side);
 }
 
 static int encode_frames(Quantizer *rgb, Record *record, const Array *frames, View view)
@@ -51,9 +48,7 @@ static int encode_frames(Quantizer *rgb, Record *record, const Array *frames, Vi
     NEED(job.images && codes);
     for (; job.first < times; job.first += most) {
         int count = times - job.first < most ? times - job.first : most;
-        pool_run(count, shrink_frame, &job);
-        if (job.failed)
-            return FAIL("out of memory");
+        TRY(parallel_for(count, shrink_frame, &job));
         for (int i = 0; i < count; i++, codes += (size_t)patches * rgb->modality->codes)
             TRY(quantizer_encode(rgb, shrunk_image(&job, i), NULL, patches, codes));
     }
