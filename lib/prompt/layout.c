@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { MOST_EMPHASIS = 1000 };
+
 static bool parse_share(const char *text, double *share)
 {
     return parse_number(text, share) == 0 && *share >= 0 && *share <= 1;
@@ -24,23 +26,32 @@ static bool parse_listed(Term *term, char *text)
            term->least > 0 && term->least <= term->most;
 }
 
+static bool parse_emphasis(Term *term, const char *text)
+{
+    return parse_number(text, &term->emphasis) == 0 && term->emphasis >= 0 &&
+           term->emphasis <= MOST_EMPHASIS;
+}
+
 static int parse_term(Term *term, const char *text, Arena *arena)
 {
-    char *given = arena_printf(arena, "%s", text);
-    NEED(given);
+    char *emphasis = arena_printf(arena, "%s", text);
+    NEED(emphasis);
+    char *given = strsep(&emphasis, "*");
     char *listed = strsep(&given, ":");
     const char *name = strsep(&listed, "/");
     size_t letters = strspn(name, "abcdefghijklmnopqrstuvwxyz_");
     size_t digits = strspn(name + letters, "0123456789");
     if (!letters || letters >= sizeof term->modality || digits > 2 || name[letters + digits])
         return FAIL("'%s' is not of the form NAME[TIME][:SHARE]", text);
-    *term = (Term){.time = (int)strtol(name + letters, NULL, 10), .share = -1, 1, 1};
+    *term = term_at((int)strtol(name + letters, NULL, 10));
     memcpy(term->modality, name, letters);
     if (given && !parse_given(term, given))
         return FAIL("the share in '%s' is not a number from 0 to 1", text);
     if (listed && !parse_listed(term, listed))
         return FAIL("the part in '%s' is not a number, or a rising range, above 0 and up to 1",
                     text);
+    if (emphasis && !parse_emphasis(term, emphasis))
+        return FAIL("the factor in '%s' is not a number from 0 to %d", text, MOST_EMPHASIS);
     return 0;
 }
 
@@ -83,8 +94,9 @@ int layout_parse(Layout *layout, const char *text)
     *layout = mix.layouts[0];
     bool training = mix.count > 1;
     for (const Term *term = layout->terms; term < layout->terms + layout->count; term++)
-        training |= term->least < 1 || term->poke || term->late;
-    return training ? FAIL("mixes, parts, :poke and :late are for training; add --train") : 0;
+        training |= term->least < 1 || term->emphasis != 1 || term->poke || term->late;
+    return training ? FAIL("mixes, parts, factors, :poke and :late are for training; add --train")
+                    : 0;
 }
 
 const char *layout_default(const Record *record)

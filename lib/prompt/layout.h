@@ -12,9 +12,16 @@ typedef struct {
 
     // For training alone.
     double least, most; // the range of the share of its patches that are listed at all
+    double emphasis;    // a factor on its weights in the loss
     bool poke;          // it opens with one given patch, chosen where the field stands out
     bool late;          // some blocks of it come after part of the next grid
 } Term;
+
+// As if only its time were written. The caller names its modality.
+static inline Term term_at(int time)
+{
+    return (Term){.time = time, .share = -1, .least = 1, .most = 1, .emphasis = 1};
+}
 
 enum { MOST_TERMS = 48, MOST_LAYOUTS = 16 };
 

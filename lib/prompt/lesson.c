@@ -316,7 +316,8 @@ int lesson_draw(const Syllabus *syllabus, const Record *clip, int window, Random
     for (int i = 0; i < layout->count; i++) {
         const Term *term = &layout->terms[i];
         bool first_frame = layout->count > 1 && !term->time && !strcmp(term->modality, "rgb");
-        parts[i].weight = first_frame ? (float)syllabus->first_frame_weight : 1;
+        parts[i].weight =
+            (float)(term->emphasis * (first_frame ? syllabus->first_frame_weight : 1));
     }
     TRY(write_lesson(lesson, parts, layout->count, (float)syllabus->first_code_weight, &random));
     return record_copy_family(lesson, clip, "quantizers");

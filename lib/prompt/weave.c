@@ -53,7 +53,7 @@ int weave_added(Layout *layout, const Record *clip, int window, Random random)
         for (const Item *added = kinds_first(clip); added; added = added->next) {
             Source source;
             TRY(source_find(&source, clip, added->name, window + time));
-            Term term = {.time = time, .share = -1, 1, 1};
+            Term term = term_at(time);
             snprintf(term.modality, sizeof term.modality, "%s", added->name);
             if (source.values && layout->count < MOST_TERMS)
                 weave_term(layout, term, source.kind, &early, &random);

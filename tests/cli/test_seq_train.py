@@ -71,6 +71,14 @@ def test_weights():
     assert (even["sequence.weights"] == 1).all()
 
 
+def test_a_factor_weighs_one_term_alone():
+    (plain,) = lessons("-l rgb0,flow/0.5:poke,rgb1", clip())
+    (weighed,) = lessons("-l 'rgb0,flow/0.5:poke*4,rgb1'", clip())
+    flow = plain["sequence"][:, :1] == plain["sequence.modalities"].index("flow")
+    assert flow.sum() == PATCHES // 2
+    assert (weighed["sequence.weights"] == plain["sequence.weights"] * np.where(flow, 4, 1)).all()
+
+
 def test_orders_are_fresh_and_follow_the_seed_and_key():
     def orders(options, *clips):
         return [x["sequence"].tobytes() for x in lessons(f"-l rgb0,rgb1 {options}", *clips)]
@@ -156,6 +164,8 @@ def test_unfit_records(options, record, cause):
         ("-l rgb0+rgb1", "add --train"),
         ("--frames 4", "--frames needs --train"),
         ("-l rgb0:late", "add --train"),
+        ("-l 'rgb0*2'", "add --train"),
+        ("--train -l 'rgb0*-1'", "the factor in"),
         ("--train -l rgb0@0", "the weight '0'"),
         ("--train -l rgb0/0.5-0.1", "the part in"),
         ("--train -l rgb0/0", "the part in"),
