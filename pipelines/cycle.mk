@@ -33,11 +33,13 @@ PACE ?= --sequential 16 --parallel 16
 # Pipelines that label at once, and that feed a run.
 SHARDS ?= 3
 PIPES ?= 12
+# Sequences to draw from each new clip. More than one spares the CPUs, if the GPU waits for them.
+REPEAT ?= 1
 # For DATA: seconds between two frames, and how split.sh tells scenes apart.
 GAP ?= 0.2
 SCENE ?= [0-9]+
 
-SETTINGS := DATA GAP SCENE PRESET STEPS BATCH QUANTIZER_STEPS TRACED PROBED SCENES PACE SHARDS
+SETTINGS := DATA GAP SCENE PRESET STEPS BATCH QUANTIZER_STEPS TRACED PROBED SCENES PACE SHARDS PIPES REPEAT
 FIRST := held.psi
 shards := $(shell seq $(SHARDS))
 pipes := $(shell seq $(PIPES))
@@ -85,9 +87,9 @@ TO_THE_END = --steps $(STEPS) --decay 0.3
 BRANCH_STEP = ($(STEPS) * 45 / 100)
 # The CPUs make codes while the GPU learns.
 ENCODE = psi-tokenize --device cpu --threads 1 --codes-only
-# $(call FRESH,SEED,STEPS): pipes that hold enough new clips for so many steps.
-FRESH = $(foreach i,$(pipes),<(nice clips.sh mixed $$(($(1) + $i)) $$(($(2) * $(BATCH) / $(PIPES) + 1)) 1 | \
-	nice $(ENCODE) -m shape.safetensors))
+# $(call FRESH,SEED,STEPS): pipes that hold enough sequences of new clips for so many steps.
+FRESH = $(foreach i,$(pipes),<(nice clips.sh mixed $$(($(1) + $i)) $$(($(2) * $(BATCH) / $(PIPES) / $(REPEAT) + 1)) 1 | \
+	nice $(ENCODE) -m shape.safetensors | psi-seq --train --repeat $(REPEAT) --seed $$(($(1) + $i))))
 
 base/model.safetensors: shape.safetensors
 	$(TRAIN) -m $< --rate 0.012 --steps $$(($(BRANCH_STEP))) --decay 0 $(call FRESH,1000,$(BRANCH_STEP))
@@ -118,14 +120,16 @@ traced-%.psi: control/model.safetensors flow/start.safetensors
 plain.psi: control/model.safetensors
 	nice clips.sh layered 5 $$(($(TRACED) * 2 / 3)) | nice $(ENCODE) -m $< -o $@
 
-# A clip takes one of the layouts that it has codes for.
+# A clip takes one of the layouts that it has codes for. Probes ask for a grid before any of it is
+# known, so most sequences list only a few of its patches, and weigh those more.
+FEW := /0.02-1
 RGB_MIX := rgb0,camera/0.5,rgb1@3+rgb0:late,camera/0.5,rgb1@2
-FLOW_MIX := $(RGB_MIX)+rgb0,camera/0.3,rgb1,flow@20+rgb0:late,camera/0.3,rgb1,flow@10
-FLOW_MIX := $(FLOW_MIX)+rgb0,camera,flow:poke,rgb1@35+rgb0,camera/0.8,flow,rgb1@15
+FLOW_MIX := $(RGB_MIX)+rgb0,camera/0.3,rgb1,flow$(FEW)*4@24+rgb0:late,camera/0.3,rgb1,flow$(FEW)*4@12
+FLOW_MIX := $(FLOW_MIX)+rgb0,camera,flow$(FEW):poke*4,rgb1@48+rgb0,camera/0.8,flow,rgb1@12
 FLOW_SHARDS := $(shards:%=traced-%.psi) plain.psi
 
 flow/model.safetensors: flow/start.safetensors $(FLOW_SHARDS)
-	$(TRAIN) --branch $< $(TO_THE_END) --layout $(FLOW_MIX) $(FLOW_SHARDS)
+	$(TRAIN) --branch $< $(TO_THE_END) --layout '$(FLOW_MIX)' $(FLOW_SHARDS)
 
 # ---- Extract depth and segments, and integrate them. Depth needs a camera, which videos lack.
 
@@ -149,13 +153,13 @@ probed-%.psi: flow/model.safetensors structure/start.safetensors
 	clips.sh tabletop $$((300 + $*)) $$(($(PROBED) / $(SHARDS))) | $(DEPTH) $(DISCOVER) $(SHARING) | \
 		$(ENCODE) -m structure/start.safetensors -o $@
 
-STRUCTURE_MIX := $(FLOW_MIX)+rgb0,segments,camera,rgb1@20
-STRUCTURE_MIX := $(STRUCTURE_MIX)+rgb0,depth,segments,camera,rgb1@40+rgb0,segments,depth,camera,rgb1@20
+STRUCTURE_MIX := $(FLOW_MIX)+rgb0,segments*2,camera,rgb1@20+rgb0,segments*2,depth,camera,rgb1@20
+STRUCTURE_MIX := $(STRUCTURE_MIX)+rgb0,depth$(FEW)*4,segments*2,camera,rgb1@40
 # A shard that is named twice is read twice as often.
 STRUCTURE_SHARDS := $(foreach twice,1 2,$(shards:%=probed-%.psi) plain.psi) $(shards:%=traced-%.psi)
 
 structure/model.safetensors: structure/start.safetensors $(STRUCTURE_SHARDS)
-	$(TRAIN) --branch $< $(TO_THE_END) --layout $(STRUCTURE_MIX) $(STRUCTURE_SHARDS)
+	$(TRAIN) --branch $< $(TO_THE_END) --layout '$(STRUCTURE_MIX)' $(STRUCTURE_SHARDS)
 
 include $(PARTS)/scores.mk
 include $(PARTS)/cycle-table.mk
