@@ -1,6 +1,10 @@
 # The libFuzzer targets in tests/fuzz, and the tests under sanitizers. Each has a build of its own.
 SANITIZE_FLAGS := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined \
-	-fno-sanitize-recover=all
+	-fno-sanitize-recover=all $$(KERNEL_FLAGS)
+# With all the checks the vector kernels run 35 times as long, so they keep only those of addresses.
+$(BUILD)/obj/kernels/cpu/vector/%: KERNEL_FLAGS = -O2 -fno-sanitize=undefined \
+	-fno-sanitize-address-use-after-scope
+
 FUZZ_CC ?= clang
 FUZZERS ?= stream model text
 # 0 runs the seeds alone.
@@ -26,11 +30,10 @@ $(FUZZ)/seeds: tests/fuzz/seeds.py $(TOOLS) $(STARTER)
 $(FUZZERS:%=fuzz-%): fuzz-%: fuzz-programs $(FUZZ)/seeds
 	@scripts/fuzz $(FUZZ) $* $(FUZZ_SECONDS)
 
-# The rest is for the fuzzers' own build. Tracing the kernels' loops would only slow the search, and
-# with UBSan they take minutes to compile. Clang's pointer check objects to NULL + 0, an empty
-# list's end, which C2y defines.
+# The rest is for the fuzzers' own build. Clang's check of pointers objects to NULL + 0, the end of
+# an empty list, which C2y defines. Tracing the kernels' loops would only slow the search.
 FUZZ_FLAGS = -fsanitize=fuzzer-no-link -fno-sanitize=pointer-overflow
-$(BUILD)/obj/kernels/%: FUZZ_FLAGS = -fno-sanitize=undefined
+$(BUILD)/obj/kernels/%: FUZZ_FLAGS = -fno-sanitize=pointer-overflow
 
 $(BUILD)/obj/embedded/%.o: tools/%.c mk/fuzz.mk
 	$(SAY) $(COMPILE) -DTOOL_NAME='"$*"' -include tests/fuzz/embed.h -c -o $@ $<

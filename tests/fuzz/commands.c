@@ -4,6 +4,7 @@
 #include "lib/base/arena.h"
 
 #include <errno.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -69,17 +70,23 @@ static char *fill_in(Arena *arena, char *word, const void *bytes, size_t size)
     return arena_printf(arena, "%.*s/proc/self/fd/%d", (int)(place - word), word, input_file);
 }
 
-static int call(int count, char **words)
+typedef struct {
+    int count;
+    char *words[MOST_WORDS + 1];
+} Line;
+
+static void *call(void *context)
 {
-    REQUIRE(count);
+    Line *line = context;
     int tool = 0;
-    while (tool < tool_count && strcmp(tools[tool].name, words[0]) != 0)
+    while (tool < tool_count && strcmp(tools[tool].name, line->words[0]) != 0)
         tool++;
     REQUIRE(tool < tool_count);
     copy_section(data_start, fresh_data, data_stop - data_start);
     copy_section(bss_start, NULL, bss_stop - bss_start);
-    error_set("%s", "");
-    return tools[tool].entry(count, words);
+    int status = tools[tool].entry(line->count, line->words);
+    REQUIRE(status >= 0 && status <= WORST_STATUS && (!status || *error_text()));
+    return NULL;
 }
 
 void commands_run(uint8_t choice, const void *bytes, size_t size)
@@ -87,11 +94,11 @@ void commands_run(uint8_t choice, const void *bytes, size_t size)
     if (!command_count)
         start();
     SCRATCH(arena);
-    char *line = arena_printf(&arena, "%s", commands[choice % command_count]);
-    char *words[MOST_WORDS + 1] = {0};
-    int count = 0;
-    while (line && count < MOST_WORDS)
-        words[count++] = fill_in(&arena, strsep(&line, " "), bytes, size);
-    int status = call(count, words);
-    REQUIRE(status >= 0 && status <= WORST_STATUS && (!status || *error_text()));
+    char *text = arena_printf(&arena, "%s", commands[choice % command_count]);
+    Line line = {0};
+    while (text && line.count < MOST_WORDS)
+        line.words[line.count++] = fill_in(&arena, strsep(&text, " "), bytes, size);
+    // A new thread has its thread-local variables fresh too.
+    pthread_t thread;
+    REQUIRE(!pthread_create(&thread, NULL, call, &line) && !pthread_join(thread, NULL));
 }

@@ -1,5 +1,5 @@
-// Models and checkpoints. A whole file would be nearly all weights, so an input that begins with a
-// brace is a header alone, and gets a fixture's tensors. After a NUL it may list changes to them.
+// Models and checkpoints. A whole file would be nearly all weights, so an input may be the number
+// of a fixture and a header for that fixture's tensors. After a NUL it may list changes to them.
 #include "tests/fuzz/commands.h"
 
 #include "lib/model/tensors.h"
@@ -10,13 +10,13 @@ typedef struct {
     uint32_t index, word;
 } Change;
 
-static const Tensors *fixture_for(const char *header, size_t length)
+static const Tensors *fixture_for(uint8_t number)
 {
-    static const char MARK[] = "psi.train";
-    static Tensors model, checkpoint;
-    if (!model.file)
-        REQUIRE(!tensors_open(&model, "model") && !tensors_open(&checkpoint, "checkpoint"));
-    return memmem(header, length, MARK, strlen(MARK)) ? &checkpoint : &model;
+    static const char *const NAMES[] = {"model", "checkpoint", "grown"}; // as seeds.py has them
+    static Tensors fixtures[COUNT_OF(NAMES)];
+    size_t index = number % COUNT_OF(NAMES);
+    REQUIRE(fixtures[index].file || !tensors_open(&fixtures[index], NAMES[index]));
+    return &fixtures[index];
 }
 
 static void apply_changes(uint32_t *words, size_t count, const char *changes, size_t size)
@@ -27,10 +27,9 @@ static void apply_changes(uint32_t *words, size_t count, const char *changes, si
     }
 }
 
-static void run_header(uint8_t choice, const char *header, size_t size)
+static void run_header(uint8_t choice, const Tensors *fixture, const char *header, size_t size)
 {
     size_t length = strnlen(header, size);
-    const Tensors *fixture = fixture_for(header, length);
     uint64_t padded = (length + sizeof padded - 1) / sizeof padded * sizeof padded;
     size_t data_start = sizeof padded + padded, data_size = fixture->size - fixture->data_start;
     SCRATCH(arena);
@@ -48,8 +47,8 @@ static void run_header(uint8_t choice, const char *header, size_t size)
 
 int LLVMFuzzerTestOneInput(const uint8_t *input, size_t size)
 {
-    if (size > 1 && input[1] == '{')
-        run_header(input[0], (const char *)input + 1, size - 1);
+    if (size > 2 && input[2] == '{')
+        run_header(input[0], fixture_for(input[1]), (const char *)input + 2, size - 2);
     else if (size)
         commands_run(input[0], input + 1, size - 1);
     return 0;

@@ -27,6 +27,8 @@ GROWN = "--model grown --device cpu"
 LABELS = f"{GROWN} --from depth=truth.depth --from segments=truth.segments"
 LISTS = f"{SCENE} | psi-tokenize {LABELS}"
 READING = f"{LISTS} | psi-seq -l rgb0,segments:0,depth:0 --points-from truth.points"
+# fuzz_model.c numbers them in this order.
+FILES = {"model": "model-v1", "checkpoint": "checkpoint-v1", "grown": "model-v2"}
 
 # What makes the seed, and the command that reads it.
 STREAMS = [
@@ -65,6 +67,8 @@ STREAMS = [
     (LISTS, "psi-seq --train --repeat 4"),
     (READING, f"psi-sample {GROWN}"),
     (f"{READING} | psi-sample {GROWN}", f"psi-tokenize {GROWN} --decode"),
+    (SCENE, "psi-cat --min-motion 0.1 --shuffle --split train --held-out 0 --drop truth"),
+    (f"{SCENE} --count 2", "psi-cat --rename frames=x --keep x --shard 0/1"),
 ]
 
 # The seed, and a command that reads it.
@@ -85,6 +89,10 @@ MODELS = [
         "checkpoint",
         "psi-train --branch FILE --device cpu --steps 41 --batch 1 --force -o run shard",
     ),
+    ("grown", "psi-model --json FILE"),
+    ("grown", "psi-tokenize --model FILE --device cpu --from depth=truth.depth scene"),
+    ("grown", "psi-sample --model FILE --device cpu asked"),
+    ("checkpoint", "psi-model --add arm --vector 2 --range -1,1 FILE"),
 ]
 
 
@@ -104,7 +112,7 @@ TEXTS = [
     (b"x y dx dy\n1 2 \xe2\x88\x921 0.5\n", attach("pokes")),
     (b"track,frame,x,y,visible\na,0,1,2,true\na,1,NA,,0\nb,1,2,2,1\n", attach("tracks")),
     (b"track|frame|x|y|occluded\n7|0|1|2|0\n7|1|2|2|1\n", attach("visible")),
-    (b"# timestamp tx ty tz qx qy qz qw\n0.0 0 0 0 0 0 0 1\n0.1 1 0 0 0 1 0 0\n", attach("camera")),
+    (b"# timestamp tx ty tz qx qy qz qw\n0.0 0 0 0 0 0 0 1\n0.2 1 0 0 0 1 0 0\n", attach("camera")),
     (b"1 0 0 0 0 1 0 0 0 0 1 0\n" * 2, attach("camera")),
     (b"500 0 2\n0 500 2\n0 0 1\n", attach("intrinsics")),
     (b"frame,grip,turn\n0,1,0.5\n1,0,1e-3\n", attach("actions")),
@@ -129,6 +137,10 @@ TEXTS = [
     (b"18446744073709551615", "psi-crop --zoom 2 --seed TEXT tiny"),
     (b"8x6", "psi-crop --size TEXT tiny"),
     (b"frames,truth.flow", "psi-render --format png --show TEXT scene"),
+    (b"score>=0.5", "psi-cat --where TEXT empty"),
+    (b"2/8", "psi-cat --shard TEXT tiny"),
+    (b"\xef\xbb\xbftabletop-0-0\r\n\r\nb\n", "psi-cat --keys-from FILE tiny"),
+    (b"0 0 0 0 0 0 0 1\n0.4 1 0 0 0 1 0 0\n", f"{attach('camera')} --clock first"),
 ]
 
 
@@ -137,17 +149,19 @@ def plain(stream):
 
 
 def header(data):
-    return data[8 : 8 + int.from_bytes(data[:8], "little")] + bytes(9)  # and one change
+    number = [Path(name).read_bytes() for name in FILES].index(data)
+    text = data[8 : 8 + int.from_bytes(data[:8], "little")]
+    return bytes([number]) + text + b"\0" + struct.pack("<If", 0, 1)
 
 
 def write_inputs():
-    shutil.copy(FIXTURES / "model-v1.safetensors", "model")
-    shutil.copy(FIXTURES / "model-v2.safetensors", "grown")
-    shutil.copy(FIXTURES / "checkpoint-v1.safetensors", "checkpoint")
+    for name, fixture in FILES.items():
+        shutil.copy(FIXTURES / f"{fixture}.safetensors", name)
     shutil.copy(FIXTURES / "stream-v1.psi", "stream")
     run(f"{SCENE} -o scene && {CODES} -o codes && {PROMPT} -l rgb0,flow,rgb1 -o prompt")
     run(f"{SCENE} | psi-crop --size 4 -o tiny && psi-synth --count 0 -o empty")
     run(f"{SCENE} | psi-tokenize --model checkpoint -o shard")
+    run(f"{READING} -o asked")
     run(f"{FLOW} | psi-eval flow --json -o scores")
 
 
