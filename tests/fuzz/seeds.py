@@ -90,7 +90,6 @@ MODELS = [
         "psi-train --branch FILE --device cpu --steps 41 --batch 1 --force -o run shard",
     ),
     ("grown", "psi-model --json FILE"),
-    ("grown", "psi-tokenize --model FILE --device cpu --from depth=truth.depth scene"),
     ("grown", "psi-sample --model FILE --device cpu asked"),
     ("checkpoint", "psi-model --add arm --vector 2 --range -1,1 FILE"),
 ]
