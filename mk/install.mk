@@ -6,6 +6,12 @@ install uninstall: export PREFIX := $(PREFIX)
 RELEASE := psi-$(VERSION)
 TARBALL := $(BUILD)/$(RELEASE).tar.gz
 
+# The build folder has the recipes where an installed tree has them, so one example serves both.
+RECIPES := $(patsubst pipelines/%,$(BUILD)/share/psi/%,$(wildcard pipelines/*))
+all: $(RECIPES)
+$(RECIPES): $(BUILD)/share/psi/%: | pipelines/%
+	$(SAY) ln -sfrT $| $@
+
 .PHONY: install uninstall dist deb
 install: all
 	scripts/install put $(BUILD)
