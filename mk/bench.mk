@@ -1,4 +1,5 @@
 # The benchmarks. BENCH_PYTHON needs PyTorch, NumPy and safetensors; DEVICE is cpu or cuda.
+# TASKS chooses rows, as each script's first lines say. AVX2=1 holds psi and PyTorch to AVX2.
 BENCH_PYTHON ?= python3
 DEVICE ?= cpu
 
@@ -7,7 +8,9 @@ BENCH_PROGRAMS := $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/bench/*.c))
 $(BUILD)/bench/%: $(BUILD)/obj/tests/bench/%.o $(LIBRARY)
 	$(SAY) $(LINK)
 
-RUN_BENCH = BUILD=$(BUILD) DEVICE=$(DEVICE) $(BENCH_PYTHON) -B
+HELD_TO_AVX2 := AVX2=1 PSI_KERNELS=avx2 ATEN_CPU_CAPABILITY=avx2 ONEDNN_MAX_CPU_ISA=AVX2 \
+	MKL_ENABLE_INSTRUCTIONS=AVX2
+RUN_BENCH = BUILD=$(BUILD) DEVICE=$(DEVICE) $(if $(AVX2),$(HELD_TO_AVX2)) $(BENCH_PYTHON) -B
 
 .PHONY: bench bench-data bench-infer bench-train
 bench: all $(BENCH_PROGRAMS)

@@ -2,6 +2,8 @@
 
 #include "kernels/pool.h"
 
+#include <inttypes.h>
+#include <stdlib.h>
 #include <sys/param.h>
 
 int model_start(Model *model, const ModelOptions *options)
@@ -42,6 +44,12 @@ int runtime_start(Runtime *runtime, const ModelOptions *options)
 
 void runtime_stop(Runtime *runtime)
 {
+    const char *tallied = getenv("PSI_TALLY");
+    if (runtime->engine && tallied && *tallied) {
+        Tally tally = engine_tally(runtime->engine);
+        tool_warn("%" PRId64 " passes, %" PRId64 " tokens, %.6g operations", tally.passes,
+                  tally.tokens, tally.operations);
+    }
     engine_close(&runtime->engine);
     tokenizer_close(&runtime->tokenizer);
     model_close(&runtime->model);

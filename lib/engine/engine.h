@@ -39,6 +39,14 @@ MUST_CHECK int engine_run(Engine *engine);
 // Runs what is queued if that is much and asks nothing, so that a GPU works while more is queued.
 MUST_CHECK int engine_run_ahead(Engine *engine);
 
+// The work so far. Only products and attention count as operations, two to each multiplication.
+typedef struct {
+    int64_t passes, tokens;
+    double operations;
+} Tally;
+
+Tally engine_tally(const Engine *engine);
+
 // Reductions of the last run's answers, `first` to `first + count - 1`.
 
 // What Summary.mean holds: for the first code of a flow patch, its expected flow in model pixels

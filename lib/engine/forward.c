@@ -75,6 +75,7 @@ int engine_run(Engine *engine)
 
     size_t most = engine->device.kernels->batch_rows;
     size_t passes = (queued + most - 1) / most;
+    engine->counts.passes += (int64_t)passes;
     char *answers = engine->answers;
     for (size_t i = 0; i < passes; i++) {
         size_t first = queued * i / passes;

@@ -7,6 +7,7 @@ struct Segment {
     const Segment *parent;
     size_t number; // how many were made before it
     int seen;      // how many of the parent's tokens
+    int before;    // and how many of all its ancestors'
     int level;     // how many ancestors
     int lanes;     // 0 when causal
     int depth;     // a lane's slots lie together, this many to each; 1 when causal

@@ -18,6 +18,11 @@ struct Engine {
     size_t queued, queue_capacity;
     int queued_answers;
 
+    // For the tally: tokens, those of them that were answered, and how many slots each kind saw
+    struct {
+        int64_t passes, tokens, answers, seen, seen_by_answers;
+    } counts;
+
     // A pass (pass.c)
     Plan plan;
     char *parcel;

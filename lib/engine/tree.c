@@ -76,6 +76,7 @@ Segment *engine_fan(Engine *engine, const Segment *parent, int lanes, int depth)
     *segment = (Segment){parent,
                          engine->segment_count,
                          .seen = parent ? parent->length : 0,
+                         .before = parent ? parent->before + parent->length : 0,
                          .level = parent ? parent->level + 1 : 0,
                          .lanes = lanes,
                          .depth = depth};
@@ -133,6 +134,29 @@ static int check_token(const Config *config, Token token)
     return 0;
 }
 
+static void count_feed(Engine *engine, const Segment *segment, int64_t count, int64_t answers)
+{
+    int64_t first = segment->before + segment->length + 1, growth = !segment->lanes;
+    engine->counts.tokens += count;
+    engine->counts.answers += answers;
+    engine->counts.seen += count * first + growth * count * (count - 1) / 2;
+    engine->counts.seen_by_answers +=
+        answers * first + growth * answers * (2 * count - answers - 1) / 2;
+}
+
+Tally engine_tally(const Engine *engine)
+{
+    const Config *config = engine->transformer.config;
+    double width = config->width, earlier = config->layers - 1;
+    double tokens = engine->counts.tokens, answers = engine->counts.answers;
+    double remembering = 3 * width * config->layers * tokens;
+    double advancing = (width + 2 * config->hidden) * (earlier * tokens + answers);
+    double attending = 2 * (earlier * engine->counts.seen + engine->counts.seen_by_answers);
+    return (Tally){engine->counts.passes, engine->counts.tokens,
+                   2 * width *
+                       (remembering + advancing + attending + config->vocabulary * answers)};
+}
+
 int engine_feed(Engine *engine, Segment *segment, const Token *tokens, int count, int answers)
 {
     bool fan = segment->lanes > 0;
@@ -145,6 +169,7 @@ int engine_feed(Engine *engine, Segment *segment, const Token *tokens, int count
     for (int i = 0; i < count; i++)
         engine->queue[engine->queued++] =
             (Row){segment, segment->length + i * segment->depth, i >= count - answers, tokens[i]};
+    count_feed(engine, segment, count, answers);
     segment->length += fan ? 1 : count;
     engine->queued_answers += answers;
     return engine->queued_answers - answers;

@@ -1,87 +1,116 @@
-// psi's side of the inference benchmark. `infer TASK DEVICE [COUNT]` reads tokens, as int16 rows of
-// modality, slot, x, y, time and code, from standard input, and prints its best time in seconds.
-//   read:   takes them through the model; also prints the last token's entropy, as a check
-//   sample: after those of time 0, samples those of time 1 one by one, in COUNT rollouts
+// psi's side of the rows that time the engine alone: `infer TASK DEVICE TOKENS ROLLOUTS`. TOKENS is
+// a file of int16 rows of modality, slot, x, y, time and code. For each line of standard input it
+// does the task once, and prints the seconds, the tally and the entropy of the last answer.
+//   read:   takes the tokens through the model
+//   sample: after those of time 0, which are cached, samples those of time 1 one by one
 #include "lib/engine/rollout.h"
 #include "tests/bench/program.h"
 
-#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_TOKENS = 1 << 16, READ_REPEATS = 8, SAMPLE_REPEATS = 3 };
+enum { MOST_TOKENS = 1 << 16 };
+
+static const Pace ONE_BY_ONE = {{.temperature = 0.6F, .top_p = 1}, .sequential = MOST_TOKENS};
 
 static Token tokens[MOST_TOKENS];
-static int token_count;
 
-static int time_read(Engine *engine)
+typedef struct {
+    Engine *engine;
+    int token_count;
+    Segment *prefix; // when sampling
+    Rollout *rollouts;
+    int rollout_count;
+} Task;
+
+static int read_tokens(const Task *task, Summary *last)
 {
-    double best = INFINITY;
-    Summary summary;
-    for (int i = 0; i < READ_REPEATS; i++) {
-        double began = now();
-        Segment *root = engine_branch(engine, NULL);
-        NEED(root);
-        TRY(engine_feed(engine, root, tokens, token_count, 1));
-        TRY(engine_run(engine));
-        TRY(engine_summarise(engine, 0, 1, (Sampling){0, 0, 1}, NULL, &summary));
-        best = fmin(best, now() - began);
-        engine_rewind(engine, 0);
-    }
-    return printf("%g %g\n", best, summary.entropy);
+    Segment *root = engine_branch(task->engine, NULL);
+    NEED(root);
+    TRY(engine_feed(task->engine, root, tokens, task->token_count, 1));
+    TRY(engine_run(task->engine));
+    return engine_summarise(task->engine, 0, 1, (Sampling){.top_p = 1}, NULL, last);
 }
 
-static int make_rollout(Rollout *rollout, const Config *config, Arena *arena)
+static int sample(const Task *task, Summary *last)
+{
+    TRY(rollouts_complete(task->engine, task->prefix, task->rollouts, task->rollout_count,
+                          ONE_BY_ONE));
+    *last = task->rollouts->groups[task->rollouts->count - 1].summary;
+    return 0;
+}
+
+static int make_rollout(Rollout *rollout, const Config *config, int token_count, Arena *arena)
 {
     NEED(rollout->groups = ARENA_NEW(arena, Group, token_count));
     for (const Token *token = tokens; token < tokens + token_count; token++)
         if (token->time == 1 && token->slot == 0)
             rollout->groups[rollout->count++] =
                 (Group){*token, .asked = true, .count = config->modalities[token->modality].codes};
+    return rollout->count ? 0 : FAIL("there is nothing to sample");
+}
+
+static int prepare_sampling(Task *task, const Config *config, Arena *arena)
+{
+    int given = 0;
+    while (given < task->token_count && tokens[given].time == 0)
+        given++;
+    NEED(task->prefix = engine_branch(task->engine, NULL));
+    TRY(engine_feed(task->engine, task->prefix, tokens, given, 0));
+    TRY(engine_run(task->engine));
+    NEED(task->rollouts = ARENA_NEW(arena, Rollout, task->rollout_count));
+    for (int i = 0; i < task->rollout_count; i++) {
+        task->rollouts[i].random.state = i;
+        TRY(make_rollout(&task->rollouts[i], config, task->token_count, arena));
+    }
     return 0;
 }
 
-static int time_sample(Engine *engine, const Config *config, int count)
+static int time_once(const Task *task)
 {
-    int prefix = 0;
-    while (prefix < token_count && tokens[prefix].time == 0)
-        prefix++;
-    Segment *root = engine_branch(engine, NULL);
-    NEED(root);
-    TRY(engine_feed(engine, root, tokens, prefix, 0));
-    TRY(engine_run(engine));
-    SCRATCH(arena);
-    Rollout *rollouts = ARENA_NEW(&arena, Rollout, count);
-    NEED(rollouts);
-    for (int i = 0; i < count; i++) {
-        rollouts[i].random.state = i;
-        TRY(make_rollout(&rollouts[i], config, &arena));
-    }
-    double best = INFINITY;
-    size_t mark = engine_mark(engine);
-    for (int i = 0; i < SAMPLE_REPEATS; i++) {
-        double began = now();
-        TRY(rollouts_complete(engine, root, rollouts, count, (Pace){{0.6F, 0, 1}, MOST_TOKENS}));
-        best = fmin(best, now() - began);
-        engine_rewind(engine, mark);
-    }
-    const Group *last = &rollouts[count - 1].groups[rollouts->count - 1];
-    return last->summary.log_probability < 0 ? printf("%g\n", best) : FAIL("nothing was sampled");
+    size_t mark = engine_mark(task->engine);
+    Tally before = engine_tally(task->engine);
+    Summary last;
+    double began = now();
+    TRY((task->prefix ? sample : read_tokens)(task, &last));
+    double seconds = now() - began;
+    Tally after = engine_tally(task->engine);
+    engine_rewind(task->engine, mark);
+    printf("%g %g %g %g %g\n", seconds, (double)(after.passes - before.passes),
+           (double)(after.tokens - before.tokens), after.operations - before.operations,
+           last.entropy);
+    return fflush(stdout) ? FAIL_ERRNO("standard output") : 0;
+}
+
+static int load_tokens(const char *path)
+{
+    FILE *file = fopen(path, "rbe");
+    if (!file)
+        return FAIL_ERRNO("%s", path);
+    int count = (int)fread(tokens, sizeof *tokens, MOST_TOKENS, file);
+    fclose(file);
+    return count;
 }
 
 static int run(int argc, char **argv)
 {
-    if (argc < 3)
-        return FAIL("usage: infer read|sample cpu|cuda [COUNT]");
+    enum { TASK = 1, DEVICE, TOKENS, ROLLOUTS, ARGUMENTS };
+    if (argc != ARGUMENTS)
+        return FAIL("usage: infer read|sample cpu|cuda TOKENS ROLLOUTS");
     SCOPED(model_close) Model model = {0};
-    TRY(open_on(&model, argv[2]));
+    TRY(open_on(&model, argv[DEVICE]));
     SCOPED(engine_close) Engine *engine = engine_open(&model);
     NEED(engine);
-    token_count = (int)fread(tokens, sizeof *tokens, MOST_TOKENS, stdin);
-    if (!strcmp(argv[1], "read"))
-        return time_read(engine);
-    return time_sample(engine, &model.config, argc > 3 ? (int)strtol(argv[3], NULL, 10) : 1);
+    Task task = {engine, load_tokens(argv[TOKENS]),
+                 .rollout_count = (int)strtol(argv[ROLLOUTS], NULL, 10)};
+    TRY(task.token_count);
+    SCRATCH(arena);
+    if (!strcmp(argv[TASK], "sample"))
+        TRY(prepare_sampling(&task, &model.config, &arena));
+    while (getchar() == '\n')
+        TRY(time_once(&task));
+    return 0;
 }
 
 int main(int argc, char **argv)

@@ -11,19 +11,21 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / os.environ.get("BUILD", "build")
 MODEL = BUILD / "share/psi/starter.safetensors"
 DEVICE = os.environ.get("DEVICE", "cpu")
+# Without AVX-512, bf16 products are slower than those of float32.
+FLOAT = torch.float32 if os.environ.get("AVX2") else torch.bfloat16
 ENVIRONMENT = {**os.environ, "PATH": f"{BUILD / 'bin'}:{os.environ['PATH']}", "PSI_MODEL": MODEL}
 
 
-def best_time(work, repeats):
-    """The best of some runs, after one to warm up."""
+def best_time(work, repeats, warm=True):
+    """The best of some runs, after one to `warm` up."""
     times = []
-    for _ in range(repeats + 1):
+    for _ in range(repeats + warm):
         began = time.perf_counter()
         work()
         if DEVICE == "cuda":
             torch.cuda.synchronize()
         times.append(time.perf_counter() - began)
-    return min(times[1:])
+    return min(times[warm:])
 
 
 def better_mode(function, work, repeats, **compile_options):

@@ -10,7 +10,7 @@ import sys
 import numpy as np
 import torch
 import torch.nn.functional as F
-from infer import CODES, GRID, groups
+from infer_probes import CODES, GRID, groups
 from measure import BUILD, DEVICE, MODEL, better_mode, output, print_heading, print_row
 from twin import CODE, SLOT, TIME, Twin, X, Y
 

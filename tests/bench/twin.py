@@ -82,11 +82,11 @@ class Twin(nn.Module):
             start += len(config["rotation"][axis])
         self.register_buffer("rates", rates)
 
-    def for_inference(self):
-        """Puts the matrices in bf16."""
-        self.head.data = self.head.data.bfloat16()
+    def for_inference(self, dtype):
+        """Puts the matrices in that type."""
+        self.head.data = self.head.data.to(dtype)
         for weight in self.blocks.parameters():
-            weight.data = weight.data.bfloat16() if weight.ndim == 2 else weight.data
+            weight.data = weight.data.to(dtype) if weight.ndim == 2 else weight.data
         return self.requires_grad_(False)
 
     def embed(self, tokens):

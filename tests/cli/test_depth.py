@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import records, refusal, stream
+from support import attempt, records, refusal, stream
 
 SCENE = "psi-synth --kind tabletop --seed 3"
 
@@ -55,3 +55,15 @@ def test_any_picture_gets_a_positive_depth(height, width):
 def test_refusals():
     assert "range of 0.4" in refusal("psi-depth --baseline 0.5", stdin=stream())
     assert "frames" in refusal("psi-depth", stdin=stream({"key": "a"}))
+
+
+def test_the_tally_counts_one_frame_and_each_move():
+    result = attempt(SCENE + " | PSI_TALLY=1 psi-depth --directions 2")
+    tokens, operations = (float(word) for word in result.stderr.split()[3::2])
+    frame, move, pointers, width, layers = 1280, 7, 256, 384, 8
+    assert tokens == frame + 2 * (move + pointers)
+    answers, seen_by_answers = 2 * pointers, 2 * pointers * (frame + move + 1)
+    seen = sum(range(frame + 1)) + 2 * sum(range(frame + 1, frame + move + 1)) + seen_by_answers
+    products = 3 * width * layers * tokens + 9 * width * ((layers - 1) * tokens + answers)
+    attention = 2 * ((layers - 1) * seen + seen_by_answers)
+    assert operations == pytest.approx(2 * width * (products + attention + 4096 * answers), 1e-5)
