@@ -3,11 +3,24 @@
 #include "kernels/pool.h"
 
 #include <inttypes.h>
+#include <malloc.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
+// A probe makes and frees pictures by the thousand. Left alone, glibc gives each back to the
+// system, and faulting it in again takes longer than a GPU's work on it.
+static void keep_freed_memory(void)
+{
+#ifdef __GLIBC__
+    enum { LARGEST_KEPT = 2 << 20, ALL_KEPT = 16 << 20 };
+    mallopt(M_MMAP_THRESHOLD, LARGEST_KEPT);
+    mallopt(M_TRIM_THRESHOLD, ALL_KEPT);
+#endif
+}
+
 int model_start(Model *model, const ModelOptions *options)
 {
+    keep_freed_memory();
     pool_start(options->threads);
     static DeviceKind taken; // by the first job; the others must give the same results
     bool fell_back = false;

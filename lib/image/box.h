@@ -16,3 +16,5 @@ static inline int box_area(Box box)
 // As `resample`, for a part of the view that is not empty. `out` is where the part's first pixel
 // goes.
 MUST_CHECK int resample_part(Picture picture, View view, Box part, float *out, size_t row_stride);
+// The pixels of a view of that size whose centres lie within the picture. Only its size is read.
+Box view_inside(Picture picture, View view, int height, int width);

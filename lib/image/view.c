@@ -1,7 +1,10 @@
 #include "lib/image/box.h"
 
+#include "lib/base/vectorised.h"
+
 #include <math.h>
 #include <string.h>
+#include <sys/param.h>
 
 Picture picture_of(const Array *array, size_t index)
 {
@@ -49,6 +52,23 @@ float stretch_start(float middle, float side, float size)
     return side < size ? fminf(fmaxf(middle - side / 2, 0), size - side) : (size - side) / 2;
 }
 
+// Along one axis.
+static void find_inside(float scale, float shift, int size, int positions, int *first, int *end)
+{
+    for (*first = 0; *first < positions && !((*first + 0.5F - shift) / scale >= 0);)
+        ++*first;
+    for (*end = positions; *end > *first && (*end - 0.5F - shift) / scale > size;)
+        --*end;
+}
+
+Box view_inside(Picture picture, View view, int height, int width)
+{
+    Box box;
+    find_inside(view.scale.x, view.shift.x, picture.width, width, &box.x0, &box.x1);
+    find_inside(view.scale.y, view.shift.y, picture.height, height, &box.y0, &box.y1);
+    return box;
+}
+
 View view_inverse(View view)
 {
     return (View){{1 / view.scale.x, 1 / view.scale.y}, view_undo(view, (Point){0, 0})};
@@ -91,8 +111,9 @@ static int make_taps(Taps *taps, Arena *arena, int start, int positions, double 
     NEED(taps->weights = ARENA_NEW(arena, float, (size_t)positions * taps->most));
     for (int i = 0; i < positions; i++) {
         double low = (start + i + 0.5 - shift) / scale - box / 2;
-        int first = (int)fmin(fmax(floor(low), 0), size - 1);
-        int last = (int)fmin(fmax(ceil(low + box) - 1, first), size - 1);
+        int first = (int)MIN(MAX(low, 0), size - 1);
+        double high = MIN(MAX(low + box, first + 1), size);
+        int last = (int)high - ((int)high == high);
         taps->first[i] = first;
         taps->count[i] = last - first + 1;
         for (int at = first; at <= last; at++) {
@@ -104,7 +125,8 @@ static int make_taps(Taps *taps, Arena *arena, int start, int positions, double 
     return 0;
 }
 
-static void add_row(float *restrict sum, Picture picture, size_t at, size_t count, float weight)
+VECTORISED static void add_row(float *restrict sum, Picture picture, size_t at, size_t count,
+                               float weight)
 {
     if (picture.dtype == U8) {
         const uint8_t *restrict row = (const uint8_t *)picture.data + at;

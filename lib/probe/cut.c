@@ -12,11 +12,6 @@ enum { CHANNELS = 3, OTSU_BINS = 256 };
 static const float SHARPEN_REACH = 1.0F / 12; // of the side
 static const float SHARPEN_COLOURS = 0.15F;   // this far apart count half, of 0 to 1
 
-static bool within(Point point, int width, int height)
-{
-    return picture_holds((Picture){.height = height, .width = width}, point);
-}
-
 int evidence_add(Evidence *evidence, Framing from, const float *map, int grid, float weight)
 {
     int side = evidence->framing.side;
@@ -24,11 +19,20 @@ int evidence_add(Evidence *evidence, Framing from, const float *map, int grid, f
     SCRATCH(arena);
     float *seen = ARENA_NEW(&arena, float, (size_t)side *side);
     NEED(seen);
-    TRY(resample((Picture){map, F32, grid, grid, 1}, view, seen, side, side));
-    for (int i = 0; i < side * side; i++)
-        if (within(view_undo(view, pixel_place(i, side)), grid, grid))
+    Picture picture = {map, F32, grid, grid, 1};
+    TRY(resample(picture, view, seen, side, side));
+    Box box = view_inside(picture, view, side, side);
+    for (int y = box.y0; y < box.y1; y++)
+        for (int i = y * side + box.x0; i < y * side + box.x1; i++)
             evidence->scores[i] += weight * seen[i];
     return 0;
+}
+
+Box evidence_inside(const Evidence *evidence)
+{
+    Framing framing = evidence->framing;
+    return view_inside((Picture){.height = framing.height, .width = framing.width}, framing.view,
+                       framing.side, framing.side);
 }
 
 typedef struct {
@@ -98,24 +102,23 @@ int evidence_sharpen(Evidence *evidence, Picture picture)
 }
 
 // The threshold that best parts the scores, which lie in about 0 to 1, into two groups.
-static float otsu(const float *scores, const bool *counted, int count)
+static float otsu(const float *scores, int side, Box counted)
 {
-    double bins[OTSU_BINS] = {0};
-    double mass = 0;
+    int bins[OTSU_BINS] = {0};
+    for (int y = counted.y0; y < counted.y1; y++)
+        for (int i = y * side + counted.x0; i < y * side + counted.x1; i++)
+            bins[(int)MIN(MAX(scores[i] * OTSU_BINS, 0), OTSU_BINS - 1)]++;
+    double mass = box_area(counted);
     double moment = 0;
-    for (int i = 0; i < count; i++) {
-        int bin = (int)fminf(fmaxf(scores[i] * OTSU_BINS, 0), OTSU_BINS - 1);
-        bins[bin] += counted[i];
-        mass += counted[i];
-        moment += counted[i] ? bin : 0;
-    }
+    for (int bin = 0; bin < OTSU_BINS; bin++)
+        moment += (double)bin * bins[bin];
     double best = 0;
     int split = OTSU_BINS / 2;
     double low_mass = 0;
     double low_moment = 0;
     for (int bin = 0; bin < OTSU_BINS; bin++) {
         low_mass += bins[bin];
-        low_moment += bin * bins[bin];
+        low_moment += (double)bin * bins[bin];
         if (low_mass == 0 || low_mass == mass)
             continue;
         double gap = (moment - low_moment) / (mass - low_mass) - low_moment / low_mass;
@@ -131,31 +134,33 @@ static int nearest(const bool *open, int side, Point point)
 {
     int found = -1;
     float least = INFINITY;
-    for (int i = 0; i < side * side; i++) {
-        Point centre = pixel_place(i, side);
-        float distance = open[i] ? hypotf(centre.x - point.x, centre.y - point.y) : INFINITY;
-        found = distance < least ? i : found;
-        least = fminf(least, distance);
+    for (int y = 0; y < side; y++) {
+        float down = y + 0.5F - point.y;
+        for (int x = 0; down * down < least && x < side; x++) {
+            float right = x + 0.5F - point.x, squared = right * right + down * down;
+            if (open[y * side + x] && squared < least) {
+                found = y * side + x;
+                least = squared;
+            }
+        }
     }
     return found;
 }
 
-// Closes every open pixel that is connected to `start`.
+// Closes every open pixel that is connected to `start`, a run of a row at a time.
 static void flood(bool *open, int side, int start, int *stack)
 {
     int count = 0;
-    open[start] = false;
-    stack[count++] = start;
-    while (count) {
-        int at = stack[--count];
-        int x = at % side;
-        const int beside[] = {x ? at - 1 : -1, x + 1 < side ? at + 1 : -1, at - side, at + side};
-        for (size_t i = 0; i < COUNT_OF(beside); i++) {
-            if (beside[i] >= 0 && beside[i] < side * side && open[beside[i]]) {
-                open[beside[i]] = false;
-                stack[count++] = beside[i];
-            }
-        }
+    for (stack[count++] = start; count;) {
+        int first = stack[--count], row = first - first % side, end = first;
+        for (; end < row + side && open[end]; end++)
+            open[end] = false;
+        while (first < end && first > row && open[first - 1])
+            open[--first] = false;
+        for (int step = -side; step <= side; step += 2 * side)
+            for (int i = first + step; i >= 0 && i < MIN(end + step, side * side); i++)
+                if (open[i] && (i == first + step || !open[i - 1]))
+                    stack[count++] = i;
     }
 }
 
@@ -165,12 +170,9 @@ int evidence_cut(Evidence *evidence, Point point)
     int count = framing.side * framing.side;
     SCRATCH(arena);
     bool *open = ARENA_NEW(&arena, bool, count);
-    int *stack = ARENA_NEW(&arena, int, count);
+    int *stack = ARENA_NEW(&arena, int, 2 * (size_t)count);
     NEED(open && stack);
-    for (int i = 0; i < count; i++)
-        open[i] = within(view_undo(framing.view, pixel_place(i, framing.side)), framing.width,
-                         framing.height);
-    float threshold = otsu(evidence->scores, open, count);
+    float threshold = otsu(evidence->scores, framing.side, evidence_inside(evidence));
     for (int i = 0; i < count; i++) {
         evidence->scores[i] -= threshold;
         open[i] = evidence->scores[i] > 0;
@@ -187,19 +189,25 @@ bool evidence_holds(const Evidence *evidence, Point point)
 {
     int side = evidence->framing.side;
     Point at = view_apply(evidence->framing.view, point);
-    return within(at, side - 1, side - 1) && evidence->scores[(int)at.y * side + (int)at.x] > 0;
+    return picture_holds((Picture){.height = side - 1, .width = side - 1}, at) &&
+           evidence->scores[(int)at.y * side + (int)at.x] > 0;
 }
 
 int evidence_mask(const Evidence *evidence, uint8_t *mask)
 {
     Framing framing = evidence->framing;
+    Picture seen = {evidence->scores, F32, framing.side, framing.side, 1};
+    View back = view_inverse(framing.view);
+    Box box = view_inside(seen, back, framing.height, framing.width);
+    memset(mask, 0, (size_t)framing.height * framing.width);
+    if (!box_area(box))
+        return 0;
     SCRATCH(arena);
-    float *scores = ARENA_NEW(&arena, float, (size_t)framing.height *framing.width);
+    float *scores = ARENA_NEW(&arena, float, box_area(box));
     NEED(scores);
-    TRY(framing_enlarge(framing, evidence->scores, framing.side, scores));
-    for (int y = 0; y < framing.height; y++)
-        for (int x = 0; x < framing.width; x++, scores++)
-            *mask++ = *scores > 0 && within(view_apply(framing.view, (Point){x + 0.5F, y + 0.5F}),
-                                            framing.side, framing.side);
+    TRY(resample_part(seen, back, box, scores, box.x1 - box.x0));
+    for (size_t y = box.y0; y < (size_t)box.y1; y++)
+        for (int x = box.x0; x < box.x1; x++)
+            mask[y * framing.width + x] = *scores++ > 0;
     return 0;
 }

@@ -1,6 +1,7 @@
 // From a map of how well each place follows a poke to the poked object's mask.
 #pragma once
 
+#include "lib/image/box.h"
 #include "lib/token/fields.h"
 
 // Scores over the model's square, [side][side], and the view in which they stand.
@@ -16,6 +17,8 @@ static inline float agreement(Point response, Point poke)
     return length > 0 ? (response.x * poke.x + response.y * poke.y) / length : 0;
 }
 
+// The pixels of the scores that show the picture.
+Box evidence_inside(const Evidence *evidence);
 // Adds `weight` times a map [grid][grid] that was made in another view; outside that it adds
 // nothing.
 MUST_CHECK int evidence_add(Evidence *evidence, Framing from, const float *map, int grid,

@@ -4,6 +4,7 @@
 
 #include <math.h>
 #include <string.h>
+#include <sys/param.h>
 
 static const float LEAST_SIDE = 32; // of a zoomed view, in the picture's pixels
 
@@ -78,19 +79,22 @@ static int decide(Search *search, int last, bool sharpen)
 static Extent measure(const Search *search)
 {
     Framing framing = search->evidence.framing;
-    Extent extent = {search->point, search->point};
+    Box inside = evidence_inside(&search->evidence), bounds = {framing.side, framing.side, 0, 0};
     int area = 0;
-    for (int y = 0; y < framing.side; y++) {
-        for (int x = 0; x < framing.side; x++) {
-            Point at = view_undo(framing.view, (Point){x + 0.5F, y + 0.5F});
-            if (search->evidence.scores[y * framing.side + x] <= 0 ||
-                !picture_holds(search->picture, at))
+    for (int y = inside.y0; y < inside.y1; y++) {
+        for (int x = inside.x0; x < inside.x1; x++) {
+            if (search->evidence.scores[y * framing.side + x] <= 0)
                 continue;
-            extent.low = (Point){fminf(extent.low.x, at.x), fminf(extent.low.y, at.y)};
-            extent.high = (Point){fmaxf(extent.high.x, at.x), fmaxf(extent.high.y, at.y)};
+            bounds = (Box){MIN(bounds.x0, x), MIN(bounds.y0, y), MAX(bounds.x1, x + 1), y + 1};
             area++;
         }
     }
+    Point point = search->point;
+    Point low = area ? view_undo(framing.view, (Point){bounds.x0 + 0.5F, bounds.y0 + 0.5F}) : point;
+    Point high =
+        area ? view_undo(framing.view, (Point){bounds.x1 - 0.5F, bounds.y1 - 0.5F}) : point;
+    Extent extent = {{fminf(low.x, point.x), fminf(low.y, point.y)},
+                     {fmaxf(high.x, point.x), fmaxf(high.y, point.y)}};
     extent.radius = sqrtf(area / M_PI) / framing.view.scale.x;
     return extent;
 }
