@@ -18,7 +18,11 @@ CODE_FLAGS := -pthread -fno-math-errno -fno-trapping-math -ftree-vectorize -fvec
 ifneq ($(findstring clang,$(shell $(CC) --version)),)
 CODE_FLAGS := $(filter-out -fvect-cost-model=%,$(CODE_FLAGS))
 endif
-LIBS := -Wl,--as-needed $(shell pkg-config --libs $(PACKAGES) $(FFMPEG)) -lm -ldl -pthread
+PACKAGE_LIBS := $(shell pkg-config --libs $(PACKAGES) $(FFMPEG))
+# A prefix such as conda's is not searched at run time, and its iconv.h may hide the C library's.
+PREFIX_LIBS := $(foreach folder,$(sort $(patsubst -L%,%,$(filter -L%,$(PACKAGE_LIBS)))), \
+	-Xlinker -rpath=$(folder) $(wildcard $(folder)/libiconv.so))
+LIBS := -Wl,--as-needed $(PACKAGE_LIBS) $(PREFIX_LIBS) -lm -ldl -pthread
 
 # Only lib/media includes FFmpeg, and only these tools need it.
 MEDIA_TOOLS := tools/psi-decode.c tools/psi-attach.c tools/psi-render.c
