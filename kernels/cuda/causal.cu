@@ -1,6 +1,6 @@
 // Causal flash attention for training: the forward pass, and the choice of a way to multiply.
-#include "kernels/cuda/causal.cuh"
 #include "kernels/cuda/check.cuh"
+#include "kernels/cuda/hopper.cuh"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -32,14 +32,23 @@ DEVICE void sum_values(Running<By::SIZE> &running, const Block<By::SIZE> &block,
     }
 }
 
+// Whether hopper_forward's weights for these rows were well within the range of floats.
+template <int SIZE>
+DEVICE bool is_in_range(const Block<SIZE> &block, const float *log_sums, const Sequences &s)
+{
+    constexpr float SAFE_POWER = 100;
+    int row = min(block.first + (int)threadIdx.x % OWN_ROWS, block.length - 1);
+    return __syncthreads_and(fabsf(log_sums[block.log_sum_at(s, row)]) < SAFE_POWER);
+}
+
 // Two blocks on a multiprocessor let one's softmax run beside the other's products.
 template <typename By>
 static __global__ __launch_bounds__(OWN_THREADS,
                                     2) void attend_queries(uint16_t *out, float *log_sums,
-                                                           const uint16_t *qkv, Sequences s)
+                                                           const uint16_t *qkv, Sequences s, bool mending)
 {
     Block<By::SIZE> block(s, tile_from_end());
-    if (!By::BUILT || block.first >= block.length)
+    if (block.first >= block.length || (mending && is_in_range(block, log_sums, s)))
         return;
     Running<By::SIZE> running;
     sum_values<By>(running, block, qkv);
@@ -53,18 +62,20 @@ static __global__ __launch_bounds__(OWN_THREADS,
     }
 }
 
-template <typename By>
+template <typename By, bool HOPPER>
 static void forward(void *out, float *log_sums, const void *qkv, const Sequences *s)
 {
+    if (HOPPER)
+        hopper_forward<By::SIZE>(out, log_sums, qkv, s);
     launch(for_tiles<Shared<By, 1>>("attend", *s), attend_queries<By>, (uint16_t *)out, log_sums,
-           (const uint16_t *)qkv, *s);
+           (const uint16_t *)qkv, *s, HOPPER);
 }
 
 // Nothing is trusted before it has given a known answer.
 template <int SIZE> static Causal choose()
 {
-    const Causal by_warps = {forward<ByWarps<SIZE>>, causal_backward<ByWarps<SIZE>>};
-    const Causal by_groups = {forward<ByGroups<SIZE>>, causal_backward<ByGroups<SIZE>>};
+    const Causal by_warps = {forward<ByWarps<SIZE>, false>, causal_backward<ByWarps<SIZE>>};
+    const Causal by_groups = {forward<ByWarps<SIZE>, true>, hopper_backward<SIZE>};
     const char *setting = getenv("PSI_CUDA_WGMMA");
     if (gpu.capability == GROUP_CAPABILITY && !(setting && !strcmp(setting, "0"))) {
         if (causal_is_right(by_groups, SIZE) || gpu_failure())

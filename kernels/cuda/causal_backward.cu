@@ -170,5 +170,3 @@ void causal_backward(void *d_qkv, const void *d_out, const void *out, const floa
 
 template decltype(train_attend_backward) causal_backward<ByWarps<64>>;
 template decltype(train_attend_backward) causal_backward<ByWarps<128>>;
-template decltype(train_attend_backward) causal_backward<ByGroups<64>>;
-template decltype(train_attend_backward) causal_backward<ByGroups<128>>;

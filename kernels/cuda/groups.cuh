@@ -1,37 +1,56 @@
 // Hopper's products by groups of four warps (wgmma), as a part of primitives.cuh.
 //
-// A group multiplies 64 rows by 64 columns, 16 deep. Warp w of it takes rows 16 w on, and holds its
-// fragments just as it does for multiply_tiles.
+// A group multiplies 64 rows by 64 or 128 columns, 16 deep. Warp w of it takes rows 16 w on, and
+// holds its fragments just as it does for multiply_tiles.
 #pragma once
 
 #ifdef __CUDA_ARCH_FEAT_SM90_ALL
-constexpr bool HAS_GROUP_PRODUCTS = true;
+constexpr bool HAS_GROUPS = true;
 #define GROUP_ASM(...) asm volatile(__VA_ARGS__)
 #else
-constexpr bool HAS_GROUP_PRODUCTS = false;
+constexpr bool HAS_GROUPS = false;
 #define GROUP_ASM(...)
 #endif
 
-// Describes rows of 128 bytes in shared memory, with the 128-byte swizzle, from a multiple of 1024
-// bytes on. Adding n to it moves its start by 16 n bytes. Both of its strides are that from one 8
-// rows to the next: at this width an instruction reads only one, whichever way it reads the rows.
-DEVICE uint64_t describe_panel(const uint4 *start)
+// Describes panels of ROWS rows of 128 bytes in shared memory, with the 128-byte swizzle, from a
+// multiple of 1024 bytes on. Adding n to it moves its start by 16 n bytes.
+template <int ROWS> DEVICE uint64_t describe_panels(const uint4 *start)
 {
-    constexpr uint64_t ADDRESS = 0x3ffff, EIGHT_ROWS = 1024 >> 4, SWIZZLE_128 = 1;
-    return (shared_address(start) & ADDRESS) >> 4 | EIGHT_ROWS << 16 | EIGHT_ROWS << 32 |
+    constexpr uint64_t ADDRESS = 0x3ffff, PANEL = ROWS * 128 >> 4, EIGHT_ROWS = 1024 >> 4;
+    constexpr uint64_t SWIZZLE_128 = 1;
+    return (shared_address(start) & ADDRESS) >> 4 | PANEL << 16 | EIGHT_ROWS << 32 |
            SWIZZLE_128 << 62;
 }
 
-// Tells the compiler that a warp's lanes agree, so that it keeps the value in a uniform register.
+// The first lane's value, which the compiler then knows to keep in a uniform register.
 DEVICE int warp_uniform(int value)
 {
     return __shfl_sync(0xffffffff, value, 0);
 }
 
-// Between awaiting this thread's copies and the barrier, lets groups read what they brought.
+// The reverse of load_tiles. Groups may read the tiles after publish_to_groups and a signal.
+DEVICE void store_tiles(uint4 *row, const uint32_t (&tiles)[4])
+{
+    GROUP_ASM("stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(
+                  shared_address(row)),
+              "r"(tiles[0]), "r"(tiles[1]), "r"(tiles[2]), "r"(tiles[3])
+              : "memory");
+}
+
 DEVICE void publish_to_groups()
 {
     GROUP_ASM("fence.proxy.async.shared::cta;" ::: "memory");
+}
+
+// A block's groups share its registers, so one may take what another has given up.
+template <int COUNT> DEVICE void keep_registers()
+{
+    GROUP_ASM("setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(COUNT));
+}
+
+template <int COUNT> DEVICE void take_registers()
+{
+    GROUP_ASM("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(COUNT));
 }
 
 // Keeps the compiler from moving a register's uses across the calls on either side.
@@ -62,31 +81,44 @@ template <int LATER> DEVICE void await_group_products()
     GROUP_ASM("wgmma.wait_group.sync.aligned %0;" ::"n"(LATER) : "memory");
 }
 
-#define GROUP_PRODUCT                                                                            \
-    "wgmma.mma_async.sync.aligned.m64n64k16.f32.bf16.bf16 {%0, %1, %2, %3, %4, %5, %6, %7, %8, " \
-    "%9, %10, %11, %12, %13, %14, %15, %16, %17, %18, %19, %20, %21, %22, %23, %24, %25, %26, "  \
-    "%27, %28, %29, %30, %31}, "
+#define FIRST_SUMS                                                                               \
+    "%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15, %16, %17, %18, %19, " \
+    "%20, %21, %22, %23, %24, %25, %26, %27, %28, %29, %30, %31"
+#define LATER_SUMS                                                                          \
+    "%32, %33, %34, %35, %36, %37, %38, %39, %40, %41, %42, %43, %44, %45, %46, %47, %48, " \
+    "%49, %50, %51, %52, %53, %54, %55, %56, %57, %58, %59, %60, %61, %62, %63"
+#define NARROW_PRODUCT "wgmma.mma_async.sync.aligned.m64n64k16.f32.bf16.bf16 {" FIRST_SUMS "}, "
+#define WIDE_PRODUCT \
+    "wgmma.mma_async.sync.aligned.m64n128k16.f32.bf16.bf16 {" FIRST_SUMS ", " LATER_SUMS "}, "
 #define FRAGMENT(use, c) use((c)[0]), use((c)[1]), use((c)[2]), use((c)[3])
-#define FRAGMENTS_OF(use, c)                                                                    \
-    FRAGMENT(use, (c)[0]), FRAGMENT(use, (c)[1]), FRAGMENT(use, (c)[2]), FRAGMENT(use, (c)[3]), \
-        FRAGMENT(use, (c)[4]), FRAGMENT(use, (c)[5]), FRAGMENT(use, (c)[6]), FRAGMENT(use, (c)[7])
+#define FRAGMENT_PAIR(c) FRAGMENT("+f", (c)[0]), FRAGMENT("+f", (c)[1])
+#define EIGHT_FRAGMENTS(c) \
+    FRAGMENT_PAIR(c), FRAGMENT_PAIR((c) + 2), FRAGMENT_PAIR((c) + 4), FRAGMENT_PAIR((c) + 6)
 
-// c, 8 fragments = a [64][16] times b [64][16] transposed. The last operands say whether to add to
-// c, the signs of a and b, and whether each in shared memory is transposed.
-DEVICE void set_group_product(float (*c)[4], uint64_t a, uint64_t b)
+// c is set to, or with ADD raised by, a [64][16] times b [8 FRAGMENTS][16] transposed. With DOWN,
+// the depth runs down the rows of each factor in shared memory, and not along them.
+template <bool ADD, bool DOWN, int FRAGMENTS>
+DEVICE void multiply_in_group(float (&c)[FRAGMENTS][4], uint64_t a, uint64_t b)
 {
-    GROUP_ASM(GROUP_PRODUCT "%32, %33, 0, 1, 1, 0, 0;" : FRAGMENTS_OF("=f", c) : "l"(a), "l"(b));
+    if constexpr (FRAGMENTS == 8)
+        GROUP_ASM(NARROW_PRODUCT "%32, %33, %34, 1, 1, %35, %35;"
+                  : EIGHT_FRAGMENTS(c)
+                  : "l"(a), "l"(b), "n"(+ADD), "n"(+DOWN));
+    else
+        GROUP_ASM(WIDE_PRODUCT "%64, %65, %66, 1, 1, %67, %67;"
+                  : EIGHT_FRAGMENTS(c), EIGHT_FRAGMENTS(c + 8)
+                  : "l"(a), "l"(b), "n"(+ADD), "n"(+DOWN));
 }
 
-DEVICE void add_group_product(float (*c)[4], uint64_t a, uint64_t b)
+template <bool ADD, bool DOWN, int FRAGMENTS>
+DEVICE void multiply_in_group(float (&c)[FRAGMENTS][4], const uint32_t *a, uint64_t b)
 {
-    GROUP_ASM(GROUP_PRODUCT "%32, %33, 1, 1, 1, 0, 0;" : FRAGMENTS_OF("+f", c) : "l"(a), "l"(b));
-}
-
-// Adds a [64][16], from registers, times b [16][64].
-DEVICE void add_group_rows(float (*c)[4], const uint32_t (&a)[4], uint64_t b)
-{
-    GROUP_ASM(GROUP_PRODUCT "{%32, %33, %34, %35}, %36, 1, 1, 1, 1;"
-              : FRAGMENTS_OF("+f", c)
-              : FRAGMENT("r", a), "l"(b));
+    if constexpr (FRAGMENTS == 8)
+        GROUP_ASM(NARROW_PRODUCT "{%32, %33, %34, %35}, %36, %37, 1, 1, %38;"
+                  : EIGHT_FRAGMENTS(c)
+                  : FRAGMENT("r", a), "l"(b), "n"(+ADD), "n"(+DOWN));
+    else
+        GROUP_ASM(WIDE_PRODUCT "{%64, %65, %66, %67}, %68, %69, 1, 1, %70;"
+                  : EIGHT_FRAGMENTS(c), EIGHT_FRAGMENTS(c + 8)
+                  : FRAGMENT("r", a), "l"(b), "n"(+ADD), "n"(+DOWN));
 }

@@ -141,4 +141,6 @@ DEVICE void multiply_tiles(float (&c)[4], const uint32_t (&a)[4], uint32_t b0, u
 
 #include "kernels/cuda/groups.cuh"
 
+#include "kernels/cuda/bulk.cuh"
+
 #endif

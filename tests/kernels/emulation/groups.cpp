@@ -8,35 +8,35 @@
 #include <vector>
 
 constexpr int WARP = 32, MOST_THREADS = 1024, SIDE = 64, DEPTH = 16, WARP_ROWS = 16;
+constexpr int MOST_COLUMNS = 128;
 constexpr uint64_t SHARED_START = 1024; // a GPU keeps the bytes before it for itself
-
-struct Product {
-    float (*c)[4];
-    bool adds;
-    const uint32_t *a_registers; // if given, b is transposed too
-    uint64_t a, b;
-};
 
 static struct {
     bool begun;
-    std::vector<Product> open;
-    std::deque<std::vector<Product>> committed;
+    std::vector<GroupProduct> open;
+    std::deque<std::vector<GroupProduct>> committed;
 } threads[MOST_THREADS];
 
-uint64_t describe_panel(const uint4 *start)
+uint64_t describe_panels(const uint4 *start, int rows)
 {
     uint64_t address = SHARED_START + (start - dynamic_shared()) * sizeof *start;
     require(address % 1024 == 0, "a panel must start where the swizzle does");
-    return address >> 4 | 64ULL << 16 | 64ULL << 32 | 1ULL << 62;
+    return address >> 4 | (uint64_t)rows * 8 << 16 | 64ULL << 32 | 1ULL << 62;
 }
 
 // The number in `column` of `row`, where rows are of 128 bytes and come in eights.
 static float element(uint64_t descriptor, int row, int column)
 {
     auto field = [=](int bit) { return (descriptor >> bit & 0x3fff) << 4; };
-    uint64_t address = field(0) + row / 8 * field(32) + row % 8 * 128 + column * 2;
+    uint64_t address = field(0) + column / SIDE * field(16) + row / 8 * field(32) + row % 8 * 128 +
+                       column % SIDE * 2;
     address ^= (address >> 7 & 7) << 4;
     return number_at(dynamic_shared(), FORMAT_BF16, (address - SHARED_START) / 2);
+}
+
+static float factor(const GroupProduct &product, uint64_t descriptor, int index, int k)
+{
+    return product.down ? element(descriptor, k, index) : element(descriptor, index, k);
 }
 
 static void read_a(float (&a)[WARP_ROWS][DEPTH], void *const *lanes)
@@ -44,28 +44,28 @@ static void read_a(float (&a)[WARP_ROWS][DEPTH], void *const *lanes)
     int first_row = threadIdx.x / WARP % (SIDE / WARP_ROWS) * WARP_ROWS;
     for (int lane = 0; lane < WARP; lane++)
         for (int i = 0; i < 8; i++) {
-            const Product &own = *(Product *)lanes[lane];
+            const GroupProduct &own = *(GroupProduct *)lanes[lane];
             int row = lane / 4 + i / 2 % 2 * 8, k = lane % 4 * 2 + i % 2 + i / 4 * 8;
             a[row][k] = own.a_registers ? number_at(own.a_registers, FORMAT_BF16, i)
-                                        : element(own.a, first_row + row, k);
+                                        : factor(own, own.a, first_row + row, k);
         }
 }
 
 static void multiply(void *const *lanes)
 {
-    const Product &first = *(Product *)lanes[0];
-    float a[WARP_ROWS][DEPTH], b[SIDE], product[WARP_ROWS][SIDE] = {};
+    const GroupProduct &first = *(GroupProduct *)lanes[0];
+    float a[WARP_ROWS][DEPTH], b[MOST_COLUMNS], product[WARP_ROWS][MOST_COLUMNS] = {};
     read_a(a, lanes);
     for (int k = 0; k < DEPTH - is_faulty("wgmma"); k++) {
-        for (int n = 0; n < SIDE; n++)
-            b[n] = first.a_registers ? element(first.b, k, n) : element(first.b, n, k);
+        for (int n = 0; n < first.columns; n++)
+            b[n] = factor(first, first.b, n, k);
         for (int row = 0; row < WARP_ROWS; row++)
-            for (int n = 0; n < SIDE; n++)
+            for (int n = 0; n < first.columns; n++)
                 product[row][n] += a[row][k] * b[n];
     }
     for (int lane = 0; lane < WARP; lane++)
-        for (int i = 0; i < SIDE / 2; i++) {
-            float &c = ((Product *)lanes[lane])->c[i / 4][i % 4];
+        for (int i = 0; i < first.columns / 2; i++) {
+            float &c = ((GroupProduct *)lanes[lane])->c[i / 4][i % 4];
             c = (first.adds ? c : 0) +
                 product[lane / 4 + i / 2 % 2 * 8][i / 4 * 8 + lane % 4 * 2 + i % 2];
         }
@@ -73,29 +73,13 @@ static void multiply(void *const *lanes)
 
 void begin_group_products()
 {
-    require(copies_are_published(), "copies must be published before wgmma reads them");
     threads[threadIdx.x].begun = true;
 }
 
-static void start(Product product)
+void start_group_product(GroupProduct product)
 {
     require(threads[threadIdx.x].begun, "wgmma must follow its fence");
     threads[threadIdx.x].open.push_back(product);
-}
-
-void set_group_product(float (*c)[4], uint64_t a, uint64_t b)
-{
-    start({c, false, nullptr, a, b});
-}
-
-void add_group_product(float (*c)[4], uint64_t a, uint64_t b)
-{
-    start({c, true, nullptr, a, b});
-}
-
-void add_group_rows(float (*c)[4], const uint32_t (&a)[4], uint64_t b)
-{
-    start({c, true, a, 0, b});
 }
 
 void commit_group_products()
@@ -109,6 +93,6 @@ void run_group_products(size_t later)
 {
     auto &own = threads[threadIdx.x];
     for (; own.committed.size() > later; own.committed.pop_front())
-        for (Product &product : own.committed.front())
+        for (GroupProduct &product : own.committed.front())
             run_in_warp(multiply, &product);
 }

@@ -44,6 +44,13 @@ float __shfl_xor_sync(unsigned lanes, float value, int distance)
     return exchange(shuffle, lanes, value, threadIdx.x % WARP ^ distance);
 }
 
+int warp_uniform(int value)
+{
+    float first = __shfl_sync(~0U, float_from_bits(value), 0);
+    memcpy(&value, &first, sizeof value);
+    return value;
+}
+
 bool __any_sync(unsigned lanes, bool predicate)
 {
     return exchange(vote, lanes, predicate, 0);
@@ -91,6 +98,23 @@ void load_tiles_transposed(uint32_t (&tiles)[4], const uint4 *row)
 {
     Load operands = {tiles, row};
     run_in_warp(ldmatrix<true>, &operands);
+}
+
+static void stmatrix(void *const *lanes)
+{
+    for (int m = 0; m < 4; m++)
+        for (int lane = 0; lane < WARP; lane++) {
+            const uint4 *row = ((Load *)lanes[8 * m + lane / 4])->row;
+            require(is_dynamic_shared(row), "stmatrix must write aligned shared memory");
+            ((uint32_t *)row)[lane % 4] = ((Load *)lanes[lane])->registers[m];
+        }
+}
+
+void store_tiles(uint4 *row, const uint32_t (&tiles)[4])
+{
+    Load operands = {(uint32_t *)tiles, row};
+    run_in_warp(stmatrix, &operands);
+    store_unpublished();
 }
 
 struct Fragments {

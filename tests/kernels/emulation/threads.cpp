@@ -8,9 +8,10 @@
 #include <vector>
 
 constexpr int WARP = 32, MOST_THREADS = 1024, STACK_BYTES = 64 << 10, POISON = 0xff;
+constexpr size_t MOST_SHARED_BYTES = 227 << 10;
 constexpr int JUMP_WORDS = 5; // as __builtin_setjmp asks
 
-enum class State { AT_INSTRUCTION, AT_BARRIER, DONE };
+enum class State { AT_INSTRUCTION, PAUSED, AT_BARRIER, DONE };
 
 struct Fiber {
     void *resume[JUMP_WORDS];
@@ -18,7 +19,7 @@ struct Fiber {
     Instruction instruction;
     void *operands;
     std::vector<std::pair<uint4 *, uint4>> copies;
-    bool published, awaited;
+    bool unpublished, awaited;
     void *stack;
 };
 
@@ -26,7 +27,9 @@ dim3 threadIdx, blockIdx, blockDim, gridDim;
 static Fiber fibers[MOST_THREADS];
 static void *scheduler[JUMP_WORDS];
 static const std::function<void()> *body;
-static std::vector<uint4> shared;
+static size_t progress; // collectives that have run
+alignas(1024) static uint4 shared[MOST_SHARED_BYTES / sizeof(uint4)];
+static size_t shared_size; // in bytes
 
 void require(bool kept, const char *rule)
 {
@@ -88,6 +91,24 @@ void __syncthreads()
     wait_as(State::AT_BARRIER);
 }
 
+// The votes are counted at the first barrier, read by the second, and cleared by the third.
+bool __syncthreads_and(bool predicate)
+{
+    static bool all = true;
+    all = all && predicate;
+    __syncthreads();
+    bool result = all;
+    __syncthreads();
+    all = true;
+    __syncthreads();
+    return result;
+}
+
+void pause_warp()
+{
+    wait_as(State::PAUSED);
+}
+
 void run_in_warp(Instruction instruction, void *operands)
 {
     fibers[threadIdx.x].instruction = instruction;
@@ -95,7 +116,7 @@ void run_in_warp(Instruction instruction, void *operands)
     wait_as(State::AT_INSTRUCTION);
 }
 
-// Runs a warp to its next barrier or its end, and says which.
+// Runs a warp to its next pause, barrier or end, and says which.
 static State run_warp(int warp)
 {
     Fiber *lanes = fibers + (size_t)warp * WARP;
@@ -112,18 +133,34 @@ static State run_warp(int warp)
         if (lanes->state != State::AT_INSTRUCTION)
             return lanes->state;
         lanes->instruction(operands);
+        progress++;
     }
+}
+
+// Runs all warps to their next barrier or their end, and says which.
+static State run_warps(int warps, bool backwards)
+{
+    std::vector<State> states(warps, State::PAUSED);
+    for (int paused = warps; paused;) {
+        size_t before = progress;
+        for (int i = 0; i < warps; i++)
+            if (states[i] == State::PAUSED) {
+                states[i] = run_warp(backwards ? warps - 1 - i : i);
+                paused -= states[i] != State::PAUSED;
+            }
+        require(!paused || progress > before, "warps must not wait for each other for ever");
+    }
+    require(std::count(states.begin(), states.end(), states[0]) == warps,
+            "all warps of a block must reach a barrier");
+    return states[0];
 }
 
 static void run_block(int warps)
 {
     static bool backwards;
     backwards = !backwards;
-    for (int done = 0; done < warps;) {
-        for (int i = 0; i < warps; i++)
-            done += run_warp(backwards ? warps - 1 - i : i) == State::DONE;
-        require(done == 0 || done == warps, "all warps of a block must reach a barrier");
-    }
+    while (run_warps(warps, backwards) != State::DONE)
+        continue;
 }
 
 void run_grid(dim3 grid, int threads, size_t shared_bytes, const std::function<void()> &kernel)
@@ -135,24 +172,25 @@ void run_grid(dim3 grid, int threads, size_t shared_bytes, const std::function<v
     body = &kernel;
     blockDim = dim3(threads);
     gridDim = grid;
-    const uint4 poison = {~0U, ~0U, ~0U, ~0U};
+    require(shared_bytes <= MOST_SHARED_BYTES, "a block's shared memory must fit");
+    shared_size = shared_bytes;
     for (blockIdx.z = 0; blockIdx.z < grid.z; blockIdx.z++)
         for (blockIdx.y = 0; blockIdx.y < grid.y; blockIdx.y++)
             for (blockIdx.x = 0; blockIdx.x < grid.x; blockIdx.x++) {
-                shared.assign(shared_bytes / sizeof(uint4), poison);
+                memset(shared, POISON, shared_bytes);
                 run_block(threads / WARP);
             }
 }
 
 uint4 *dynamic_shared()
 {
-    return shared.data();
+    return shared;
 }
 
 bool is_dynamic_shared(const void *pointer)
 {
-    size_t offset = (uintptr_t)pointer - (uintptr_t)shared.data();
-    return offset % sizeof(uint4) == 0 && offset / sizeof(uint4) < shared.size();
+    size_t offset = (uintptr_t)pointer - (uintptr_t)shared;
+    return offset % sizeof(uint4) == 0 && offset < shared_size;
 }
 
 // A copy may land at any time until it is awaited: so it spoils its target at once, and lands last.
@@ -168,17 +206,21 @@ void await_copies()
     for (auto [to, value] : fibers[threadIdx.x].copies)
         *to = value;
     fibers[threadIdx.x].copies.clear();
-    fibers[threadIdx.x].published = false;
+}
+
+void store_unpublished()
+{
+    fibers[threadIdx.x].unpublished = true;
 }
 
 void publish_to_groups()
 {
-    fibers[threadIdx.x].published = true;
+    fibers[threadIdx.x].unpublished = false;
 }
 
-bool copies_are_published()
+bool stores_are_published()
 {
-    return fibers[threadIdx.x].published;
+    return !fibers[threadIdx.x].unpublished;
 }
 
 void await_kernel_ahead()
