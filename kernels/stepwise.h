@@ -1,7 +1,7 @@
 // The table's compound operations, made of its simple ones, for wherever nothing fuses them.
 #pragma once
 
-#include "kernels/kernels.h"
+#include "kernels/train.h"
 
 static inline void stepwise_product(const Kernels *self, void *out, const NormedProduct *p,
                                     Finish finish)
@@ -21,4 +21,24 @@ static inline void stepwise_project(const Kernels *self, const Projection *out,
 static inline void stepwise_expand(const Kernels *self, void *out, const NormedProduct *product)
 {
     stepwise_product(self, out, product, FINISH_GELU);
+}
+
+static inline void stepwise_widening(const Kernels *self, void *out, const Widening *w, bool up)
+{
+    Multiplication product = {out,     self->operand, {w->in},  {w->weights, up},
+                              w->rows, w->hidden,     w->width, 1};
+    self->train->product(&product);
+}
+
+static inline void stepwise_widen(const Kernels *self, const Widening *w)
+{
+    stepwise_widening(self, w->preactivation, w, true);
+    self->train->gelu(w->out, w->preactivation, (size_t)w->rows * w->hidden);
+}
+
+static inline void stepwise_widen_backward(const Kernels *self, const Widening *w)
+{
+    stepwise_widening(self, w->out, w, false);
+    self->train->gelu_backward(w->out, w->preactivation, w->preactivation,
+                               (size_t)w->rows * w->hidden);
 }

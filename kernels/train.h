@@ -66,13 +66,34 @@ typedef struct {
     int heads, head_size; // 64 or 128
 } Sequences;
 
-// What `rotate` and its gradient need to know of [rows][3][heads][head_size].
+// What a norm leaves. Its gradient needs no more: dividing by the gain gives back each number of
+// the normalised input, which cannot exceed sqrt(width). So a gain of exactly 0 gets no gradient.
 typedef struct {
+    void *out;      // [rows][width]
+    float *factors; // [rows]: 1 / sqrt(mean(in^2) + epsilon)
+    const float *gain;
+    float epsilon;
+    int rows, width;
+} Normed;
+
+static const float LEAST_GAIN = 1e-30F;
+
+// The same for `rotate`.
+typedef struct {
+    void *qkv;             // [rows][3][heads][head_size]
+    float *factors;        // [rows][2][heads]
     const int32_t *places; // [rows]: each one's row of `turns`
     const float *turns, *gains;
     float epsilon;
     int rows, heads, head_size;
 } Rotation;
+
+// A product of [rows][width] into an MLP's hidden layer. Both sizes are multiples of 64.
+typedef struct {
+    void *out, *preactivation; // [rows][hidden]
+    const void *in, *weights;
+    int rows, width, hidden;
+} Widening;
 
 // Pictures as grids of cells, [pictures][grid][grid][channels].
 typedef struct {
@@ -107,20 +128,24 @@ struct Training {
     // Turns `gradient` from d_out to d_in. It also writes `out` again, which may be `in` itself.
     void (*gelu_backward)(void *gradient, void *out, const void *in, size_t count);
 
-    // For Kernels.embed: d_table[index[r][j]] += d_out[r].
-    void (*embed_backward)(float *d_table, const float *d_out, const int32_t *index, int rows,
-                           int terms, int width);
-    // For Kernels.norm: d_in and d_gain are raised. `gradient` holds d_out, and is left holding the
-    // whole of the new d_in, for the products that come next.
-    void (*norm_backward)(float *d_in, float *d_gain, void *gradient, const float *in,
-                          const float *gain, float epsilon, int rows, int width);
+    // A product with the up matrix [hidden][width] and then `gelu`; and one with the down matrix
+    // [width][hidden] and then `gelu_backward`, in place. kernels/stepwise.h spells both out.
+    void (*widen)(const Kernels *self, const Widening *widening);
+    void (*widen_backward)(const Kernels *self, const Widening *widening);
 
-    // As Kernels.rotate, but from operands, and to an `out` in the shape of `qkv`: queries
-    // (normalised, turned, times log2(e) / sqrt(head_size)), keys, and a copy of the values.
-    void (*rotate)(void *out, const void *qkv, const Rotation *rotation);
-    // Turns `gradient` from d_out to d_qkv, and raises d_gains [2][head_size].
-    void (*rotate_backward)(void *gradient, float *d_gains, const void *qkv,
-                            const Rotation *rotation);
+    // For Kernels.embed: d_table[index[r][j]] += d_out[r].
+    void (*embed_backward)(float *d_table, const void *d_out, const int32_t *index, int rows,
+                           int terms, int width);
+    // As Kernels.norm.
+    void (*norm)(const Normed *normed, const float *in);
+    // Raises d_in and d_gain.
+    void (*norm_backward)(void *d_in, float *d_gain, const void *d_out, const Normed *normed);
+
+    // As Kernels.rotate, but in place: queries are normalised, turned and multiplied by
+    // log2(e) / sqrt(head_size), and keys normalised and turned.
+    void (*rotate)(const Rotation *rotation);
+    // Turns `gradient`, in qkv's shape, from d_out to d_in, and raises d_gains [2][head_size].
+    void (*rotate_backward)(void *gradient, float *d_gains, const Rotation *rotation);
 
     // From what `rotate` wrote: out [rows][heads][head_size] = the values that each row sees,
     // averaged with weights 2 ^ (query . key); log_sums [heads][rows] = log2 of those weights' sum.

@@ -78,64 +78,83 @@ static void gelu_backward(void *gradient, void *out, const void *in, size_t coun
     }
 }
 
-// Turns one row's `gradient` from d_out to d_in.
-static void unnorm(float *gradient, float *d_gain, const float *in, const float *gain,
-                   float epsilon, int width)
+static float norm_factor(const float *in, float epsilon, int width)
 {
-    double factor = 1 / sqrt((double)plain_dot(in, in, width) / width + epsilon), along = 0;
-    for (int i = 0; i < width; i++)
-        along += gradient[i] * gain[i] * in[i] * factor / width;
+    return 1 / sqrt((double)plain_dot(in, in, width) / width + epsilon);
+}
+
+static void norm(const Normed *n, const float *in)
+{
+    for (size_t r = 0; r < (size_t)n->rows; r++)
+        n->factors[r] = norm_factor(in + r * n->width, n->epsilon, n->width);
+    plain_norm(n->out, in, n->gain, n->epsilon, n->rows, n->width);
+}
+
+// For one row.
+static void unnorm(float *d_in, float *d_gain, const float *d_out, const float *out,
+                   const float *gain, float factor, int width)
+{
+    double along = (double)plain_dot(d_out, out, width) / width, limit = sqrt(width);
     for (int i = 0; i < width; i++) {
-        d_gain[i] += gradient[i] * in[i] * factor;
-        gradient[i] = (gradient[i] * gain[i] - in[i] * factor * along) * factor;
+        double unit = fabsf(gain[i]) > LEAST_GAIN ? fmax(-limit, fmin(out[i] / gain[i], limit)) : 0;
+        d_gain[i] += d_out[i] * unit;
+        d_in[i] += (d_out[i] * gain[i] - unit * along) * factor;
     }
 }
 
-static void norm_backward(float *d_in, float *d_gain, void *gradient, const float *in,
-                          const float *gain, float epsilon, int rows, int width)
+static void norm_backward(void *d_in, float *d_gain, const void *d_out, const Normed *n)
 {
-    float *row = gradient;
-    for (int r = 0; r < rows; r++, row += width, in += width, d_in += width) {
-        unnorm(row, d_gain, in, gain, epsilon, width);
-        for (int i = 0; i < width; i++)
-            row[i] = d_in[i] += row[i];
-    }
+    for (size_t r = 0, at = 0; r < (size_t)n->rows; r++, at += n->width)
+        unnorm((float *)d_in + at, d_gain, (const float *)d_out + at, (float *)n->out + at, n->gain,
+               n->factors[r], n->width);
 }
 
 enum { QUERY, KEY, VALUE, PARTS };
 
-static double turn_factor(int part, int size)
+// A query or a key.
+typedef struct {
+    size_t start, part;
+    const float *turn;
+    double scale;
+} Head;
+
+static Head head_at(const Rotation *r, size_t index)
 {
-    return part == QUERY ? M_LOG2E / sqrt(size) : 1;
+    size_t row = index / r->heads / VALUE, part = index / r->heads % VALUE;
+    return (Head){(index + row * r->heads) * r->head_size, part,
+                  r->turns + (size_t)r->places[row] * r->head_size,
+                  part == QUERY ? M_LOG2E / sqrt(r->head_size) : 1};
 }
 
-static void rotate(void *out, const void *qkv, const Rotation *r)
+static void rotate(const Rotation *r)
 {
-    size_t size = r->head_size, heads = (size_t)r->rows * PARTS * r->heads;
-    memcpy(out, qkv, heads * size * sizeof(float));
-    for (size_t h = 0; h < heads; h++) {
-        float *head = (float *)out + h * size;
-        size_t part = h / r->heads % PARTS, row = h / r->heads / PARTS;
-        if (part == VALUE)
-            continue;
-        plain_norm(head, head, r->gains + part * size, r->epsilon, 1, size);
-        plain_turn(head, r->turns + r->places[row] * size, size, turn_factor(part, size));
+    int size = r->head_size;
+    for (size_t h = 0; h < (size_t)r->rows * VALUE * r->heads; h++) {
+        Head head = head_at(r, h);
+        float *numbers = (float *)r->qkv + head.start;
+        norm(&(Normed){numbers, r->factors + h, r->gains + head.part * size, r->epsilon, 1, size},
+             numbers);
+        plain_turn(numbers, head.turn, size, head.scale);
     }
 }
 
-static void rotate_backward(void *gradient, float *d_gains, const void *qkv, const Rotation *r)
+static void rotate_backward(void *gradient, float *d_gains, const Rotation *r)
 {
-    size_t size = r->head_size, heads = (size_t)r->rows * PARTS * r->heads;
-    for (size_t h = 0; h < heads; h++) {
-        float *head = (float *)gradient + h * size, back[MOST_HEAD_SIZE];
-        size_t part = h / r->heads % PARTS, row = h / r->heads / PARTS;
-        if (part == VALUE)
-            continue;
-        for (size_t i = 0; i < size; i++)
-            back[i] = r->turns[r->places[row] * size + i] * (i < size / 2 ? 1 : -1);
-        plain_turn(head, back, size, turn_factor(part, size));
-        unnorm(head, d_gains + part * size, (const float *)qkv + h * size, r->gains + part * size,
-               r->epsilon, size);
+    int size = r->head_size;
+    for (size_t h = 0; h < (size_t)r->rows * VALUE * r->heads; h++) {
+        Head head = head_at(r, h);
+        float back[MOST_HEAD_SIZE], normed[MOST_HEAD_SIZE], d_normed[MOST_HEAD_SIZE];
+        float *d_in = (float *)gradient + head.start;
+        for (int i = 0; i < size; i++) {
+            back[i] = i < size / 2 ? head.turn[i] : -head.turn[i];
+            normed[i] = ((float *)r->qkv)[head.start + i];
+            d_normed[i] = d_in[i];
+            d_in[i] = 0;
+        }
+        plain_turn(normed, back, size, 1 / head.scale);
+        plain_turn(d_normed, back, size, head.scale);
+        unnorm(d_in, d_gains + head.part * size, d_normed, normed, r->gains + head.part * size,
+               r->factors[h], size);
     }
 }
 
@@ -238,6 +257,7 @@ const Training TRAINING_PLAIN = {
     .adamw = adamw,
     .gelu = gelu,
     .gelu_backward = gelu_backward,
+    .norm = norm,
     .norm_backward = norm_backward,
     .rotate = rotate,
     .rotate_backward = rotate_backward,

@@ -17,10 +17,10 @@ static inline bool describe_boxes(Boxes *boxes, const void *matrix, size_t rows,
         dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL), "cuTensorMapEncodeTiled");
     const cuuint64_t sizes[] = {columns, rows}, stride = columns * sizeof(uint16_t);
     const cuuint32_t box[] = {BOX_SIDE, BOX_SIDE}, steps[] = {1, 1};
-    return encode && !encode(boxes, CU_TENSOR_MAP_DATA_TYPE_BFLOAT16, 2, (void *)matrix, sizes,
-                             &stride, box, steps, CU_TENSOR_MAP_INTERLEAVE_NONE,
-                             CU_TENSOR_MAP_SWIZZLE_128B, CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
-                             CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+    return encode &&
+           !encode(boxes, CU_TENSOR_MAP_DATA_TYPE_BFLOAT16, 2, (void *)matrix, sizes, &stride, box,
+                   steps, CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_SWIZZLE_128B,
+                   CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
 }
 
 // The instruction, in one lane.

@@ -4,8 +4,12 @@
 // meet, copying the next step's while it works on this one's.
 #pragma once
 
-#include "kernels/cuda/multipliers.cuh"
 #include "kernels/cuda/operations.cuh"
+#include "kernels/cuda/tiles.cuh"
+
+constexpr int OWN_ROWS = 128, OWN_THREADS = OWN_ROWS / WARP_ROWS * WARP;
+// The larger heads take short steps, to fit the 99 KiB of shared memory that some GPUs have.
+template <int SIZE> constexpr int STRIDE = SIZE == 64 ? 64 : 32;
 
 // What the queries' kernel leaves for the keys', for a block's rows. Past the end of a sequence the
 // sum is infinite, so that those rows weigh nothing.
@@ -70,11 +74,24 @@ template <int SIZE, int ROWS> DEVICE void copy_tile(uint4 *tile, Rows rows, int 
                    (const uint4 *)rows.at(first + i * ROWS_AT_ONCE + row) + chunk);
 }
 
-// Every tile is a multiple of the 1024 bytes on which wgmma's swizzle repeats.
-template <typename By, int OWN_TILES> struct Shared {
-    uint4 own[OWN_TILES][OWN_ROWS * By::SIZE / CHUNK];
-    uint4 steps[2][2][By::STEP * By::SIZE / CHUNK];
-    Notes<By::STEP> notes[2];
+// Sets a warp's dot products of its own rows with the step's.
+template <int SIZE>
+DEVICE void score(float (&scores)[STRIDE<SIZE> / 8][4], const uint4 *own, const uint4 *step)
+{
+    int lane = threadIdx.x % WARP, row = threadIdx.x / WARP * WARP_ROWS + lane % 16;
+    FOR_RUN (i, STRIDE<SIZE> / 2)
+        scores[i / 4][i % 4] = 0;
+    FOR_RUN (depth, SIZE / 16) {
+        uint32_t a[4];
+        load_tiles(a, own + chunk_at<OWN_ROWS>(row, 2 * depth + lane / 16));
+        add_scores(scores, a, step, depth);
+    }
+}
+
+template <int SIZE, int OWN_TILES> struct Shared {
+    uint4 own[OWN_TILES][OWN_ROWS * SIZE / CHUNK];
+    uint4 steps[2][2][STRIDE<SIZE> * SIZE / CHUNK];
+    Notes<STRIDE<SIZE>> notes[2];
 
     DEVICE Shared &get()
     {
@@ -83,15 +100,14 @@ template <typename By, int OWN_TILES> struct Shared {
 
     __device__ void copy_step(int stage, Rows a, Rows b, int first)
     {
-        copy_tile<By::SIZE, By::STEP>(steps[stage][0], a, first);
-        copy_tile<By::SIZE, By::STEP>(steps[stage][1], b, first);
+        copy_tile<SIZE, STRIDE<SIZE>>(steps[stage][0], a, first);
+        copy_tile<SIZE, STRIDE<SIZE>>(steps[stage][1], b, first);
     }
 
     // After it, this step's rows have landed, and every warp has left the step before.
     DEVICE void begin_step()
     {
         await_copies();
-        By::publish_copies();
         __syncthreads();
     }
 };
@@ -109,6 +125,6 @@ template <typename Memory> static Launch for_tiles(const char *name, const Seque
             sizeof(Memory)};
 }
 
-template <typename By>
+template <int SIZE>
 void causal_backward(void *d_qkv, const void *d_out, const void *out, const float *log_sums,
                      const void *qkv, const Sequences *s);

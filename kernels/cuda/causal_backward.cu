@@ -36,60 +36,57 @@ DEVICE Notes<2> take_notes(Notes<OWN_ROWS> &notes, const Block<SIZE> &block, Row
     return own;
 }
 
-template <typename By, typename Prefetch>
-DEVICE void step_queries(float (&d_queries)[By::SIZE / 8][4], const Notes<2> &notes, int stage,
-                         int gap, Prefetch prefetch)
+template <int SIZE, typename Prefetch>
+DEVICE void step_queries(float (&d_queries)[SIZE / 8][4], const Notes<2> &notes, int stage, int gap,
+                         Prefetch prefetch)
 {
-    auto &shared = Shared<By, 2>::get();
-    float weights[By::STEP / 8][4], d_scores[By::STEP / 8][4];
-    uint32_t rounded[By::STEP / 16][4];
-    By::score(weights, shared.own[0], shared.steps[stage][0]);
-    By::score(d_scores, shared.own[1], shared.steps[stage][1]);
+    auto &shared = Shared<SIZE, 2>::get();
+    float weights[STRIDE<SIZE> / 8][4], d_scores[STRIDE<SIZE> / 8][4];
+    uint32_t rounded[STRIDE<SIZE> / 16][4];
+    score<SIZE>(weights, shared.own[0], shared.steps[stage][0]);
+    score<SIZE>(d_scores, shared.own[1], shared.steps[stage][1]);
     prefetch();
-    By::template await<1>(weights);
     hide_later_keys(weights, gap);
-    FOR_RUN (f, By::STEP / 8)
+    FOR_RUN (f, STRIDE<SIZE> / 8)
         FOR_RUN (i, 4)
             weights[f][i] = quick_exp2(weights[f][i] - notes.log_sums[i / 2]);
-    By::template await<0>(d_scores);
-    FOR_RUN (f, By::STEP / 8)
+    FOR_RUN (f, STRIDE<SIZE> / 8)
         FOR_RUN (i, 4)
             d_scores[f][i] = weights[f][i] * (d_scores[f][i] - notes.expected[i / 2]);
     round_weights(rounded, d_scores);
-    By::add(d_queries, rounded, shared.steps[stage][0]);
-    By::template await<0>(d_queries);
+    add_rows(d_queries, rounded, shared.steps[stage][0]);
 }
 
-template <typename By>
-static __global__ __launch_bounds__(OWN_THREADS, By::QUERY_BLOCKS) void unattend_queries(
+template <int SIZE>
+static __global__ __launch_bounds__(OWN_THREADS, 1) void unattend_queries(
     uint16_t *d_qkv, Notes<OWN_ROWS> *notes, const uint16_t *d_out, const uint16_t *out,
     const float *log_sums, const uint16_t *qkv, Sequences s)
 {
-    Block<By::SIZE> block(s, tile_from_end());
-    if (!By::BUILT || block.first >= block.length)
+    Block<SIZE> block(s, tile_from_end());
+    if (block.first >= block.length)
         return;
-    auto &shared = Shared<By, 2>::get();
+    auto &shared = Shared<SIZE, 2>::get();
     Rows keys = block.rows(qkv, KEY, PARTS), values = block.rows(qkv, VALUE, PARTS);
-    copy_tile<By::SIZE, OWN_ROWS>(shared.own[0], block.rows(qkv, QUERY, PARTS), block.first);
-    copy_tile<By::SIZE, OWN_ROWS>(shared.own[1], block.rows(d_out), block.first);
+    copy_tile<SIZE, OWN_ROWS>(shared.own[0], block.rows(qkv, QUERY, PARTS), block.first);
+    copy_tile<SIZE, OWN_ROWS>(shared.own[1], block.rows(d_out), block.first);
     shared.copy_step(0, keys, values, 0);
     Notes<2> own = take_notes(notes[block.notes_at(block.first)], block, block.rows(d_out),
                               block.rows(out), log_sums + block.log_sum_at(s, 0));
-    float d_queries[By::SIZE / 8][4] = {};
+    float d_queries[SIZE / 8][4] = {};
     int end = min(block.first + OWN_ROWS, block.length);
-    for (int first = 0, stage = 0; first < end; first += By::STEP, stage ^= 1) {
+    for (int first = 0, stage = 0; first < end; first += STRIDE<SIZE>, stage ^= 1) {
         shared.begin_step();
-        step_queries<By>(d_queries, own, stage, block.first - first, [&] {
-            if (first + By::STEP < end)
-                shared.copy_step(stage ^ 1, keys, values, first + By::STEP);
+        step_queries<SIZE>(d_queries, own, stage, block.first - first, [&] {
+            if (first + STRIDE<SIZE> < end)
+                shared.copy_step(stage ^ 1, keys, values, first + STRIDE<SIZE>);
         });
     }
     store_gradient(d_qkv, QUERY, block, d_queries);
 }
 
-template <int STEP> DEVICE void copy_notes(Notes<STEP> &to, const Notes<OWN_ROWS> &from, int first)
+template <int ROWS> DEVICE void copy_notes(Notes<ROWS> &to, const Notes<OWN_ROWS> &from, int first)
 {
-    if (int at = 4 * threadIdx.x; at < STEP) {
+    if (int at = 4 * threadIdx.x; at < ROWS) {
         copy_async((uint4 *)(to.log_sums + at), (const uint4 *)(from.log_sums + first + at));
         copy_async((uint4 *)(to.expected + at), (const uint4 *)(from.expected + first + at));
     }
@@ -97,76 +94,74 @@ template <int STEP> DEVICE void copy_notes(Notes<STEP> &to, const Notes<OWN_ROWS
 
 // Here rows are keys and columns are queries. `gap` is how far the step's first query lies beyond
 // the block's first key.
-template <typename By, typename Prefetch>
-DEVICE void step_keys(float (&d_keys)[By::SIZE / 8][4], float (&d_values)[By::SIZE / 8][4],
-                      int stage, int gap, Prefetch prefetch)
+template <int SIZE, typename Prefetch>
+DEVICE void step_keys(float (&d_keys)[SIZE / 8][4], float (&d_values)[SIZE / 8][4], int stage,
+                      int gap, Prefetch prefetch)
 {
-    auto &shared = Shared<By, 2>::get();
+    auto &shared = Shared<SIZE, 2>::get();
     const auto &notes = shared.notes[stage];
-    float weights[By::STEP / 8][4], d_scores[By::STEP / 8][4];
-    uint32_t rounded_weights[By::STEP / 16][4], rounded_scores[By::STEP / 16][4];
-    By::score(weights, shared.own[0], shared.steps[stage][0]);
-    By::score(d_scores, shared.own[1], shared.steps[stage][1]);
+    float weights[STRIDE<SIZE> / 8][4], d_scores[STRIDE<SIZE> / 8][4];
+    uint32_t rounded_weights[STRIDE<SIZE> / 16][4], rounded_scores[STRIDE<SIZE> / 16][4];
+    score<SIZE>(weights, shared.own[0], shared.steps[stage][0]);
+    score<SIZE>(d_scores, shared.own[1], shared.steps[stage][1]);
     prefetch();
-    By::template await<1>(weights);
     if (gap < OWN_ROWS)
-        mask(weights, {lane_row(0) - gap, By::STEP}, {lane_row(1) - gap, By::STEP});
-    FOR_RUN (f, By::STEP / 8)
+        mask(weights, {lane_row(0) - gap, STRIDE<SIZE>}, {lane_row(1) - gap, STRIDE<SIZE>});
+    FOR_RUN (f, STRIDE<SIZE> / 8)
         FOR_RUN (i, 4)
             weights[f][i] = quick_exp2(weights[f][i] - notes.log_sums[lane_column(f) + i % 2]);
     round_weights(rounded_weights, weights);
-    By::add(d_values, rounded_weights, shared.steps[stage][1]);
-    By::template await<1>(d_scores);
-    FOR_RUN (f, By::STEP / 8)
+    add_rows(d_values, rounded_weights, shared.steps[stage][1]);
+    FOR_RUN (f, STRIDE<SIZE> / 8)
         FOR_RUN (i, 4)
             d_scores[f][i] =
                 weights[f][i] * (d_scores[f][i] - notes.expected[lane_column(f) + i % 2]);
     round_weights(rounded_scores, d_scores);
-    By::add(d_keys, rounded_scores, shared.steps[stage][0]);
-    By::template await<0>(d_keys, d_values);
+    add_rows(d_keys, rounded_scores, shared.steps[stage][0]);
 }
 
-template <typename By>
+template <int SIZE>
 static __global__
 __launch_bounds__(OWN_THREADS, 1) void unattend_keys(uint16_t *d_qkv, const Notes<OWN_ROWS> *notes,
                                                      const uint16_t *d_out, const uint16_t *qkv,
                                                      Sequences s)
 {
-    Block<By::SIZE> block(s, blockIdx.y);
-    if (!By::BUILT || block.first >= block.length)
+    Block<SIZE> block(s, blockIdx.y);
+    if (block.first >= block.length)
         return;
-    auto &shared = Shared<By, 2>::get();
+    auto &shared = Shared<SIZE, 2>::get();
     auto copy_step = [&](int stage, int first) {
         shared.copy_step(stage, block.rows(qkv, QUERY, PARTS), block.rows(d_out), first);
         copy_notes(shared.notes[stage], notes[block.notes_at(first)], first % OWN_ROWS);
     };
-    copy_tile<By::SIZE, OWN_ROWS>(shared.own[0], block.rows(qkv, KEY, PARTS), block.first);
-    copy_tile<By::SIZE, OWN_ROWS>(shared.own[1], block.rows(qkv, VALUE, PARTS), block.first);
+    copy_tile<SIZE, OWN_ROWS>(shared.own[0], block.rows(qkv, KEY, PARTS), block.first);
+    copy_tile<SIZE, OWN_ROWS>(shared.own[1], block.rows(qkv, VALUE, PARTS), block.first);
     copy_step(0, block.first);
-    float d_keys[By::SIZE / 8][4] = {}, d_values[By::SIZE / 8][4] = {};
-    for (int first = block.first, stage = 0; first < block.length; first += By::STEP, stage ^= 1) {
+    float d_keys[SIZE / 8][4] = {}, d_values[SIZE / 8][4] = {};
+    for (int first = block.first, stage = 0; first < block.length;
+         first += STRIDE<SIZE>, stage ^= 1) {
         shared.begin_step();
-        step_keys<By>(d_keys, d_values, stage, first - block.first, [&] {
-            if (first + By::STEP < block.length)
-                copy_step(stage ^ 1, first + By::STEP);
+        step_keys<SIZE>(d_keys, d_values, stage, first - block.first, [&] {
+            if (first + STRIDE<SIZE> < block.length)
+                copy_step(stage ^ 1, first + STRIDE<SIZE>);
         });
     }
     store_gradient(d_qkv, KEY, block, d_keys);
     store_gradient(d_qkv, VALUE, block, d_values);
 }
 
-template <typename By>
+template <int SIZE>
 void causal_backward(void *d_qkv, const void *d_out, const void *out, const float *log_sums,
                      const void *qkv, const Sequences *s)
 {
     size_t tiles = (size_t)(s->rows / OWN_ROWS + s->count) * s->heads;
     auto *notes = (Notes<OWN_ROWS> *)gpu_needed_scratch(tiles * sizeof(Notes<OWN_ROWS>));
-    Launch how = for_tiles<Shared<By, 2>>("attend_backward", *s);
-    launch(how, unattend_queries<By>, (uint16_t *)d_qkv, notes, (const uint16_t *)d_out,
+    Launch how = for_tiles<Shared<SIZE, 2>>("attend_backward", *s);
+    launch(how, unattend_queries<SIZE>, (uint16_t *)d_qkv, notes, (const uint16_t *)d_out,
            (const uint16_t *)out, log_sums, (const uint16_t *)qkv, *s);
-    launch(how, unattend_keys<By>, (uint16_t *)d_qkv, notes, (const uint16_t *)d_out,
+    launch(how, unattend_keys<SIZE>, (uint16_t *)d_qkv, notes, (const uint16_t *)d_out,
            (const uint16_t *)qkv, *s);
 }
 
-template decltype(train_attend_backward) causal_backward<ByWarps<64>>;
-template decltype(train_attend_backward) causal_backward<ByWarps<128>>;
+template decltype(train_attend_backward) causal_backward<64>;
+template decltype(train_attend_backward) causal_backward<128>;

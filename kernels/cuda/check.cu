@@ -3,6 +3,9 @@
 
 #include <numeric>
 #include <random>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 #include <vector>
 
 using Numbers = std::vector<float>;
@@ -214,8 +217,9 @@ bool gpu_check()
             gpu_fail(CHECKING, "attention gave a wrong answer"));
 }
 
-bool causal_is_right(Causal causal, int head_size)
+static bool causal_is_right(int head_size, bool hopper)
 {
+    Causal causal = causal_kernels(head_size, hopper);
     constexpr int ROWS = 150; // two blocks, the second ragged
     Bench bench;
     Worked worked(bench, ROWS, head_size, 0.125F);
@@ -228,4 +232,52 @@ bool causal_is_right(Causal causal, int head_size)
     return holds(out, FORMAT_BF16, worked.out, Worked::TOLERANCE) &&
            holds(log_sums, FORMAT_F32, worked.log_sums, Worked::TOLERANCE) &&
            holds(d_qkv, FORMAT_BF16, worked.d_qkv, 2 * Worked::TOLERANCE);
+}
+
+// Going forward the preactivation is the product. Going backward it starts so large that the
+// activation's slope is 1, and `out` is the product.
+static bool widening_is_right(bool backward)
+{
+    constexpr int ROWS = 150, WIDTH = 128, HIDDEN = 192;
+    constexpr float LARGE = 16;
+    Bench bench;
+    Numbers in = bench.signs(ROWS * WIDTH), weights = bench.signs(HIDDEN * WIDTH);
+    Numbers answer(ROWS * HIDDEN), large(answer.size(), LARGE);
+    Widening w = {bench.operands(large),
+                  bench.operands(large),
+                  bench.operands(in),
+                  bench.operands(weights),
+                  ROWS,
+                  WIDTH,
+                  HIDDEN};
+    hopper_widen(w, backward);
+    for (int i = 0; i < ROWS * HIDDEN; i++)
+        for (int k = 0, column = i % HIDDEN; k < WIDTH; k++)
+            answer[i] += in[i / HIDDEN * WIDTH + k] *
+                         weights[backward ? k * HIDDEN + column : column * WIDTH + k];
+    return holds(backward ? w.out : w.preactivation, FORMAT_BF16, answer);
+}
+
+static bool choose_hopper()
+{
+    constexpr int HOPPER_CAPABILITY = 9;
+    const char *setting = getenv("PSI_CUDA_WGMMA");
+    if (gpu.capability == HOPPER_CAPABILITY && !(setting && !strcmp(setting, "0"))) {
+        if ((causal_is_right(64, true) && causal_is_right(128, true) && widening_is_right(false) &&
+             widening_is_right(true)) ||
+            gpu_failure())
+            return true;
+        fputs("psi: warning: the kernels that use wgmma failed their check or were not built for "
+              "sm_90a; using mma.sync, which is slower\n",
+              stderr);
+    }
+    if (!causal_is_right(64, false) || !causal_is_right(128, false))
+        gpu_fail(CHECKING, "training's attention gave a wrong answer");
+    return false;
+}
+
+bool gpu_is_hopper()
+{
+    static const bool hopper = choose_hopper();
+    return hopper;
 }

@@ -10,11 +10,15 @@ constexpr char CHECKING[] = "checking the GPU";
 bool gpu_check();          // all that inference uses
 bool gpu_check_products(); // those that training adds
 
-// One way to do training's attention.
+// Whether to use the kernels for Hopper alone. If they give a wrong answer it warns and says no,
+// and if the others then do too it keeps a failure.
+bool gpu_is_hopper();
+
+// For that check: training's attention by either set of kernels, and Hopper's widening.
 struct Causal {
     decltype(Training::attend) forward;
     decltype(Training::attend_backward) backward;
 };
 
-// A wrong answer is not kept as a failure, so that another way may be tried.
-bool causal_is_right(Causal causal, int head_size);
+Causal causal_kernels(int head_size, bool hopper);
+void hopper_widen(const Widening &widening, bool backward);

@@ -95,19 +95,19 @@ template <int LATER> DEVICE void await_group_products()
 #define EIGHT_FRAGMENTS(c) \
     FRAGMENT_PAIR(c), FRAGMENT_PAIR((c) + 2), FRAGMENT_PAIR((c) + 4), FRAGMENT_PAIR((c) + 6)
 
-// c is set to, or with ADD raised by, a [64][16] times b [8 FRAGMENTS][16] transposed. With DOWN,
-// the depth runs down the rows of each factor in shared memory, and not along them.
-template <bool ADD, bool DOWN, int FRAGMENTS>
+// c is set to, or with ADD raised by, a [64][16] times b [8 FRAGMENTS][16] transposed. Of a
+// factor in shared memory that is DOWN, the depth runs down the rows and not along them.
+template <bool ADD, bool DOWN, bool A_DOWN = DOWN, int FRAGMENTS>
 DEVICE void multiply_in_group(float (&c)[FRAGMENTS][4], uint64_t a, uint64_t b)
 {
     if constexpr (FRAGMENTS == 8)
-        GROUP_ASM(NARROW_PRODUCT "%32, %33, %34, 1, 1, %35, %35;"
+        GROUP_ASM(NARROW_PRODUCT "%32, %33, %34, 1, 1, %36, %35;"
                   : EIGHT_FRAGMENTS(c)
-                  : "l"(a), "l"(b), "n"(+ADD), "n"(+DOWN));
+                  : "l"(a), "l"(b), "n"(+ADD), "n"(+DOWN), "n"(+A_DOWN));
     else
-        GROUP_ASM(WIDE_PRODUCT "%64, %65, %66, 1, 1, %67, %67;"
+        GROUP_ASM(WIDE_PRODUCT "%64, %65, %66, 1, 1, %68, %67;"
                   : EIGHT_FRAGMENTS(c), EIGHT_FRAGMENTS(c + 8)
-                  : "l"(a), "l"(b), "n"(+ADD), "n"(+DOWN));
+                  : "l"(a), "l"(b), "n"(+ADD), "n"(+DOWN), "n"(+A_DOWN));
 }
 
 template <bool ADD, bool DOWN, int FRAGMENTS>

@@ -7,8 +7,7 @@
 
 #include <algorithm>
 
-constexpr int HOLDING_GROUPS = OWN_ROWS / GROUP_ROWS, HOLDING_WARPS = HOLDING_GROUPS * GROUP_WARPS;
-constexpr int HOPPER_THREADS = (HOLDING_GROUPS + 1) * GROUP_THREADS;
+static_assert(OWN_ROWS == HOLDING_GROUPS * GROUP_ROWS);
 
 // OWN_ROWS rows of one head of one sequence.
 struct Share {
@@ -43,10 +42,7 @@ struct Shares {
 
 static inline Boxes boxes_of(const void *array, const Sequences &s, int parts)
 {
-    Boxes boxes = {};
-    if (!describe_boxes(&boxes, array, s.rows, (size_t)parts * s.heads * s.head_size))
-        gpu_fail("attend", "the driver would not describe an array to the copy engine");
-    return boxes;
+    return boxes_of(array, s.rows, (size_t)parts * s.heads * s.head_size);
 }
 
 // From row `first` of the share's sequence on, and that part of its head.

@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-constexpr int HOLDING_REGISTERS = 216, SERVING_REGISTERS = 72;
+constexpr int SERVING_REGISTERS = 72;
 constexpr int SQUARE_FRAGMENTS = GROUP_ROWS / 8;
 
 // What the passes keep in global memory for STEP queries of one head.
@@ -153,9 +153,8 @@ template <int SIZE, int STEP> struct Serving {
         }
     }
 
-    __device__ void run() const
+    __device__ void run(bool fetches) const
     {
-        bool fetches = warp_uniform(threadIdx.x / WARP) == HOLDING_WARPS;
         if (fetches)
             fetch_own_rows();
         for (int step = 0; fetches && step < min(steps, shared.SLOTS); step++)
@@ -171,7 +170,8 @@ template <int SIZE, int STEP> struct Serving {
 
 // Here rows are keys and columns are queries.
 template <int SIZE, int STEP, bool EARLY>
-DEVICE void step_keys(float (&d_keys)[SIZE / 8][4], float (&d_values)[SIZE / 8][4], int row, int step)
+DEVICE void step_keys(float (&d_keys)[SIZE / 8][4], float (&d_values)[SIZE / 8][4], int row,
+                      int step)
 {
     auto &shared = Backward<SIZE, STEP>::get();
     auto &slot = shared.steps.await_filled(step);
@@ -200,8 +200,10 @@ DEVICE void step_keys(float (&d_keys)[SIZE / 8][4], float (&d_values)[SIZE / 8][
     await_products<1>(d_scores);
     FOR_RUN (f, STEP / 8)
         FOR_RUN (i, 4)
-            d_scores[f][i] = (EARLY ? weights[f][i] : widen_bf16(rounded_weights[f / 2][f % 2 * 2 + i / 2] >> i % 2 * 16)) *
-                             (d_scores[f][i] - notes.expected[lane_column(f) + i % 2]);
+            d_scores[f][i] =
+                (EARLY ? weights[f][i]
+                       : widen_bf16(rounded_weights[f / 2][f % 2 * 2 + i / 2] >> i % 2 * 16)) *
+                (d_scores[f][i] - notes.expected[lane_column(f) + i % 2]);
     round_weights(rounded_scores, d_scores);
     start_adding(d_keys, rounded_scores, slot.queries);
     auto &passed = shared.d_scores.await_room(step);
@@ -223,29 +225,27 @@ static __global__ __launch_bounds__(HOPPER_THREADS, 1) void unattend_share(
     Share share = shares.at(blockIdx.x, false);
     int heads = shares.sequences.heads;
     int steps = warp_uniform((share.length - share.first + STEP - 1) / STEP);
-    if (!HAS_GROUPS || steps <= 0)
+    if (steps <= 0)
         return;
-    if (threadIdx.x == 0) {
-        shared.steps.open(1, HOLDING_WARPS);
-        shared.d_scores.open(HOLDING_WARPS, GROUP_WARPS);
-        open_signal(&shared.own_rows, 1);
-        publish_to_groups();
-    }
-    __syncthreads();
-    if (own_group() == HOLDING_GROUPS) {
-        keep_registers<SERVING_REGISTERS>();
-        ledgers += ledgers->index(share, heads, share.first);
-        Serving<SIZE, STEP>{shared, qkv, d_out, ledgers, share, heads, steps}.run();
-    } else {
-        take_registers<HOLDING_REGISTERS>();
-        float d_keys[SIZE / 8][4] = {}, d_values[SIZE / 8][4] = {};
-        await_signal(&shared.own_rows, 0);
+    play_roles<SERVING_REGISTERS>(
+        [&] {
+            shared.steps.open(1, HOLDING_WARPS);
+            shared.d_scores.open(HOLDING_WARPS, GROUP_WARPS);
+            open_signal(&shared.own_rows, 1);
+        },
+        [&](bool first_warp) {
+            auto *first = ledgers + ledgers->index(share, heads, share.first);
+            Serving<SIZE, STEP>{shared, qkv, d_out, first, share, heads, steps}.run(first_warp);
+        },
+        [&](int group) {
+            float d_keys[SIZE / 8][4] = {}, d_values[SIZE / 8][4] = {};
+            await_signal(&shared.own_rows, 0);
 #pragma unroll 1
-        for (int step = 0, row = own_group() * GROUP_ROWS; step < steps; step++)
-            step_keys<SIZE, STEP, EARLY>(d_keys, d_values, row, step);
-        store_rows<SIZE>(d_qkv, share, heads, KEY, share.first, d_keys);
-        store_rows<SIZE>(d_qkv, share, heads, VALUE, share.first, d_values);
-    }
+            for (int step = 0; step < steps; step++)
+                step_keys<SIZE, STEP, EARLY>(d_keys, d_values, group * GROUP_ROWS, step);
+            store_rows<SIZE>(d_qkv, share, heads, KEY, share.first, d_keys);
+            store_rows<SIZE>(d_qkv, share, heads, VALUE, share.first, d_values);
+        });
 }
 
 template <int SIZE, int STEP, bool EARLY>
@@ -271,7 +271,9 @@ void hopper_backward(void *d_qkv, const void *d_out, const void *out, const floa
                      const void *qkv, const Sequences *s)
 {
     int x = getenv("X_BACK") ? atoi(getenv("X_BACK")) : 0;
-    (x == 0 ? backward<SIZE, 64, false> : x == 1 ? backward<SIZE, 64, SIZE == 64> : backward<SIZE, 8192 / SIZE, false>)(d_qkv, d_out, out, log_sums, qkv, s);
+    (x == 0   ? backward<SIZE, 64, false>
+     : x == 1 ? backward<SIZE, 64, SIZE == 64>
+              : backward<SIZE, 8192 / SIZE, false>)(d_qkv, d_out, out, log_sums, qkv, s);
 }
 
 template decltype(train_attend_backward) hopper_backward<64>;

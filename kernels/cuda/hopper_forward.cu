@@ -7,15 +7,16 @@
 
 #include <stdlib.h>
 
-constexpr int RING_BYTES = 192 << 10, HOLDING_REGISTERS = 232, SERVING_REGISTERS = 40;
+constexpr int RING_BYTES = 192 << 10;
 
-// The ring brings a share's queries, then keys and values by turns, from the last tile to the first.
+// The ring brings a share's queries, then keys and values by turns, from the last tile to the
+// first.
 template <int SIZE> struct Forward {
     using Rows = Tile<OWN_ROWS, SIZE>;
     static constexpr int SLOTS = RING_BYTES / sizeof(Rows);
     Ring<Rows, SLOTS> ring;
     Share shares[SLOTS]; // beside their queries; one of no length ends the work
-    Signal batons[HOLDING_GROUPS];
+    Baton baton;
 
     DEVICE Forward &get()
     {
@@ -59,8 +60,7 @@ template <int SIZE> DEVICE void serve(const Boxes &qkv, const Shares &shares, un
     }
 }
 
-// A holding group's place in the ring. The two take turns to start their products, so that one's
-// powers run beside the other's products.
+// A holding group's place in the ring.
 template <int SIZE, bool BATON> struct Holder {
     int group;
     unsigned turn, round;
@@ -76,7 +76,7 @@ template <int SIZE, bool BATON> struct Holder {
     {
         auto &keys = ring().await_filled(turn + 1);
         if (BATON)
-            await_signal(&Forward<SIZE>::get().batons[group], round++ + group - 1);
+            Forward<SIZE>::get().baton.take(group, round++);
         start_product<SIZE / 16, false>(
             scores, [&](int run) { return &queries[run][0]; },
             [&](int run) { return keys.from(0, 16 * run); });
@@ -85,7 +85,7 @@ template <int SIZE, bool BATON> struct Holder {
     __device__ void pass_baton() const
     {
         if (BATON)
-            give_signal(&Forward<SIZE>::get().batons[1 - group]);
+            Forward<SIZE>::get().baton.pass(group);
     }
 };
 
@@ -136,10 +136,11 @@ DEVICE void sum_values(float (&sums)[SIZE / 8][4], float (&mass)[2], Holder<SIZE
     ring.release(holder.turn++);
 }
 
-template <int SIZE, bool BATON> DEVICE void hold(uint16_t *out, float *log_sums, const Sequences &s)
+template <int SIZE, bool BATON>
+DEVICE void hold(int group, uint16_t *out, float *log_sums, const Sequences &s)
 {
     auto &shared = Forward<SIZE>::get();
-    for (Holder<SIZE, BATON> holder = {own_group()};;) {
+    for (Holder<SIZE, BATON> holder = {group};;) {
         shared.ring.await_filled(holder.turn);
         Share share = shared.shares[holder.turn % shared.SLOTS];
         if (!warp_uniform(share.length))
@@ -160,28 +161,22 @@ template <int SIZE, bool BATON> DEVICE void hold(uint16_t *out, float *log_sums,
 }
 
 template <int SIZE, bool BATON>
-static __global__ __launch_bounds__(HOPPER_THREADS, 1) void attend_shares(
-    uint16_t *out, float *log_sums, const __grid_constant__ Boxes qkv, Shares shares,
-    unsigned *tickets)
+static __global__ __launch_bounds__(HOPPER_THREADS,
+                                    1) void attend_shares(uint16_t *out, float *log_sums,
+                                                          const __grid_constant__ Boxes qkv,
+                                                          Shares shares, unsigned *tickets)
 {
     auto &shared = Forward<SIZE>::get();
-    if (!HAS_GROUPS)
-        return;
-    if (threadIdx.x == 0) {
-        shared.ring.open(1, HOLDING_WARPS);
-        FOR_RUN (group, HOLDING_GROUPS)
-            open_signal(&shared.batons[group], GROUP_WARPS);
-        publish_to_groups();
-    }
-    __syncthreads();
-    if (own_group() == HOLDING_GROUPS) {
-        keep_registers<SERVING_REGISTERS>();
-        if (warp_uniform(threadIdx.x / WARP) == HOLDING_WARPS)
-            serve<SIZE>(qkv, shares, tickets);
-    } else {
-        take_registers<HOLDING_REGISTERS>();
-        hold<SIZE, BATON>(out, log_sums, shares.sequences);
-    }
+    play_roles<FETCHING_REGISTERS>(
+        [&] {
+            shared.ring.open(1, HOLDING_WARPS);
+            shared.baton.open();
+        },
+        [&](bool first_warp) {
+            if (first_warp)
+                serve<SIZE>(qkv, shares, tickets);
+        },
+        [&](int group) { hold<SIZE, BATON>(group, out, log_sums, shares.sequences); });
 }
 
 template <int SIZE>

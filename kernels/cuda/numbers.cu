@@ -104,10 +104,7 @@ void train_adamw(float *weights, float *mean, float *variance, const float *grad
 struct Activation {
     template <int N> __device__ void apply(uint16_t *out, const uint16_t *in) const
     {
-        Run<N> x = load_run<N>(in);
-        FOR_RUN (i, N)
-            x.at[i] = gelu(x.at[i]).value;
-        store_run(out, x);
+        store_run(out, activated(load_run<N>(in)));
     }
 };
 
@@ -121,11 +118,7 @@ struct ActivationBackward {
     __device__ void apply(uint16_t *gradient, uint16_t *out, const uint16_t *in) const
     {
         Run<N> x = load_run<N>(in), d = load_run<N>(gradient);
-        FOR_RUN (i, N) {
-            Gelu y = gelu(x.at[i]);
-            x.at[i] = y.value;
-            d.at[i] *= y.slope;
-        }
+        activate_backward(d, x);
         store_run(gradient, d);
         store_run(out, x);
     }

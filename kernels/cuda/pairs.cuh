@@ -38,11 +38,16 @@ template <int SIZE> struct Pairs {
         return reduce_lanes<Sum, HEAD_LANES<SIZE>>(own) / SIZE;
     }
 
+    // What that part is multiplied by as it turns.
+    DEVICE float scale_of(int part)
+    {
+        return part == QUERY ? (float)M_LOG2E * rsqrtf(SIZE) : 1;
+    }
+
     // A `way` of -1 turns back.
-    __device__ void turn(int part, const float *cosines_and_sines, float way)
+    __device__ void turn(float scale, const float *cosines_and_sines, float way)
     {
         Pairs by = load(cosines_and_sines);
-        float scale = part == QUERY ? (float)M_LOG2E * rsqrtf(SIZE) : 1;
         FOR_RUN (i, CHUNK) {
             float cosine = by[i] * scale, sine = by[i + CHUNK] * scale * way;
             float a = halves[0].at[i], b = halves[1].at[i];
@@ -51,17 +56,18 @@ template <int SIZE> struct Pairs {
         }
     }
 
-    // Normalises and turns a query or a key. `gains` is [2][SIZE].
-    __device__ void rotate(int part, const float *gains, const float *cosines_and_sines,
-                           float epsilon)
+    // Normalises and turns a query or a key, and gives the norm's factor. `gains` is [2][SIZE].
+    __device__ float rotate(int part, const float *gains, const float *cosines_and_sines,
+                            float epsilon)
     {
         if (part == VALUE)
-            return;
+            return 1;
         Pairs gain = load(gains + part * SIZE);
         float factor = rsqrtf(mean_product(*this) + epsilon);
         FOR_RUN (i, 2 * CHUNK)
             (*this)[i] *= factor * gain[i];
-        turn(part, cosines_and_sines, 1);
+        turn(scale_of(part), cosines_and_sines, 1);
+        return factor;
     }
 
     // A query goes to its row, and a key or a value to its place in the cache.

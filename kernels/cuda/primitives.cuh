@@ -79,7 +79,9 @@ DEVICE float quick_exp2(float power)
 // Good to two units in the last place, and 0 from 2 ^ 126 on.
 DEVICE float quick_inverse(float value)
 {
-    return __fdividef(1, value);
+    float result;
+    asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(result) : "f"(value));
+    return result;
 }
 
 // Starts to bring a line of global memory to the L2 cache.

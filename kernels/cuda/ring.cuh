@@ -7,8 +7,10 @@
 
 #include "kernels/cuda/tiles.cuh"
 
-constexpr int GROUP_CAPABILITY = 9;
 constexpr int GROUP_WARPS = 4, GROUP_THREADS = GROUP_WARPS * WARP, GROUP_ROWS = 64;
+constexpr int HOLDING_GROUPS = 2, HOLDING_WARPS = HOLDING_GROUPS * GROUP_WARPS;
+constexpr int HOPPER_THREADS = (HOLDING_GROUPS + 1) * GROUP_THREADS;
+constexpr int FETCHING_REGISTERS = 40; // for a third group that does nothing else
 
 // [ROWS][COLUMNS] of bf16, in the order of chunk_at.
 template <int ROWS, int COLUMNS> struct alignas(1024) Tile {
@@ -74,9 +76,56 @@ template <typename Slot, int SLOTS> struct Ring {
     }
 };
 
-DEVICE int own_group()
+// Two groups take turns with it, the first group first, so that one's products run beside the
+// other's arithmetic. Each counts its own rounds.
+struct Baton {
+    Signal offered[2];
+
+    __device__ void open()
+    {
+        for (Signal &signal : offered)
+            open_signal(&signal, GROUP_WARPS);
+    }
+
+    __device__ void take(int group, unsigned round)
+    {
+        await_signal(&offered[group], round + group - 1);
+    }
+
+    __device__ void pass(int group)
+    {
+        give_signal(&offered[1 - group]);
+    }
+};
+
+static inline Boxes boxes_of(const void *matrix, size_t rows, size_t columns)
 {
-    return warp_uniform(threadIdx.x / GROUP_THREADS);
+    Boxes boxes = {};
+    if (!describe_boxes(&boxes, matrix, rows, columns))
+        gpu_fail("preparing a copy on the GPU", "the driver would not describe the array");
+    return boxes;
+}
+
+// Gives the first two groups, which hold the sums, all registers but those that the third keeps.
+// Shared memory is opened by one thread, before either starts.
+template <int SERVING_REGISTERS, typename Open, typename Serve, typename Hold>
+DEVICE void play_roles(Open open, Serve serve, Hold hold)
+{
+    constexpr int ALL_REGISTERS = 504; // of one thread from each group
+    if (!HAS_GROUPS)
+        return;
+    if (threadIdx.x == 0) {
+        open();
+        publish_to_groups();
+    }
+    __syncthreads();
+    if (int group = warp_uniform(threadIdx.x / GROUP_THREADS); group == HOLDING_GROUPS) {
+        keep_registers<SERVING_REGISTERS>();
+        serve(warp_uniform(threadIdx.x / WARP) == HOLDING_WARPS); // true in its first warp
+    } else {
+        take_registers<(ALL_REGISTERS - SERVING_REGISTERS) / HOLDING_GROUPS>();
+        hold(group);
+    }
 }
 
 template <typename Number, int FRAGMENTS> DEVICE void pin_all(Number (&fragments)[FRAGMENTS][4])

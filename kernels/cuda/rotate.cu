@@ -1,6 +1,7 @@
 // Normalises and turns queries and keys, into the cache or for training, and takes their gradients
 // back. The grid's second axis is the part.
 #include "kernels/cuda/pairs.cuh"
+#include "kernels/cuda/unnorm.cuh"
 
 constexpr int BACKWARD_ROUNDS = 8; // heads for each lane, which then adds to the gains only once
 
@@ -47,52 +48,53 @@ void gpu_rotate(void *queries, const float *qkv, const Place *places, const floa
            Projection{queries, (float *)qkv, places, gains, turns, heads}, epsilon, rows);
 }
 
-template <int SIZE>
-static __global__ void rotate_heads(uint16_t *out, const uint16_t *qkv, Rotation r)
+DEVICE float &factor_at(const Rotation &r, HeadPlace at)
+{
+    return r.factors[((size_t)at.row * 2 + blockIdx.y) * r.heads + at.head];
+}
+
+template <int SIZE> static __global__ void rotate_heads(Rotation r)
 {
     HeadPlace at = find_head<SIZE>(blockIdx.x, r.rows, r.heads);
-    auto x = Pairs<SIZE>::load(qkv + at.start);
-    x.rotate(blockIdx.y, r.gains, r.turns + (size_t)r.places[at.row] * SIZE, r.epsilon);
-    if (at.real)
-        x.store(out + at.start);
+    auto x = Pairs<SIZE>::load((uint16_t *)r.qkv + at.start);
+    const float *turn = r.turns + (size_t)r.places[at.row] * SIZE;
+    float factor = x.rotate(blockIdx.y, r.gains, turn, r.epsilon);
+    if (at.real) {
+        x.store((uint16_t *)r.qkv + at.start);
+        factor_at(r, at) = factor;
+    }
 }
 
-void train_rotate(void *out, const void *qkv, const Rotation *r)
+void train_rotate(const Rotation *r)
 {
-    launch(for_heads("rotate", r->rows, r->heads, r->head_size, PARTS, 1),
-           r->head_size == 64 ? rotate_heads<64> : rotate_heads<128>, (uint16_t *)out,
-           (const uint16_t *)qkv, *r);
+    launch(for_heads("rotate", r->rows, r->heads, r->head_size, VALUE, 1),
+           r->head_size == 64 ? rotate_heads<64> : rotate_heads<128>, *r);
 }
 
 template <int SIZE>
-DEVICE void unrotate_head(uint16_t *gradient, Pairs<SIZE> &d_gain, const uint16_t *qkv,
-                          const Rotation &r, HeadPlace at)
+DEVICE void unrotate_head(uint16_t *gradient, Pairs<SIZE> &d_gain, const Rotation &r, HeadPlace at)
 {
-    auto x = Pairs<SIZE>::load(qkv + at.start),
-         gain = Pairs<SIZE>::load(r.gains + blockIdx.y * SIZE);
+    auto normed = Pairs<SIZE>::load((uint16_t *)r.qkv + at.start);
+    auto gain = Pairs<SIZE>::load(r.gains + blockIdx.y * SIZE);
     auto d = at.real ? Pairs<SIZE>::load(gradient + at.start) : Pairs<SIZE>{};
-    d.turn(blockIdx.y, r.turns + (size_t)r.places[at.row] * SIZE, -1);
-    float factor = rsqrtf(x.mean_product(x) + r.epsilon);
-    FOR_RUN (i, 2 * CHUNK) {
-        x[i] *= factor;
-        d_gain[i] += d[i] * x[i];
-        d[i] *= gain[i];
-    }
-    float along = d.mean_product(x);
+    const float *turn = r.turns + (size_t)r.places[at.row] * SIZE;
+    float factor = factor_at(r, at);
+    d.turn(d.scale_of(blockIdx.y), turn, -1);
+    normed.turn(1 / d.scale_of(blockIdx.y), turn, -1);
+    Unnorming unnorm = {factor, d.mean_product(normed), sqrtf(SIZE)};
     FOR_RUN (i, 2 * CHUNK)
-        d[i] = (d[i] - x[i] * along) * factor;
+        d[i] = unnorm(d_gain[i], d[i], normed[i], gain[i]);
     if (at.real)
         d.store(gradient + at.start);
 }
 
 template <int SIZE>
-static __global__ void unrotate_heads(uint16_t *gradient, float *d_gains, const uint16_t *qkv,
-                                      Rotation r)
+static __global__ void unrotate_heads(uint16_t *gradient, float *d_gains, Rotation r)
 {
     Pairs<SIZE> d_gain = {};
 #pragma unroll 1
     for (int round = 0; round < BACKWARD_ROUNDS; round++)
-        unrotate_head(gradient, d_gain, qkv, r,
+        unrotate_head(gradient, d_gain, r,
                       find_head<SIZE>(blockIdx.x * BACKWARD_ROUNDS + round, r.rows, r.heads));
     float *shares = (float *)dynamic_shared(); // [BLOCK_HEADS][SIZE]
     d_gain.store(shares + threadIdx.x / HEAD_LANES<SIZE> * SIZE);
@@ -105,11 +107,11 @@ static __global__ void unrotate_heads(uint16_t *gradient, float *d_gains, const 
     atomicAdd(d_gains + blockIdx.y * SIZE + threadIdx.x, sum);
 }
 
-void train_rotate_backward(void *gradient, float *d_gains, const void *qkv, const Rotation *r)
+void train_rotate_backward(void *gradient, float *d_gains, const Rotation *r)
 {
     Launch how =
         for_heads("rotate_backward", r->rows, r->heads, r->head_size, VALUE, BACKWARD_ROUNDS);
     how.shared_bytes = ITEM_THREADS * sizeof(Pairs<64>);
     launch(how, r->head_size == 64 ? unrotate_heads<64> : unrotate_heads<128>, (uint16_t *)gradient,
-           d_gains, (const uint16_t *)qkv, *r);
+           d_gains, *r);
 }

@@ -1,11 +1,12 @@
-// Embedding, gathering and normalising, and their gradients. A block takes a row.
+// Embedding, gathering and normalising, and their gradients.
 #include "kernels/cuda/operations.cuh"
 #include "kernels/cuda/reduce.cuh"
 #include "kernels/cuda/runs.cuh"
+#include "kernels/cuda/unnorm.cuh"
 
 #include <algorithm>
 
-constexpr int THREADS = 128, BAND_ROWS = 16;
+constexpr int THREADS = 128, BAND_ROWS = 16, ROWS_AT_ONCE = 4;
 
 static __global__ void embed_row(float *__restrict__ out, const float *table, const int32_t *index,
                                  int terms, int width)
@@ -40,8 +41,8 @@ void gpu_gather(void *out, const void *in, const int32_t *index, int rows, size_
            (const uint4 *)in, index, bytes / sizeof(uint4));
 }
 
-static __global__ void norm_row(uint2 *out, const float4 *in, const float4 *gain, float epsilon,
-                                int quads)
+static __global__ void norm_row(uint2 *out, float *factors, const float4 *in, const float4 *gain,
+                                float epsilon, int quads)
 {
     await_kernel_ahead();
     size_t start = (size_t)blockIdx.x * quads;
@@ -51,6 +52,8 @@ static __global__ void norm_row(uint2 *out, const float4 *in, const float4 *gain
         squares += x.x * x.x + x.y * x.y + x.z * x.z + x.w * x.w;
     }
     float factor = rsqrtf(reduce_block<Sum>(squares) / (4 * quads) + epsilon);
+    if (factors && threadIdx.x == 0)
+        factors[blockIdx.x] = factor;
     for (int i = threadIdx.x; i < quads; i += THREADS) {
         float4 x = in[start + i], g = gain[i];
         out[start + i] = {round_to_bf16_pair(x.x * factor * g.x, x.y * factor * g.y),
@@ -58,78 +61,96 @@ static __global__ void norm_row(uint2 *out, const float4 *in, const float4 *gain
     }
 }
 
+void train_norm(const Normed *n, const float *in)
+{
+    int quads = n->width / 4;
+    launch({"norm", dim3(n->rows), THREADS, 0, is_brief(n->rows)}, norm_row, (uint2 *)n->out,
+           n->factors, (const float4 *)in, (const float4 *)n->gain, n->epsilon, quads);
+}
+
 void gpu_norm(void *out, const float *in, const float *gain, float epsilon, int rows, int width)
 {
-    launch({"norm", dim3(rows), THREADS, 0, is_brief(rows)}, norm_row, (uint2 *)out,
-           (const float4 *)in, (const float4 *)gain, epsilon, width / 4);
+    Normed normed = {out, nullptr, gain, epsilon, rows, width};
+    train_norm(&normed, in);
 }
 
-static __global__ void scatter_row(float *d_table, const float *d_out, const int32_t *index,
-                                   int terms, int width)
+// Neighbouring rows often share a term, such as their time, so a block takes a band of them and
+// adds each run of one term only once. The grid's second axis is the term.
+static __global__ void scatter_band(float *d_table, const uint16_t *d_out, const int32_t *index,
+                                    int rows, int width)
 {
-    size_t row = blockIdx.x;
+    size_t first = (size_t)blockIdx.x * BAND_ROWS, end = min(first + BAND_ROWS, (size_t)rows);
     for (int i = threadIdx.x; i < width; i += THREADS) {
-        float gradient = d_out[row * width + i];
-        for (int j = 0; j < terms; j++)
-            if (int term = index[row * terms + j]; term >= 0)
-                atomicAdd(d_table + (size_t)term * width + i, gradient);
+        float sum = 0;
+        for (size_t row = first; row < end; row++) {
+            const int32_t *term = index + row * gridDim.y + blockIdx.y;
+            sum += widen_bf16(d_out[row * width + i]);
+            if (row + 1 < end && term[gridDim.y] == *term)
+                continue;
+            if (*term >= 0)
+                atomicAdd(d_table + (size_t)*term * width + i, sum);
+            sum = 0;
+        }
     }
 }
 
-void train_embed_backward(float *d_table, const float *d_out, const int32_t *index, int rows,
+void train_embed_backward(float *d_table, const void *d_out, const int32_t *index, int rows,
                           int terms, int width)
 {
-    launch({"embed_backward", dim3(rows), THREADS}, scatter_row, d_table, d_out, index, terms,
-           width);
+    launch({"embed_backward", dim3(blocks_for(rows, BAND_ROWS), terms), THREADS}, scatter_band,
+           d_table, (const uint16_t *)d_out, index, rows, width);
 }
 
-// Each thread keeps to its own columns, of `d_gain` too.
-DEVICE void unnorm_row(float *d_in, float *d_gain, uint16_t *gradient, const float *in,
-                       const float *gain, float epsilon, int width)
+// The mean of d_out times out, for each of a few rows.
+DEVICE Run<ROWS_AT_ONCE> mean_products(const uint16_t *d_out, const Normed &n, int first)
 {
-    float squares = 0, along = 0;
-    for (int at = threadIdx.x * CHUNK; at < width; at += blockDim.x * CHUNK) {
-        Run<> x = load_run(in + at), d = load_run(gradient + at), g = load_run(gain + at);
-        squares += dot(x, x);
-        FOR_RUN (i, CHUNK)
-            along += d.at[i] * g.at[i] * x.at[i];
-    }
-    float factor = rsqrtf(reduce_block<Sum>(squares) / width + epsilon);
-    along = reduce_block<Sum>(along) * factor / width;
-    for (int at = threadIdx.x * CHUNK; at < width; at += blockDim.x * CHUNK) {
-        Run<> x = load_run(in + at), d = load_run(gradient + at), g = load_run(gain + at);
-        Run<> total = load_run(d_in + at), d_g = load_run(d_gain + at);
-        FOR_RUN (i, CHUNK) {
-            d_g.at[i] += d.at[i] * x.at[i] * factor;
-            total.at[i] += (d.at[i] * g.at[i] - x.at[i] * factor * along) * factor;
+    Run<ROWS_AT_ONCE> sums = {};
+    for (int at = threadIdx.x * CHUNK; at < n.width; at += blockDim.x * CHUNK)
+        FOR_RUN (r, ROWS_AT_ONCE) {
+            size_t start = (size_t)min(first + r, n.rows - 1) * n.width + at;
+            sums.at[r] += dot(load_run(d_out + start), load_run((uint16_t *)n.out + start));
         }
-        store_run(d_in + at, total);
-        store_run(gradient + at, total);
-        store_run(d_gain + at, d_g);
-    }
+    FOR_RUN (r, ROWS_AT_ONCE)
+        sums.at[r] = reduce_block<Sum>(sums.at[r]) / n.width;
+    return sums;
 }
 
-// A block takes a band of rows, and sums their share of `d_gain` in shared memory.
-static __global__ void unnorm_band(float *d_in, float *d_gain, uint16_t *gradient, const float *in,
-                                   const float *gain, float epsilon, int rows, int width)
+// Each thread keeps one run of columns, with its share of `d_gain`, through many rows. The grid's
+// second axis covers rows wider than a block.
+static __global__ __launch_bounds__(ITEM_THREADS, 3) void unnorm_rows(uint16_t *d_in, float *d_gain,
+                                                                      const uint16_t *d_out,
+                                                                      Normed n)
 {
-    float *share = (float *)dynamic_shared();
-    for (int at = threadIdx.x * CHUNK; at < width; at += blockDim.x * CHUNK)
-        store_run(share + at, Run<>{});
-    int first = blockIdx.x * BAND_ROWS;
-    for (int row = first; row < min(first + BAND_ROWS, rows); row++) {
-        size_t start = (size_t)row * width;
-        unnorm_row(d_in + start, share, gradient + start, in + start, gain, epsilon, width);
+    int own = (blockIdx.y * blockDim.x + threadIdx.x) * CHUNK, at = min(own, n.width - CHUNK);
+    Run<> gain = load_run(n.gain + at), share = {};
+    for (int first = blockIdx.x * ROWS_AT_ONCE; first < n.rows; first += gridDim.x * ROWS_AT_ONCE) {
+        uint4 before[ROWS_AT_ONCE];
+        FOR_RUN (r, ROWS_AT_ONCE)
+            before[r] = *(uint4 *)(d_in + (size_t)min(first + r, n.rows - 1) * n.width + at);
+        Run<ROWS_AT_ONCE> along = mean_products(d_out, n, first);
+        FOR_RUN (r, ROWS_AT_ONCE)
+            if (size_t start = (size_t)(first + r) * n.width + at;
+                first + r < n.rows && own == at) {
+                Unnorming unnorm = {n.factors[first + r], along.at[r], sqrtf(n.width)};
+                Run<> d = load_run(d_out + start), out = load_run((uint16_t *)n.out + start);
+                Run<> total = widen_chunk(before[r]);
+                FOR_RUN (i, CHUNK)
+                    total.at[i] += unnorm(share.at[i], d.at[i], out.at[i], gain.at[i]);
+                store_run(d_in + start, total);
+            }
     }
-    __syncthreads();
-    for (int i = threadIdx.x; i < width; i += blockDim.x)
-        atomicAdd(d_gain + i, share[i]);
+    FOR_RUN (i, CHUNK)
+        if (own == at)
+            atomicAdd(d_gain + at + i, share.at[i]);
 }
 
-void train_norm_backward(float *d_in, float *d_gain, void *gradient, const float *in,
-                         const float *gain, float epsilon, int rows, int width)
+void train_norm_backward(void *d_in, float *d_gain, const void *d_out, const Normed *n)
 {
-    int threads = std::min(threads_for(width / CHUNK), ITEM_THREADS);
-    launch({"norm_backward", dim3(blocks_for(rows, BAND_ROWS)), threads, width * sizeof(float)},
-           unnorm_band, d_in, d_gain, (uint16_t *)gradient, in, gain, epsilon, rows, width);
+    constexpr int MULTIPROCESSOR_THREADS = 3 * ITEM_THREADS;
+    int threads = std::min(threads_for(n->width / CHUNK), ITEM_THREADS);
+    unsigned across = blocks_for(n->width / CHUNK, threads);
+    unsigned most = blocks_for(gpu.multiprocessors * MULTIPROCESSOR_THREADS / threads, across);
+    launch(
+        {"norm_backward", dim3(std::min(blocks_for(n->rows, ROWS_AT_ONCE), most), across), threads},
+        unnorm_rows, (uint16_t *)d_in, d_gain, (const uint16_t *)d_out, *n);
 }

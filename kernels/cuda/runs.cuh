@@ -29,18 +29,21 @@ template <int N = CHUNK> DEVICE Run<N> load_run(const float *from)
     }
 }
 
+DEVICE Run<> widen_chunk(uint4 chunk)
+{
+    uint32_t pairs[] = {chunk.x, chunk.y, chunk.z, chunk.w};
+    Run<> run;
+    FOR_RUN (i, CHUNK)
+        run.at[i] = widen_bf16(pairs[i / 2] >> i % 2 * 16);
+    return run;
+}
+
 template <int N = CHUNK> DEVICE Run<N> load_run(const uint16_t *from)
 {
-    if constexpr (N == 1) {
+    if constexpr (N == 1)
         return {widen_bf16(*from)};
-    } else {
-        uint4 chunk = *(const uint4 *)from;
-        uint32_t pairs[] = {chunk.x, chunk.y, chunk.z, chunk.w};
-        Run<N> run;
-        FOR_RUN (i, N)
-            run.at[i] = widen_bf16(pairs[i / 2] >> i % 2 * 16);
-        return run;
-    }
+    else
+        return widen_chunk(*(const uint4 *)from);
 }
 
 template <int N> DEVICE void store_run(float *to, const Run<N> &run)

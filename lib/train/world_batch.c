@@ -45,11 +45,12 @@ static void draft_row(Draft *draft, const World *world, const TokenBatch *batch,
     transformer_terms(&world->layout, batch->tokens[token],
                       indices->terms + row * world->layout.terms);
     indices->places[row] = transformer_turn(&world->layout, batch->tokens[token]);
-    indices->row_answers[row] = -1;
+    indices->row_answers[row] = 0;
     if (!is_predicted(batch, token + 1))
         return;
     Token next = batch->tokens[token + 1];
-    int answer = indices->row_answers[row] = draft->answers++;
+    int answer = draft->answers++;
+    indices->row_answers[row] = 1 + answer;
     indices->answer_rows[answer] = (int32_t)row;
     indices->targets[answer] = next.code;
     indices->weights[answer] = batch->weights[token + 1];

@@ -49,7 +49,7 @@ static void answer_chunk(const World *world, int first, int rows, bool learning)
     const Workspace *work = &world->work;
     int vocabulary = world->config.vocabulary;
     size_t size = format_size(kernels->operand), at = size * first * world->config.width;
-    const char *normed = (char *)work->normed + at;
+    const char *normed = (char *)work->d_stream + at;
     Linear head = {kernels,
                    world->head,
                    gradients(world, HEAD_TABLE),
@@ -62,18 +62,21 @@ static void answer_chunk(const World *world, int first, int rows, bool learning)
                                   work->indices.targets + first, work->indices.weights + first,
                                   rows, vocabulary);
     if (learning) {
-        linear_backward(head, (char *)work->gradient + at, world->logits);
+        linear_backward(head, (char *)work->d_branch + at, world->logits);
         linear_learn(head, world->logits, normed);
     }
 }
 
+// The streams are idle here, and hold what the norm leaves.
 void world_head(const World *world, bool learning)
 {
     const Kernels *kernels = world_kernels(world);
     const Workspace *work = &world->work;
     int answers = world->answers, width = world->config.width;
-    float epsilon = (float)world->config.norm_epsilon;
-    kernels->norm(work->normed, work->output, values(world, HEAD_GAIN), epsilon, answers, width);
+    Normed normed = {
+        work->d_stream, work->stream, values(world, HEAD_GAIN), (float)world->config.norm_epsilon,
+        answers,        width};
+    kernels->train->norm(&normed, work->output);
     for (int first = 0; first < answers; first += world->chunk_rows) {
         int left = answers - first;
         answer_chunk(world, first, left < world->chunk_rows ? left : world->chunk_rows, learning);
@@ -81,7 +84,8 @@ void world_head(const World *world, bool learning)
     if (!learning)
         return;
     unfold_gradient(world);
-    clear_floats(kernels, work->d_output, (size_t)answers * width);
-    kernels->train->norm_backward(work->d_output, gradients(world, HEAD_GAIN), work->gradient,
-                                  work->output, values(world, HEAD_GAIN), epsilon, answers, width);
+    kernels->train->blend(&(Blend){work->d_output, kernels->operand},
+                          (size_t)(1 + answers) * width);
+    kernels->train->norm_backward(answers_gradient(world), gradients(world, HEAD_GAIN),
+                                  work->d_branch, &normed);
 }

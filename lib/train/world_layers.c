@@ -11,8 +11,9 @@ typedef struct {
     int index;
     bool last;
     int rows;
-    int mlp_rows; // past the last attention nothing reads a row unless it is an answer
-    float *output, *d_output;
+    int mlp_rows;           // past the last attention nothing reads a row unless it is an answer
+    float *middle, *output; // the MLP's input and output
+    void *d_output;
 } Layer;
 
 static Layer layer_at(const World *world, int index)
@@ -22,8 +23,9 @@ static Layer layer_at(const World *world, int index)
     layer.last = index == world->config.layers - 1;
     layer.rows = world->sequences.rows;
     layer.mlp_rows = layer.last ? world->answers : layer.rows;
+    layer.middle = layer.last ? work->output : work->stream;
     layer.output = layer.last ? work->output : work->saved[index + 1].input;
-    layer.d_output = layer.last ? work->d_output : work->d_stream;
+    layer.d_output = layer.last ? answers_gradient(world) : work->d_stream;
     return layer;
 }
 
@@ -65,17 +67,21 @@ static Linear linear(const Layer *layer, int which)
                     rows,           matrix->rows, matrix->columns};
 }
 
-static void norm(const Layer *layer, const float *in, int gain, int rows)
+static Normed normed(const Layer *layer, int gain)
 {
     const Config *config = &layer->world->config;
-    layer->kernels->norm(layer->work->normed, in, values(layer, gain), (float)config->norm_epsilon,
-                         rows, config->width);
+    SavedNorm saved = gain == MLP_GAIN ? layer->saved.before_mlp : layer->saved.before_attention;
+    int rows = gain == MLP_GAIN ? layer->mlp_rows : layer->rows;
+    return (Normed){saved.out, saved.factors, values(layer, gain), (float)config->norm_epsilon,
+                    rows,      config->width};
 }
 
 static Rotation rotation(const Layer *layer)
 {
     const World *world = layer->world;
-    return (Rotation){.places = layer->work->indices.places,
+    return (Rotation){.qkv = layer->saved.qkv,
+                      .factors = layer->saved.head_factors,
+                      .places = layer->work->indices.places,
                       .turns = world->layout.turns,
                       .gains = values(layer, QUERY_GAIN), // the keys' follow
                       .epsilon = (float)world->config.norm_epsilon,
@@ -84,12 +90,19 @@ static Rotation rotation(const Layer *layer)
                       .head_size = world->sequences.head_size};
 }
 
-static size_t hidden_count(const Layer *layer)
+static Widening widening(const Layer *layer, int matrix, const void *in)
 {
-    return (size_t)layer->mlp_rows * layer->world->config.hidden;
+    const Config *config = &layer->world->config;
+    return (Widening){layer->work->wide,
+                      layer->saved.preactivation,
+                      in,
+                      linear(layer, matrix).weights,
+                      layer->mlp_rows,
+                      config->width,
+                      config->hidden};
 }
 
-// Everything from a layer's input to the rest of what it saves.
+// Everything from a layer's input to what it saves, and its hidden layer in `wide`.
 static void prepare(const Layer *layer)
 {
     const Training *train = layer->kernels->train;
@@ -97,69 +110,58 @@ static void prepare(const Layer *layer)
     const Saved *saved = &layer->saved;
     if (layer->world->recompute)
         world_cast_layer(layer->world, layer->index);
+    Normed first = normed(layer, ATTENTION_GAIN), second = normed(layer, MLP_GAIN);
     Rotation turn = rotation(layer);
-    norm(layer, saved->input, ATTENTION_GAIN, layer->rows);
-    linear_forward(linear(layer, QKV), saved->qkv, work->normed);
-    train->rotate(work->turned, saved->qkv, &turn);
-    train->attend(saved->attended, saved->log_sums, work->turned, &layer->world->sequences);
-
-    float *middle = layer->last ? work->d_stream : saved->middle; // d_stream is idle until later
-    linear_forward_floats(linear(layer, OUT), middle, saved->attended, saved->input);
+    train->norm(&first, saved->input);
+    linear_forward(linear(layer, QKV), saved->qkv, first.out);
+    train->rotate(&turn);
+    train->attend(saved->attended, saved->log_sums, saved->qkv, &layer->world->sequences);
+    linear_forward_floats(linear(layer, OUT), work->stream, saved->attended, saved->input);
     if (layer->last)
-        layer->kernels->gather(saved->middle, middle, work->indices.answer_rows, layer->mlp_rows,
-                               layer->world->config.width * sizeof *middle);
-    norm(layer, saved->middle, MLP_GAIN, layer->mlp_rows);
-    linear_forward(linear(layer, UP), saved->preactivation, work->normed);
+        layer->kernels->gather(layer->middle, work->stream, work->indices.answer_rows,
+                               layer->mlp_rows, layer->world->config.width * sizeof(float));
+    train->norm(&second, layer->middle);
+    Widening up = widening(layer, UP, second.out);
+    train->widen(layer->kernels, &up);
 }
 
 void world_forward(const World *world)
 {
     const Workspace *work = &world->work;
-    const Kernels *kernels = world_kernels(world);
-    kernels->embed(work->saved[0].input, world->learner.parameters.values, work->indices.terms,
-                   world->sequences.rows, world->layout.terms, world->config.width);
+    world_kernels(world)->embed(work->saved[0].input, world->learner.parameters.values,
+                                work->indices.terms, world->sequences.rows, world->layout.terms,
+                                world->config.width);
     for (int index = 0; index < world->config.layers; index++) {
         Layer layer = layer_at(world, index);
         prepare(&layer);
-        kernels->train->gelu(work->wide, layer.saved.preactivation, hidden_count(&layer));
-        linear_forward_floats(linear(&layer, DOWN), layer.output, work->wide, layer.saved.middle);
+        linear_forward_floats(linear(&layer, DOWN), layer.output, work->wide, layer.middle);
     }
 }
 
 // Takes `wide`, the gradient of a matrix's output, back through that matrix and the norm before it.
-static void projection_backward(const Layer *layer, int matrix, int gain, const float *in,
-                                float *d_in)
+static void projection_backward(const Layer *layer, int matrix, int gain, void *d_in)
 {
     const Workspace *work = layer->work;
-    const Config *config = &layer->world->config;
-    Linear projection = linear(layer, matrix);
-    norm(layer, in, gain, projection.rows);
-    linear_learn(projection, work->wide, work->normed);
-    linear_backward(projection, work->gradient, work->wide);
-    layer->kernels->train->norm_backward(d_in, gradients(layer, gain), work->gradient, in,
-                                         values(layer, gain), (float)config->norm_epsilon,
-                                         projection.rows, config->width);
+    Normed in = normed(layer, gain);
+    linear_learn(linear(layer, matrix), work->wide, in.out);
+    linear_backward(linear(layer, matrix), work->d_branch, work->wide);
+    layer->kernels->train->norm_backward(d_in, gradients(layer, gain), work->d_branch, &in);
 }
 
-// Between the halves of layers, `gradient` holds the residual stream's gradient as operands.
 static void mlp_backward(const Layer *layer)
 {
-    const Workspace *work = layer->work;
-    void *hidden = layer->saved.preactivation;
-    linear_backward(linear(layer, DOWN), work->wide, work->gradient);
-    layer->kernels->train->gelu_backward(work->wide, hidden, hidden, hidden_count(layer));
-    linear_learn(linear(layer, DOWN), work->gradient, hidden);
-    projection_backward(layer, UP, MLP_GAIN, layer->saved.middle, layer->d_output);
+    Widening down = widening(layer, DOWN, layer->d_output);
+    layer->kernels->train->widen_backward(layer->kernels, &down);
+    linear_learn(linear(layer, DOWN), layer->d_output, down.preactivation); // activated by now
+    projection_backward(layer, UP, MLP_GAIN, layer->d_output);
 }
 
 // Spreads the answers' gradients over all rows.
-static void widen_gradient(const Layer *layer)
+static void spread_gradient(const Layer *layer)
 {
     const Workspace *work = layer->work;
-    int width = layer->world->config.width;
-    layer->kernels->embed(work->d_stream, work->d_output, work->indices.row_answers, layer->rows, 1,
-                          width);
-    cast_to_operands(layer->kernels, work->gradient, work->d_stream, (size_t)layer->rows * width);
+    layer->kernels->gather(work->d_stream, work->d_output, work->indices.row_answers, layer->rows,
+                           layer->world->config.width * format_size(layer->kernels->operand));
 }
 
 static void attention_backward(const Layer *layer)
@@ -168,14 +170,12 @@ static void attention_backward(const Layer *layer)
     const Workspace *work = layer->work;
     const Saved *saved = &layer->saved;
     Rotation turn = rotation(layer);
-    void *d_attended = work->normed;
-    linear_learn(linear(layer, OUT), work->gradient, saved->attended);
-    linear_backward(linear(layer, OUT), d_attended, work->gradient);
-    train->rotate(work->turned, saved->qkv, &turn);
-    train->attend_backward(work->wide, d_attended, saved->attended, saved->log_sums, work->turned,
+    linear_learn(linear(layer, OUT), work->d_stream, saved->attended);
+    linear_backward(linear(layer, OUT), work->d_branch, work->d_stream);
+    train->attend_backward(work->wide, work->d_branch, saved->attended, saved->log_sums, saved->qkv,
                            &layer->world->sequences);
-    train->rotate_backward(work->wide, gradients(layer, QUERY_GAIN), saved->qkv, &turn);
-    projection_backward(layer, QKV, ATTENTION_GAIN, saved->input, work->d_stream);
+    train->rotate_backward(work->wide, gradients(layer, QUERY_GAIN), &turn);
+    projection_backward(layer, QKV, ATTENTION_GAIN, work->d_stream);
 }
 
 int world_backward(const World *world, BucketHook hook)
@@ -187,7 +187,7 @@ int world_backward(const World *world, BucketHook hook)
             prepare(&layer);
         mlp_backward(&layer);
         if (layer.last)
-            widen_gradient(&layer);
+            spread_gradient(&layer);
         attention_backward(&layer);
     }
     TRY(bucket_ready(hook, 1));

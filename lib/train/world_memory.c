@@ -41,21 +41,32 @@ static Indices claim_indices(const World *world, Claims *claims, size_t rows)
     return indices;
 }
 
-static void claim_saved(World *world, Claims *claims, size_t rows)
+static Saved claim_saved(const World *world, Claims *claims, size_t rows)
 {
     const Config *config = &world->config;
     size_t operands = rows * format_size(world_kernels(world)->operand);
-    size_t floats = rows * sizeof(float);
+    size_t floats = rows * sizeof(float), heads = config->width / config->head_size;
+    Saved saved = {world->work.stream};
+    saved.before_attention.out = claim(claims, operands * config->width);
+    saved.before_attention.factors = claim(claims, floats);
+    saved.before_mlp.out = claim(claims, operands * config->width);
+    saved.before_mlp.factors = claim(claims, floats);
+    saved.qkv = claim(claims, operands * 3 * config->width);
+    saved.attended = claim(claims, operands * config->width);
+    saved.preactivation = claim(claims, operands * config->hidden);
+    saved.head_factors = claim(claims, floats * 2 * heads);
+    saved.log_sums = claim(claims, floats * heads);
+    return saved;
+}
+
+static void claim_layers(World *world, Claims *claims, size_t rows)
+{
     Saved saved = {0};
-    for (int layer = 0; layer < config->layers; layer++) {
-        saved.input = claim(claims, floats * config->width);
-        if (!layer || !world->recompute) {
-            saved.middle = claim(claims, floats * config->width);
-            saved.qkv = claim(claims, operands * 3 * config->width);
-            saved.attended = claim(claims, operands * config->width);
-            saved.preactivation = claim(claims, operands * config->hidden);
-            saved.log_sums = claim(claims, floats * config->width / config->head_size);
-        }
+    for (int layer = 0; layer < world->config.layers; layer++) {
+        if (!layer || !world->recompute)
+            saved = claim_saved(world, claims, rows);
+        if (world->recompute)
+            saved.input = claim(claims, rows * sizeof(float) * world->config.width);
         if (claims->device)
             world->work.saved[layer] = saved;
     }
@@ -64,18 +75,17 @@ static void claim_saved(World *world, Claims *claims, size_t rows)
 static void claim_work(World *world, Claims *claims, size_t rows)
 {
     Workspace *work = &world->work;
-    size_t operands = rows * format_size(world_kernels(world)->operand);
+    size_t operand = format_size(world_kernels(world)->operand), operands = rows * operand;
     size_t floats = rows * sizeof(float), width = world->config.width;
     work->indices = claim_indices(world, claims, rows);
-    claim_saved(world, claims, rows);
+    work->stream = claim(claims, floats * width);
     work->output = claim(claims, floats * width);
-    work->d_output = claim(claims, floats * width);
-    work->d_stream = claim(claims, floats * width);
     work->losses = claim(claims, floats);
-    work->normed = claim(claims, operands * width);
-    work->gradient = claim(claims, operands * width);
-    work->turned = claim(claims, operands * 3 * width);
+    work->d_stream = claim(claims, operands * width);
+    work->d_output = claim(claims, (operand + operands) * width);
+    work->d_branch = claim(claims, operands * width);
     work->wide = claim(claims, operands * larger(3 * width, world->config.hidden));
+    claim_layers(world, claims, rows);
 }
 
 size_t world_bytes(const World *world, size_t rows)

@@ -9,19 +9,25 @@
 enum { QKV, OUT, UP, DOWN, ATTENTION_GAIN, MLP_GAIN, QUERY_GAIN, KEY_GAIN };
 enum { HEAD_TABLE, HEAD_DIGITS, HEAD_GAIN };
 
-// What a layer's forward pass leaves for its backward pass. The norms, the rotation and the GELU
-// are cheap to do again, so their results are not among it.
+// A norm's result, and its factors.
 typedef struct {
-    float *input, *middle; // the residual stream before attention and after it
-    void *qkv, *attended, *preactivation;
-    float *log_sums;
+    void *out;
+    float *factors;
+} SavedNorm;
+
+// What a layer's forward pass leaves for its backward pass. The GELU is cheap to do again.
+typedef struct {
+    float *input; // the workspace's stream, unless the layer is to be recomputed
+    SavedNorm before_attention, before_mlp;
+    void *qkv, *attended, *preactivation; // qkv as `rotate` leaves it
+    float *head_factors, *log_sums;
 } Saved;
 
 // A batch as the passes read it. An "answer" is a row whose prediction carries a loss.
 typedef struct {
     int32_t *terms, *places, *starts;
     int32_t *answer_rows; // [answers]
-    int32_t *row_answers; // [rows]: the inverse, or -1
+    int32_t *row_answers; // [rows]: 1 + the inverse, or 0
     int32_t *targets;     // [answers]
     float *weights;       // [answers]
 } Indices;
@@ -31,11 +37,14 @@ typedef struct {
     Device device;
     size_t capacity; // in rows
     Indices indices;
-    Saved *saved;             // [layers]
-    float *output, *d_output; // [answers][width]
-    float *d_stream, *losses; // [rows][width]; [answers]
-    void *normed, *gradient;  // [rows][width]
-    void *turned, *wide;      // qkv's shape; that or the MLP's hidden layer, if larger
+    Saved *saved;   // [layers]
+    float *stream;  // [rows][width]
+    float *output;  // [answers][width]
+    float *losses;  // [answers]
+    void *d_stream; // [rows][width]
+    void *d_output; // [1 + answers][width]: a row of zeros comes first
+    void *d_branch; // [rows][width]: of a norm's result, or of attention's
+    void *wide;     // qkv's shape, or the MLP's hidden layer, whichever is larger
 } Workspace;
 
 typedef struct {
@@ -78,7 +87,7 @@ MUST_CHECK int world_run(World *world, const TokenBatch *batch, Totals *totals,
 // world_head.c
 // Sets `head`, and leaves the same in `logits` as float32.
 void world_fold_head(const World *world);
-// From `output` to `losses`, and if `learning` on to `d_output` and `gradient`.
+// From `output` to `losses`, and if `learning` on to `d_output`.
 void world_head(const World *world, bool learning);
 
 // world_layers.c
@@ -89,6 +98,12 @@ MUST_CHECK int world_backward(const World *world, BucketHook hook);
 static inline const Kernels *world_kernels(const World *world)
 {
     return world->learner.device.kernels;
+}
+
+static inline void *answers_gradient(const World *world)
+{
+    size_t operand = format_size(world_kernels(world)->operand);
+    return (char *)world->work.d_output + world->config.width * operand;
 }
 
 static inline const Bucket *layer_bucket(const World *world, int layer)

@@ -44,6 +44,6 @@ NormedProduct normed_product_for(NormedProduct whole, Call call);
 
 // The training operations, which take all their rows in one call.
 Case case_product, case_blend, case_sum_squares, case_adamw, case_gelu, case_gelu_backward;
-Case case_embed_backward, case_norm_backward, case_cross_entropy;
+Case case_widen, case_embed_backward, case_train_norm, case_norm_backward, case_cross_entropy;
 Case case_train_rotate, case_rotate_backward, case_train_attend, case_attend_backward;
 Case case_unfold, case_fsq, case_charbonnier;

@@ -17,7 +17,7 @@ static Block block_of_sums(Trial *trial, size_t count, int terms)
 void case_embed_backward(Trial *trial, Shape shape)
 {
     size_t rows = shape.rows, width = shape.width;
-    const float *d_out = block_input(trial, FLOATS, rows * width, 1);
+    const void *d_out = block_input(trial, OPERANDS, rows * width, 1);
     const int32_t *index = index_input(trial, rows * TERMS, -TABLE_ROWS / 4, TABLE_ROWS - 1);
     Block d_table = block_output(trial, FLOATS, TABLE_ROWS * width, 1);
     WHOLE_CALL (trial)
@@ -26,20 +26,64 @@ void case_embed_backward(Trial *trial, Shape shape)
     block_keep(trial, "d_table", d_table);
 }
 
-void case_norm_backward(Trial *trial, Shape shape)
+// Of either sign and about unit size, but for one of 0 and one so small that its input is limited.
+static const float *random_gains(Trial *trial, size_t count)
+{
+    float *gains = trial_numbers(trial, count, 0.5F, FORMAT_F32);
+    for (size_t i = 0; i < count; i++)
+        gains[i] += copysignf(0.7F, gains[i]);
+    gains[trial_between(trial, 0, count - 1)] = 0;
+    gains[trial_between(trial, 0, count - 1)] = 1e-20F;
+    return trial_floats(trial, gains, count);
+}
+
+void case_train_norm(Trial *trial, Shape shape)
 {
     size_t count = (size_t)shape.rows * shape.width;
     const float *in = block_input(trial, FLOATS, count, has_option(shape, 0) ? 0.1F : 2);
-    const float *gain = block_input(trial, FLOATS, shape.width, 1);
-    Block d_in = block_output(trial, FLOATS, count, 1);
-    Block d_gain = block_of_sums(trial, shape.width, shape.rows);
-    Block gradient = block_output(trial, OPERANDS, count, 1);
+    const float *gain = random_gains(trial, shape.width);
+    Block out = block_output(trial, OPERANDS, count, 0);
+    Block factors = block_output(trial, FLOATS, shape.rows, 0);
     WHOLE_CALL (trial)
-        trial->table->train->norm_backward(d_in.data, d_gain.data, gradient.data, in, gain, EPSILON,
-                                           shape.rows, shape.width);
+        trial->table->train->norm(
+            &(Normed){out.data, factors.data, gain, EPSILON, shape.rows, shape.width}, in);
+    block_keep(trial, "out", out);
+    block_keep(trial, "factors", factors);
+}
+
+void case_norm_backward(Trial *trial, Shape shape)
+{
+    size_t count = (size_t)shape.rows * shape.width;
+    Normed normed = {.epsilon = EPSILON, shape.rows, shape.width};
+    normed.out = (void *)block_input(trial, OPERANDS, count, 1);
+    normed.factors = (float *)block_input(trial, FLOATS, shape.rows, 1);
+    normed.gain = random_gains(trial, shape.width);
+    const void *d_out = block_input(trial, OPERANDS, count, 1);
+    Block d_in = block_output(trial, OPERANDS, count, 1);
+    Block d_gain = block_of_sums(trial, shape.width, shape.rows);
+    WHOLE_CALL (trial)
+        trial->table->train->norm_backward(d_in.data, d_gain.data, d_out, &normed);
     block_keep(trial, "d_in", d_in);
     block_keep(trial, "d_gain", d_gain);
-    block_keep(trial, "gradient", gradient);
+}
+
+// The product is rounded before it is activated, which adds to the tolerance.
+void case_widen(Trial *trial, Shape shape)
+{
+    bool backward = has_option(shape, 0);
+    size_t count = (size_t)shape.rows * shape.outputs;
+    Block out = block_output(trial, OPERANDS, count, 0);
+    Block preactivation = block_output(trial, OPERANDS, count, backward ? 2 : 0);
+    Widening w = {out.data, preactivation.data, .rows = shape.rows, shape.width, shape.outputs};
+    w.in = block_input(trial, OPERANDS, (size_t)w.rows * w.width, 2);
+    w.weights = block_input(trial, OPERANDS, (size_t)w.hidden * w.width, 1 / sqrtf(w.width));
+    out.tolerance += preactivation.tolerance;
+    trial->flops = 2.0 * count * w.width;
+    const Training *train = trial->table->train;
+    WHOLE_CALL (trial)
+        (backward ? train->widen_backward : train->widen)(trial->table, &w);
+    block_keep(trial, "out", out);
+    block_keep(trial, "preactivation", preactivation);
 }
 
 void case_cross_entropy(Trial *trial, Shape shape)
@@ -72,28 +116,37 @@ static Rotation random_rotation(Trial *trial, Shape shape)
     Rotation rotation = {.epsilon = EPSILON, shape.rows, shape.width / size, shape.head_size};
     rotation.places = index_input(trial, shape.rows, 0, TABLE_ROWS - 1);
     rotation.turns = block_input(trial, FLOATS, TABLE_ROWS * size, M_SQRT1_2);
-    rotation.gains = block_input(trial, FLOATS, 2 * size, 1);
+    rotation.gains = random_gains(trial, 2 * size);
     return rotation;
+}
+
+static size_t factor_count(Rotation rotation)
+{
+    return (size_t)rotation.rows * 2 * rotation.heads;
 }
 
 void case_train_rotate(Trial *trial, Shape shape)
 {
     Rotation rotation = random_rotation(trial, shape);
-    const void *qkv = block_input(trial, OPERANDS, qkv_count(shape), 0.5F);
-    Block out = block_output(trial, OPERANDS, qkv_count(shape), 0);
+    Block qkv = block_output(trial, OPERANDS, qkv_count(shape), 0.5F);
+    Block factors = block_output(trial, FLOATS, factor_count(rotation), 0);
+    rotation.qkv = qkv.data;
+    rotation.factors = factors.data;
     WHOLE_CALL (trial)
-        trial->table->train->rotate(out.data, qkv, &rotation);
-    block_keep(trial, "out", out);
+        trial->table->train->rotate(&rotation);
+    block_keep(trial, "qkv", qkv);
+    block_keep(trial, "factors", factors);
 }
 
 void case_rotate_backward(Trial *trial, Shape shape)
 {
     Rotation rotation = random_rotation(trial, shape);
-    const void *qkv = block_input(trial, OPERANDS, qkv_count(shape), 0.5F);
+    rotation.qkv = (void *)block_input(trial, OPERANDS, qkv_count(shape), 0.5F);
+    rotation.factors = (float *)block_input(trial, FLOATS, factor_count(rotation), 1);
     Block gradient = block_output(trial, OPERANDS, qkv_count(shape), 1);
     Block d_gains = block_of_sums(trial, (size_t)2 * shape.head_size, shape.rows * rotation.heads);
     WHOLE_CALL (trial)
-        trial->table->train->rotate_backward(gradient.data, d_gains.data, qkv, &rotation);
+        trial->table->train->rotate_backward(gradient.data, d_gains.data, &rotation);
     block_keep(trial, "gradient", gradient);
     block_keep(trial, "d_gains", d_gains);
 }

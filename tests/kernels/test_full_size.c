@@ -1,5 +1,5 @@
-// Attention over long sequences, with a GPU full of blocks, where races have their best chance.
-// It takes too long for a CPU, so it runs only where $PSI_KERNELS leaves a plug-in as the one
+// Long sequences and large products, with a GPU full of blocks, where races have their best chance.
+// They take too long for a CPU, so they run only where $PSI_KERNELS leaves a plug-in as the one
 // table.
 #include "tests/kernels/agree.h"
 
@@ -7,6 +7,18 @@ static Shape draw_long(Random *random, int round)
 {
     (void)random;
     return (Shape){3000, 1024, .head_size = round ? 128 : 64, .spread = 4, .sequences = 2};
+}
+
+static Shape draw_wide(Random *random, int round)
+{
+    (void)random;
+    return (Shape){5000, 448, 2240, .variant = round};
+}
+
+TEST(widening_at_full_size)
+{
+    if (!table_is_cpu(tables_to_test()[0]))
+        check_case(case_widen, draw_wide, 2);
 }
 
 TEST(attention_at_full_size)

@@ -31,6 +31,16 @@ static Shape draw_tokens(Random *random, int round)
     return shape;
 }
 
+// The wider rounds cross a band of the GPU's squares, and give a block several of them.
+static Shape draw_widening(Random *random, int round)
+{
+    Shape shape = {draw_rows(random, round), draw_size(random, SIZE_STEP, 512), .variant = round};
+    shape.outputs = draw_size(random, SIZE_STEP, 512);
+    if (round / 2 == 2)
+        shape = (Shape){300, SIZE_STEP, 35 * SIZE_STEP, .variant = round};
+    return shape;
+}
+
 static Shape draw_logits(Random *random, int round)
 {
     Shape shape = draw_tokens(random, round);
@@ -64,7 +74,9 @@ AGREE(sum_squares, case_sum_squares, draw_array, 10)
 AGREE(adamw, case_adamw, draw_array, 10)
 AGREE(gelu, case_gelu, draw_array, 10)
 AGREE(gelu_backward, case_gelu_backward, draw_array, 10)
+AGREE(widen, case_widen, draw_widening, 12)
 AGREE(embed_backward, case_embed_backward, draw_tokens, 8)
+AGREE(norm, case_train_norm, draw_tokens, 8)
 AGREE(norm_backward, case_norm_backward, draw_tokens, 8)
 AGREE(cross_entropy, case_cross_entropy, draw_logits, 8)
 AGREE(rotate, case_train_rotate, draw_attention, 10)

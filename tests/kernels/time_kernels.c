@@ -40,6 +40,7 @@ static const struct {
     {"train up backward", case_product, {.width = HIDDEN, WIDTH}},
     {"train transposed", case_product, {.width = FRAME_TOKENS, WIDTH, .a_transposed = true}},
     {"train gelu", case_gelu_backward, {.width = HIDDEN}},
+    {"train widen", case_widen, {.width = WIDTH, HIDDEN}},
     {"train norm", case_norm_backward, {.width = WIDTH}},
     {"train rotate", case_rotate_backward, {ATTENTION}},
     {"train attend", case_train_attend, {ATTENTION, .sequences = 1}},

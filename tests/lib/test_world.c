@@ -257,7 +257,7 @@ TEST(every_table_gives_the_plain_gradients)
 TEST(recomputing_changes_no_bit_and_saves_memory)
 {
     Config config = small_config(64);
-    config.layers = 3;
+    config.layers = 6;
     Sample sample;
     const TokenBatch *batch = draw_batch(&sample, &config, RAGGED);
     SCOPED(learner_close) Learner *keeping = stirred(&config, kernels_cpu()[0], false);
@@ -265,7 +265,7 @@ TEST(recomputing_changes_no_bit_and_saves_memory)
     check_close(sparing, learn(sparing, batch), learn(keeping, batch), 0);
     Workload workload = {100000, 1000};
     CHECK(sparing->methods->cost(sparing, workload).bytes <
-          0.7 * keeping->methods->cost(keeping, workload).bytes);
+          0.55 * keeping->methods->cost(keeping, workload).bytes);
 }
 
 // One sequence at a time, shortest first, in chunks of a few logits.

@@ -1,33 +1,38 @@
 // The operations that take a token at a time: the norm, and the turn of queries and keys.
 #include "kernels/cpu/vector/formulas.h"
-#include "kernels/cpu/vector/tuned.h"
+#include "kernels/cpu/vector/train.h"
 #include "kernels/pool.h"
 
 enum { TASK_ROWS = 32 };
 
 typedef struct {
-    Operand *out;
-    const float *in, *gain;
-    float epsilon;
-    int rows, width;
+    Normed normed; // whose factors may be NULL
+    const float *in;
 } Norm;
 
 static void norm_rows(void *context, int index, int thread)
 {
     (void)thread;
-    const Norm job = *(Norm *)context;
+    const Normed job = ((Norm *)context)->normed;
     for (int r = index * TASK_ROWS; r < least((index + 1) * TASK_ROWS, job.rows); r++) {
-        size_t row = (size_t)r * job.width;
-        float scale = inverse_rms(job.in + row, job.width, job.epsilon);
+        const float *in = ((Norm *)context)->in + (size_t)r * job.width;
+        Operand *out = (Operand *)job.out + (size_t)r * job.width;
+        float factor = inverse_rms(in, job.width, job.epsilon);
         for (int i = 0; i < job.width; i += LANES)
-            operands_store(job.out + row + i,
-                           vec_load(job.in + row + i) * scale * vec_load(job.gain + i));
+            operands_store(out + i, vec_load(in + i) * factor * vec_load(job.gain + i));
+        if (job.factors)
+            job.factors[r] = factor;
     }
+}
+
+void TUNED(train_norm)(const Normed *normed, const float *in)
+{
+    pool_run(parts_of(normed->rows, TASK_ROWS), norm_rows, &(Norm){*normed, in});
 }
 
 void TUNED(norm)(void *out, const float *in, const float *gain, float epsilon, int rows, int width)
 {
-    pool_run(parts_of(rows, TASK_ROWS), norm_rows, &(Norm){out, in, gain, epsilon, rows, width});
+    TUNED(train_norm)(&(Normed){out, NULL, gain, epsilon, rows, width}, in);
 }
 
 typedef struct {

@@ -44,97 +44,110 @@ INLINE void raise_by(float *sums, Vec v)
     vec_store(sums, vec_load(sums) + v);
 }
 
+// What a norm's gradient needs to know of one row.
 typedef struct {
-    float *d_in;
-    Operand *gradient;
-    const float *in, *gain;
-    float epsilon;
-    int width;
+    float factor;
+    float along; // the mean of d_out times out
+    float limit; // on the normalised input
+} Unnorming;
+
+// Gives d_in for a vector of the row, and raises its d_gain.
+INLINE Vec unnorm(float *d_gain, Vec d_out, Vec out, Vec gain, Unnorming row)
+{
+    Vec unit = vec_select(vec_max(gain, -gain) > LEAST_GAIN, out / gain, vec_splat(0));
+    unit = -vec_max(-vec_max(unit, vec_splat(-row.limit)), vec_splat(-row.limit));
+    raise_by(d_gain, d_out * unit);
+    return (d_out * gain - unit * row.along) * row.factor;
+}
+
+typedef struct {
+    Operand *d_in;
+    const Operand *d_out;
+    Normed normed;
 } Norm;
 
 static void norm_backward(const void *arguments, size_t row, float *d_gain)
 {
     const Norm job = *(const Norm *)arguments;
-    const float *in = job.in + row * job.width;
-    float *d_in = job.d_in + row * job.width;
-    Operand *gradient = job.gradient + row * job.width;
-    float scale = inverse_rms(in, job.width, job.epsilon);
+    size_t width = job.normed.width;
+    const Operand *out = (Operand *)job.normed.out + row * width, *d_out = job.d_out + row * width;
+    Operand *d_in = job.d_in + row * width;
     Vec sum = {0};
-    for (int i = 0; i < job.width; i += LANES) {
-        Vec part = operands_load(gradient + i) * vec_load(in + i) * scale;
-        raise_by(d_gain + i, part);
-        sum += part * vec_load(job.gain + i);
-    }
-    float along = vec_total(sum) / (float)job.width * scale;
-    for (int i = 0; i < job.width; i += LANES) {
-        Vec d_unit = operands_load(gradient + i) * vec_load(job.gain + i);
-        raise_by(d_in + i, (d_unit - vec_load(in + i) * along) * scale);
-        operands_store(gradient + i, vec_load(d_in + i));
-    }
+    for (size_t i = 0; i < width; i += LANES)
+        sum += operands_load(d_out + i) * operands_load(out + i);
+    Unnorming whole = {job.normed.factors[row], vec_total(sum) / width, sqrtf(width)};
+    for (size_t i = 0; i < width; i += LANES)
+        operands_store(d_in + i,
+                       operands_load(d_in + i) + unnorm(d_gain + i, operands_load(d_out + i),
+                                                        operands_load(out + i),
+                                                        vec_load(job.normed.gain + i), whole));
 }
 
-void TUNED(train_norm_backward)(float *d_in, float *d_gain, void *gradient, const float *in,
-                                const float *gain, float epsilon, int rows, int width)
+void TUNED(train_norm_backward)(void *d_in, float *d_gain, const void *d_out, const Normed *normed)
 {
-    each_row(norm_backward, &(Norm){d_in, gradient, in, gain, epsilon, width}, rows, d_gain, width);
+    each_row(norm_backward, &(Norm){d_in, d_out, *normed}, normed->rows, d_gain, normed->width);
 }
 
 typedef struct {
-    Operand *out; // or the gradient
-    const Operand *qkv;
+    Operand *gradient; // or NULL, going forward
     Rotation rotation;
-    bool backward;
 } Turning;
 
 // One query or key.
 typedef struct {
-    const float *in, *gain, *turn;
-    float scale;  // that normalises it
-    float factor; // applied after the turn
+    Operand *numbers;
+    const float *gain, *turn;
+    float *factor; // that normalises it
+    float scale;   // applied after the turn
 } Head;
+
+INLINE void turn_head_forward(Head head, float epsilon, const int size)
+{
+    float in[MOST_HEAD_SIZE];
+    for (int i = 0; i < size; i += LANES)
+        vec_store(in + i, operands_load(head.numbers + i));
+    *head.factor = inverse_rms(in, size, epsilon);
+    turn_head(head.numbers, in, head.gain, head.turn, *head.factor * head.scale, size);
+}
+
+INLINE void turn_back(float *out, const Operand *in, const float *turn, float scale, const int size)
+{
+    int half = size / 2;
+    for (int i = 0; i < half; i += LANES) {
+        Vec a = operands_load(in + i) * scale, b = operands_load(in + half + i) * scale;
+        Vec cosine = vec_load(turn + i), sine = vec_load(turn + half + i);
+        vec_store(out + i, a * cosine + b * sine);
+        vec_store(out + half + i, b * cosine - a * sine);
+    }
+}
 
 INLINE void turn_head_backward(Operand *gradient, float *d_gain, Head head, const int size)
 {
-    float d_normed[MOST_HEAD_SIZE];
-    int half = size / 2;
-    for (int i = 0; i < half; i += LANES) {
-        Vec a = operands_load(gradient + i) * head.factor;
-        Vec b = operands_load(gradient + half + i) * head.factor;
-        Vec cosine = vec_load(head.turn + i), sine = vec_load(head.turn + half + i);
-        vec_store(d_normed + i, a * cosine + b * sine);
-        vec_store(d_normed + half + i, b * cosine - a * sine);
-    }
+    float normed[MOST_HEAD_SIZE], d_normed[MOST_HEAD_SIZE];
+    turn_back(normed, head.numbers, head.turn, 1 / head.scale, size);
+    turn_back(d_normed, gradient, head.turn, head.scale, size);
     Vec sum = {0};
-    for (int i = 0; i < size; i += LANES) {
-        Vec part = vec_load(d_normed + i) * vec_load(head.in + i) * head.scale;
-        raise_by(d_gain + i, part);
-        sum += part * vec_load(head.gain + i);
-    }
-    float along = vec_total(sum) / (float)size * head.scale;
-    for (int i = 0; i < size; i += LANES) {
-        Vec d_unit = vec_load(d_normed + i) * vec_load(head.gain + i);
-        operands_store(gradient + i, (d_unit - vec_load(head.in + i) * along) * head.scale);
-    }
+    for (int i = 0; i < size; i += LANES)
+        sum += vec_load(d_normed + i) * vec_load(normed + i);
+    Unnorming whole = {*head.factor, vec_total(sum) / size, sqrtf(size)};
+    for (int i = 0; i < size; i += LANES)
+        operands_store(gradient + i, unnorm(d_gain + i, vec_load(d_normed + i),
+                                            vec_load(normed + i), vec_load(head.gain + i), whole));
 }
 
 INLINE void turn_heads(const Turning job, size_t row, float *d_gains, const int size)
 {
     const Rotation r = job.rotation;
-    size_t width = (size_t)r.heads * size, at = row * 3 * width;
-    float in[MOST_HEAD_SIZE];
+    size_t at = row * 3 * r.heads * size;
     for (int h = 0; h < 2 * r.heads; h++, at += size) {
-        for (int i = 0; i < size; i += LANES)
-            vec_store(in + i, operands_load(job.qkv + at + i));
         int gains = h < r.heads ? 0 : size;
-        Head head = {in, r.gains + gains, r.turns + (size_t)r.places[row] * size,
-                     inverse_rms(in, size, r.epsilon), gains ? 1 : LOG2_E / sqrtf((float)size)};
-        if (job.backward)
-            turn_head_backward(job.out + at, d_gains + gains, head, size);
+        Head head = {(Operand *)r.qkv + at, r.gains + gains, r.turns + (size_t)r.places[row] * size,
+                     r.factors + row * 2 * r.heads + h, gains ? 1 : LOG2_E / sqrtf((float)size)};
+        if (job.gradient)
+            turn_head_backward(job.gradient + at, d_gains + gains, head, size);
         else
-            turn_head(job.out + at, in, head.gain, head.turn, head.scale * head.factor, size);
+            turn_head_forward(head, r.epsilon, size);
     }
-    if (!job.backward)
-        memcpy(job.out + at, job.qkv + at, width * sizeof(Operand));
 }
 
 static void turn_row(const void *arguments, size_t row, float *d_gains)
@@ -146,15 +159,14 @@ static void turn_row(const void *arguments, size_t row, float *d_gains)
         turn_heads(*job, row, d_gains, MOST_HEAD_SIZE / 2);
 }
 
-void TUNED(train_rotate)(void *out, const void *qkv, const Rotation *rotation)
+void TUNED(train_rotate)(const Rotation *rotation)
 {
-    each_row(turn_row, &(Turning){out, qkv, *rotation, false}, rotation->rows, NULL, 0);
+    each_row(turn_row, &(Turning){NULL, *rotation}, rotation->rows, NULL, 0);
 }
 
-void TUNED(train_rotate_backward)(void *gradient, float *d_gains, const void *qkv,
-                                  const Rotation *rotation)
+void TUNED(train_rotate_backward)(void *gradient, float *d_gains, const Rotation *rotation)
 {
-    each_row(turn_row, &(Turning){gradient, qkv, *rotation, true}, rotation->rows, d_gains,
+    each_row(turn_row, &(Turning){gradient, *rotation}, rotation->rows, d_gains,
              2 * rotation->head_size);
 }
 

@@ -5,19 +5,10 @@
 #define QUOTE(name) QUOTE_NOW(name)
 
 static const Training TRAINING = {
-    FILL(product),
-    FILL(blend),
-    FILL(sum_squares),
-    FILL(adamw),
-    FILL(gelu),
-    FILL(gelu_backward),
-    FILL(norm_backward),
-    FILL(rotate),
-    FILL(rotate_backward),
-    FILL(attend),
-    FILL(attend_backward),
-    FILL(cross_entropy),
-    UNTUNED_TRAINING,
+    FILL(product),       FILL(blend),           FILL(sum_squares), FILL(adamw),
+    FILL(gelu),          FILL(gelu_backward),   FILL(norm),        FILL(norm_backward),
+    FILL(rotate),        FILL(rotate_backward), FILL(attend),      FILL(attend_backward),
+    FILL(cross_entropy), UNTUNED_TRAINING,
 };
 
 const Kernels TUNED(KERNELS) = {

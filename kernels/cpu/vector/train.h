@@ -3,7 +3,7 @@
 #pragma once
 
 #include "kernels/cpu/vector/tuned.h"
-#include "kernels/train.h"
+#include "kernels/stepwise.h"
 
 #define DECLARE(member) __typeof__(*((Training *)0)->member) TUNED(train_##member)
 
@@ -14,6 +14,7 @@ DECLARE(adamw);
 DECLARE(gelu);
 DECLARE(gelu_backward);
 DECLARE(embed_backward);
+DECLARE(norm);
 DECLARE(norm_backward);
 DECLARE(rotate);
 DECLARE(rotate_backward);
@@ -69,4 +70,4 @@ INLINE void numbers_store(void *to, Format format, size_t at, size_t left, Vec v
 // These are plain C already, so the plain twin takes their portable build.
 #define UNTUNED_TRAINING                                                                      \
     FILL(embed_backward), FILL(unfold), FILL(unfold_backward), FILL(fsq), FILL(fsq_backward), \
-        FILL(charbonnier)
+        FILL(charbonnier), .widen = stepwise_widen, .widen_backward = stepwise_widen_backward

@@ -6,7 +6,7 @@ enum { TASK_ROWS = 64, TASK_COLUMNS = 64, PARTIAL_SUMS = 16 };
 
 typedef struct {
     float *d_table;
-    const float *d_out;
+    const Operand *d_out;
     const int32_t *index;
     int rows, terms, width;
 } Scatter;
@@ -21,13 +21,13 @@ static void scatter_columns(void *context, int task, int thread)
         if (job.index[term] < 0)
             continue;
         float *restrict to = job.d_table + (size_t)job.index[term] * job.width + first;
-        const float *from = job.d_out + term / job.terms * job.width + first;
-        for (int i = 0; i < columns; i++)
-            to[i] += from[i];
+        const Operand *from = job.d_out + term / job.terms * job.width + first;
+        for (int i = 0; i < columns; i += LANES)
+            vec_store(to + i, vec_load(to + i) + operands_load(from + i));
     }
 }
 
-void TUNED(train_embed_backward)(float *d_table, const float *d_out, const int32_t *index, int rows,
+void TUNED(train_embed_backward)(float *d_table, const void *d_out, const int32_t *index, int rows,
                                  int terms, int width)
 {
     pool_run(parts_of(width, TASK_COLUMNS), scatter_columns,

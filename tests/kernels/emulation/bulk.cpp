@@ -66,7 +66,6 @@ void open_signal(Signal *signal, int warps)
 
 void promise_bytes(Signal *signal, int bytes)
 {
-    require(stores_are_published(), "stores must be published before groups are told of them");
     if (!is_chosen())
         return;
     Rounds &rounds = rounds_of(signal);

@@ -66,11 +66,8 @@ uint4 *dynamic_shared();
 bool is_dynamic_shared(const void *pointer);
 void copy_async(uint4 *to, const uint4 *from);
 void await_copies();
-void publish_to_groups();
 void await_kernel_ahead();
 bool has_awaited_kernel_ahead();
-void store_unpublished();
-bool stores_are_published();
 // Waits for the whole warp to call with the same `instruction`, which then runs once.
 using Instruction = void (*)(void *const *operands_of_lanes);
 void run_in_warp(Instruction instruction, void *operands);
@@ -91,12 +88,16 @@ constexpr bool HAS_GROUPS = true;
 struct GroupProduct {
     float (*c)[4];
     int columns;
-    bool adds, down;
+    bool adds, a_down, b_down;
     const uint32_t *a_registers; // or null
     uint64_t a, b;
 };
 
 uint64_t describe_panels(const uint4 *start, int rows);
+// Groups may not read a chunk that a thread has stored until that thread publishes.
+void note_store(const uint4 *chunk);
+void forget_stores(); // as a block starts
+void publish_to_groups();
 void begin_group_products();
 void start_group_product(GroupProduct product);
 void commit_group_products();
@@ -107,16 +108,16 @@ template <int ROWS> uint64_t describe_panels(const uint4 *start)
     return describe_panels(start, ROWS);
 }
 
-template <bool ADD, bool DOWN, int FRAGMENTS>
+template <bool ADD, bool DOWN, bool A_DOWN = DOWN, int FRAGMENTS>
 void multiply_in_group(float (&c)[FRAGMENTS][4], uint64_t a, uint64_t b)
 {
-    start_group_product({c, 8 * FRAGMENTS, ADD, DOWN, nullptr, a, b});
+    start_group_product({c, 8 * FRAGMENTS, ADD, A_DOWN, DOWN, nullptr, a, b});
 }
 
 template <bool ADD, bool DOWN, int FRAGMENTS>
 void multiply_in_group(float (&c)[FRAGMENTS][4], const uint32_t *a, uint64_t b)
 {
-    start_group_product({c, 8 * FRAGMENTS, ADD, DOWN, a, 0, b});
+    start_group_product({c, 8 * FRAGMENTS, ADD, false, DOWN, a, 0, b});
 }
 
 template <int COUNT> void keep_registers()
@@ -334,8 +335,8 @@ template <typename Argument> void check_argument([[maybe_unused]] Argument argum
     if constexpr (std::is_same_v<Argument, Fsq>)
         check_argument(argument.kept);
     if constexpr (std::is_same_v<Argument, Rotation>)
-        for (const void *array :
-             {(void *)argument.places, (void *)argument.turns, (void *)argument.gains})
+        for (const void *array : {(void *)argument.places, (void *)argument.turns,
+                                  (void *)argument.gains, argument.qkv, (void *)argument.factors})
             require_device(array, 0);
 }
 

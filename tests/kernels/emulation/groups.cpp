@@ -13,9 +13,31 @@ constexpr uint64_t SHARED_START = 1024; // a GPU keeps the bytes before it for i
 
 static struct {
     bool begun;
+    std::vector<size_t> stores;
     std::vector<GroupProduct> open;
     std::deque<std::vector<GroupProduct>> committed;
 } threads[MOST_THREADS];
+
+static std::vector<bool> unpublished; // for each chunk of shared memory, in this block
+
+void note_store(const uint4 *chunk)
+{
+    size_t index = chunk - dynamic_shared();
+    unpublished.resize(max(unpublished.size(), index + 1));
+    unpublished[index] = true;
+    threads[threadIdx.x].stores.push_back(index);
+}
+
+void publish_to_groups()
+{
+    for (size_t index : std::exchange(threads[threadIdx.x].stores, {}))
+        unpublished[index] = false;
+}
+
+void forget_stores()
+{
+    unpublished.assign(unpublished.size(), false);
+}
 
 uint64_t describe_panels(const uint4 *start, int rows)
 {
@@ -31,12 +53,15 @@ static float element(uint64_t descriptor, int row, int column)
     uint64_t address = field(0) + column / SIDE * field(16) + row / 8 * field(32) + row % 8 * 128 +
                        column % SIDE * 2;
     address ^= (address >> 7 & 7) << 4;
+    size_t chunk = (address - SHARED_START) / sizeof(uint4);
+    if (chunk < unpublished.size() && unpublished[chunk])
+        require(false, "stores must be published before a group reads them");
     return number_at(dynamic_shared(), FORMAT_BF16, (address - SHARED_START) / 2);
 }
 
-static float factor(const GroupProduct &product, uint64_t descriptor, int index, int k)
+static float factor(uint64_t descriptor, bool down, int index, int k)
 {
-    return product.down ? element(descriptor, k, index) : element(descriptor, index, k);
+    return down ? element(descriptor, k, index) : element(descriptor, index, k);
 }
 
 static void read_a(float (&a)[WARP_ROWS][DEPTH], void *const *lanes)
@@ -47,7 +72,7 @@ static void read_a(float (&a)[WARP_ROWS][DEPTH], void *const *lanes)
             const GroupProduct &own = *(GroupProduct *)lanes[lane];
             int row = lane / 4 + i / 2 % 2 * 8, k = lane % 4 * 2 + i % 2 + i / 4 * 8;
             a[row][k] = own.a_registers ? number_at(own.a_registers, FORMAT_BF16, i)
-                                        : factor(own, own.a, first_row + row, k);
+                                        : factor(own.a, own.a_down, first_row + row, k);
         }
 }
 
@@ -58,7 +83,7 @@ static void multiply(void *const *lanes)
     read_a(a, lanes);
     for (int k = 0; k < DEPTH - is_faulty("wgmma"); k++) {
         for (int n = 0; n < first.columns; n++)
-            b[n] = factor(first, first.b, n, k);
+            b[n] = factor(first.b, first.b_down, n, k);
         for (int row = 0; row < WARP_ROWS; row++)
             for (int n = 0; n < first.columns; n++)
                 product[row][n] += a[row][k] * b[n];

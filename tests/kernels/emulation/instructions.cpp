@@ -114,7 +114,7 @@ void store_tiles(uint4 *row, const uint32_t (&tiles)[4])
 {
     Load operands = {(uint32_t *)tiles, row};
     run_in_warp(stmatrix, &operands);
-    store_unpublished();
+    note_store(row);
 }
 
 struct Fragments {

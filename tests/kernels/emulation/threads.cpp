@@ -19,7 +19,7 @@ struct Fiber {
     Instruction instruction;
     void *operands;
     std::vector<std::pair<uint4 *, uint4>> copies;
-    bool unpublished, awaited;
+    bool awaited;
     void *stack;
 };
 
@@ -178,6 +178,7 @@ void run_grid(dim3 grid, int threads, size_t shared_bytes, const std::function<v
         for (blockIdx.y = 0; blockIdx.y < grid.y; blockIdx.y++)
             for (blockIdx.x = 0; blockIdx.x < grid.x; blockIdx.x++) {
                 memset(shared, POISON, shared_bytes);
+                forget_stores();
                 run_block(threads / WARP);
             }
 }
@@ -206,21 +207,6 @@ void await_copies()
     for (auto [to, value] : fibers[threadIdx.x].copies)
         *to = value;
     fibers[threadIdx.x].copies.clear();
-}
-
-void store_unpublished()
-{
-    fibers[threadIdx.x].unpublished = true;
-}
-
-void publish_to_groups()
-{
-    fibers[threadIdx.x].unpublished = false;
-}
-
-bool stores_are_published()
-{
-    return !fibers[threadIdx.x].unpublished;
 }
 
 void await_kernel_ahead()
