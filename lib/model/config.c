@@ -247,7 +247,10 @@ int config_check_place(const Config *config, int index, int time, int x, int y)
 void config_digits(const Config *config, int code, int *digits)
 {
     for (int i = config->digits - 1; i >= 0; i--) {
-        digits[i] = code % config->levels[i];
-        code /= config->levels[i];
+        // This runs for every token, and a GPU would wait on the divisions.
+        unsigned level = config->levels[i];
+        int higher = level & (level - 1) ? code / (int)level : code >> __builtin_ctz(level);
+        digits[i] = code - higher * (int)level;
+        code = higher;
     }
 }
