@@ -37,6 +37,13 @@ Case case_embed, case_gather, case_norm, case_linear, case_expand;
 Case case_rotate, case_project, case_attend;
 Case case_summarise, case_diverge;
 
+// What rounding the rows to levels may add to a product of unit size: five times its deviation,
+// for rows that span seven of their own.
+static inline double level_tolerance(const Trial *trial, Shape shape)
+{
+    return trial->table->integers && shape.format == FORMAT_I8 && !shape.exact ? 0.04 : 0;
+}
+
 // Rows of `width`, their gain and a matrix of `outputs`, with products of unit size.
 NormedProduct random_normed_product(Trial *trial, Shape shape);
 // The part of it that a call takes.

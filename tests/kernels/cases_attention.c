@@ -94,10 +94,11 @@ void case_project(Trial *trial, Shape shape)
         to.places = places + call.first;
         trial->table->project(trial->table, &to, &part);
     }
-    trial_keep(trial, (Result){"queries", trial_read(trial, queries, count, format), count,
-                               tolerance_of(format)});
+    double tolerance = tolerance_of(format) + 2 * level_tolerance(trial, shape);
+    trial_keep(trial,
+               (Result){"queries", trial_read(trial, queries, count, format), count, tolerance});
     if (!trial->timed)
-        probe_cache(trial, &cache, first, shape, 2 * tolerance_of(format));
+        probe_cache(trial, &cache, first, shape, 2 * tolerance);
     trial->table->unpack((Matrix *)whole.matrix);
 }
 

@@ -125,7 +125,8 @@ void case_linear(Trial *trial, Shape shape)
         trial->table->linear(out + call.first * out_row, in + call.first * in_row, matrix,
                              call.rows, shape.finish);
     const float *products = trial_read(trial, out, count, out_format);
-    trial_keep(trial, (Result){"products", products, count, tolerance_of(in_format)});
+    trial_keep(trial, (Result){"products", products, count,
+                               tolerance_of(in_format) + level_tolerance(trial, shape)});
     trial->table->unpack(matrix);
 }
 
@@ -170,6 +171,7 @@ void case_expand(Trial *trial, Shape shape)
         trial->table->expand(trial->table, out + call.first * row, &part);
     }
     const float *products = trial_read(trial, out, count, format);
-    trial_keep(trial, (Result){"products", products, count, 2 * tolerance_of(format)});
+    trial_keep(trial, (Result){"products", products, count,
+                               2 * (tolerance_of(format) + level_tolerance(trial, shape))});
     trial->table->unpack((Matrix *)whole.matrix);
 }

@@ -115,6 +115,31 @@ KNOWN(linear_scales_then_adds_bias_then_finishes)
     trial->table->unpack(matrix);
 }
 
+// Each row is whole numbers that span 255, or one number throughout, so no table has to round it.
+KNOWN(linear_is_exact_on_256_levels)
+{
+    enum { ROWS = 20, WIDE = 2 * SIZE, SPAN = 255 };
+    int8_t weights[WIDE * WIDE];
+    float in[ROWS * WIDE];
+    for (int i = 0; i < WIDE * WIDE; i++)
+        weights[i] = (int8_t)trial_between(trial, INT8_MIN, INT8_MAX);
+    for (int i = 0; i < ROWS * WIDE; i++) {
+        int row = i / WIDE, level = i % WIDE < 2 ? i % 2 * SPAN : trial_between(trial, 0, SPAN);
+        in[i] = (float)(row < 2 ? -3 * row : level - 13 * row);
+    }
+    Matrix *matrix = trial->table->pack(&(Weights){WIDE, WIDE, FORMAT_I8, weights});
+    float *out = trial_output(trial, NULL, sizeof in);
+    trial->table->linear(out, trial_operands(trial, in, COUNT_OF(in)), matrix, ROWS, FINISH_STORE);
+    const float *found = trial_read(trial, out, COUNT_OF(in), FORMAT_F32);
+    for (int i = 0; i < ROWS * WIDE; i++) {
+        double sum = 0;
+        for (int k = 0; k < WIDE; k++)
+            sum += in[i / WIDE * WIDE + k] * (double)weights[i % WIDE * WIDE + k];
+        CHECK_THAT(found[i] == sum, "%s: %.9g, not %.9g", trial->table->name, found[i], sum);
+    }
+    trial->table->unpack(matrix);
+}
+
 // Three tokens in slots 63 to 65, with values of 1, 2 and 4. Their queries are all 1; their keys
 // all 2, but for the second's, -2. The third is turned by a right angle. Returns their queries.
 static const float *three_tokens(Trial *trial, const Cache *cache)

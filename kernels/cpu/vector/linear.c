@@ -1,5 +1,6 @@
 #include "kernels/cpu/host.h"
 #include "kernels/cpu/vector/formulas.h"
+#include "kernels/cpu/vector/levels.h"
 #include "kernels/cpu/vector/matrix.h"
 #include "kernels/cpu/vector/tuned.h"
 #include "kernels/pool.h"
@@ -10,6 +11,7 @@ enum {
     BLOCK_BYTES = 384 << 10, // of input rows, to stay in the L2 cache beside a strip of weights
     LEAST_BLOCK_ROWS = 16 * TILE_ROWS,
     DIRECT_ROWS = 2 * TILE_ROWS, // up to here, int8 is widened in registers as it is used
+    LEVELLED_ROWS = 32,
 };
 
 typedef struct {
@@ -22,6 +24,8 @@ typedef struct {
     int block_rows;  // when there are many rows
     int shares;      // when there are few
     Operand *strips; // one for each thread
+    uint8_t *bytes;  // for a matrix of integers, the rows as levels
+    Levels *levels;
 } Linear;
 
 INLINE void finish_vector(void *out, size_t at, Vec sum, Finish finish)
@@ -126,6 +130,65 @@ static void many_rows(void *context, int index, int thread)
     }
 }
 
+static void level_rows(void *context, int task, int thread)
+{
+    (void)thread;
+    const Linear *job = context;
+    size_t inputs = job->matrix->inputs;
+    for (int r = task * LEVELLED_ROWS; r < least((task + 1) * LEVELLED_ROWS, job->rows); r++)
+        job->levels[r] =
+            round_to_levels(job->bytes + r * inputs, job->in + r * inputs, (int)inputs);
+}
+
+INLINE void finish_integers(const Linear job, const float *sums, int row, int rows, int column,
+                            const Finish finish)
+{
+    const Matrix matrix = *job.matrix;
+    for (size_t r = 0; r < (size_t)rows; r++) {
+        Levels levels = job.levels[row + r];
+        UNROLL for (int c = 0; c < PANEL; c += LANES)
+        {
+            Vec sum = __builtin_convertvector((Mask)vec_load(sums + r * PANEL + c), Vec);
+            finish_vector(job.out, (row + r) * matrix.outputs + column + c,
+                          sum * vec_load(matrix.scale + column + c) * levels.step +
+                              vec_load(matrix.bias + column + c) * levels.least,
+                          finish);
+        }
+    }
+}
+
+static void sweep_integers(const Linear *job, int row, int end, int column)
+{
+    alignas(CACHE_LINE) float sums[TILE_ROWS * PANEL];
+    size_t inputs = job->matrix->inputs;
+    for (; row < end; row += TILE_ROWS) {
+        int rows = least(TILE_ROWS, end - row);
+        Product product = {sums,
+                           (const Operand *)(job->bytes + row * inputs),
+                           weights_at(job->matrix, column),
+                           PANEL,
+                           inputs / sizeof(Operand),
+                           (size_t)PANEL * PAIR,
+                           (int)inputs / QUAD};
+        multiply(product, rows, PANEL, (Manner){.bytes = true});
+        if (job->finish == FINISH_GELU)
+            finish_integers(*job, sums, row, rows, column, FINISH_GELU);
+        else
+            finish_integers(*job, sums, row, rows, column, job->finish);
+    }
+}
+
+// Few rows give each thread the same share of the weights every time, which its cache may keep.
+static void integer_rows(void *context, int index, int thread)
+{
+    (void)thread;
+    const Linear *job = context;
+    int row = index / job->shares * job->block_rows, share = index % job->shares;
+    for (int panel = job->panels * share / job->shares;
+         panel < job->panels * (share + 1) / job->shares; panel++)
+        sweep_integers(job, row, least(row + job->block_rows, job->rows), panel * PANEL);
+}
+
 // Blocks of equal size that fit the cache, and enough of them to occupy every thread.
 static int choose_block_rows(const Linear *job)
 {
@@ -136,12 +199,27 @@ static int choose_block_rows(const Linear *job)
     return parts_of(parts_of(job->rows, parts_of(job->rows, size)), TILE_ROWS) * TILE_ROWS;
 }
 
+static void multiply_integers(Linear *job)
+{
+    size_t bytes = (size_t)job->rows * job->matrix->inputs;
+    job->bytes = (uint8_t *)host_scratch((bytes + job->rows * sizeof(Levels)) / pool_threads() + 1);
+    if (!job->bytes)
+        return;
+    job->levels = (Levels *)(job->bytes + bytes);
+    job->block_rows = choose_block_rows(job);
+    job->shares = job->rows <= DIRECT_ROWS ? least(job->panels, pool_threads()) : job->panels;
+    pool_run(parts_of(job->rows, LEVELLED_ROWS), level_rows, job);
+    pool_run(parts_of(job->rows, job->block_rows) * job->shares, integer_rows, job);
+}
+
 void TUNED(linear)(void *out, const void *in, const Matrix *matrix, int rows, Finish finish)
 {
     const Kernels *sibling = EXACT_SIBLING(matrix->exact);
     if (sibling)
         return sibling->linear(out, in, matrix, rows, finish);
     Linear job = {out, in, matrix, rows, finish, parts_of(matrix->outputs, PANEL)};
+    if (HAS_INTEGERS && matrix->integers)
+        return multiply_integers(&job);
     if (rows <= DIRECT_ROWS) {
         job.shares = least(job.panels, pool_threads());
         return pool_run(job.shares, few_rows, &job);

@@ -6,10 +6,11 @@
 struct Matrix {
     int outputs, inputs;
     bool exact;
-    bool int8;    // int8 weights stay int8: sampling is bound by the bytes that it reads
-    void *panels; // [outputs / PANEL][inputs / PAIR][PANEL][PAIR]; outputs are padded with zeros
-    float *scale; // [outputs], padded likewise
-    float *bias;
+    bool int8;     // int8 weights stay int8: sampling is bound by the bytes that it reads
+    bool integers; // they are multiplied as they are, and lie QUAD together and not PAIR
+    void *panels;  // [outputs / PANEL][inputs / PAIR][PANEL][PAIR]; outputs are padded with zeros
+    float *scale;  // [outputs], padded likewise
+    float *bias;   // with `integers`, the sum of each output's scaled weights
 };
 
 // A table whose operands are bf16 leaves exact matrices to its float32 sibling.

@@ -8,6 +8,19 @@ typedef struct {
     Matrix *matrix;
 } Packing;
 
+// One output's weights. Gives their sum.
+static int pack_bytes(int8_t *to, const int8_t *from, size_t inputs, bool integers)
+{
+    for (size_t i = 0; integers && i < inputs; i += QUAD)
+        memcpy(to + i * PANEL, from + i, QUAD);
+    for (size_t i = 0; !integers && i < inputs; i += PAIR)
+        memcpy(to + i * PANEL, from + i, PAIR);
+    int total = 0;
+    for (size_t i = 0; i < inputs; i++)
+        total += from[i];
+    return total;
+}
+
 static void pack_panel(void *context, int panel, int thread)
 {
     (void)thread;
@@ -17,19 +30,22 @@ static void pack_panel(void *context, int panel, int thread)
     for (int column = 0; column < least(PANEL, weights.outputs - panel * PANEL); column++) {
         int output = panel * PANEL + column;
         size_t from = output * inputs;
-        size_t to = panel * inputs * PANEL + (size_t)column * PAIR;
-        for (size_t i = 0; matrix.int8 && i < inputs; i += PAIR)
-            memcpy((int8_t *)matrix.panels + to + i * PANEL,
-                   (const int8_t *)weights.data + from + i, PAIR);
+        size_t to = panel * inputs * PANEL + (size_t)column * (matrix.integers ? QUAD : PAIR);
+        int total = 0;
+        if (matrix.int8)
+            total = pack_bytes((int8_t *)matrix.panels + to, (const int8_t *)weights.data + from,
+                               inputs, matrix.integers);
         for (size_t i = 0; !matrix.int8 && i < inputs; i++)
             operand_put(matrix.panels, OPERAND_FORMAT, to + (i - i % PAIR) * PANEL + i % PAIR,
                         number_at(weights.data, weights.format, from + i));
         matrix.scale[output] = weights.scale ? weights.scale[output] : 1;
         matrix.bias[output] = weights.bias ? weights.bias[output] : 0;
+        if (matrix.integers)
+            matrix.bias[output] = matrix.scale[output] * (float)total;
     }
 }
 
-Matrix *TUNED(pack)(const Weights *weights)
+static Matrix *pack(const Weights *weights, bool integers)
 {
     const Kernels *sibling = EXACT_SIBLING(weights->exact);
     if (sibling)
@@ -47,11 +63,22 @@ Matrix *TUNED(pack)(const Weights *weights)
                        weights->inputs,
                        weights->exact,
                        int8,
+                       int8 && integers && !weights->exact,
                        .scale = scale,
                        .bias = scale + padded,
                        .panels = scale + 2 * padded};
     pool_run(panels, pack_panel, &(Packing){weights, matrix});
     return matrix;
+}
+
+Matrix *TUNED(pack)(const Weights *weights)
+{
+    return pack(weights, false);
+}
+
+Matrix *TUNED(pack_integers)(const Weights *weights)
+{
+    return pack(weights, true);
 }
 
 void TUNED(unpack)(Matrix *matrix)

@@ -155,6 +155,25 @@ INLINE Vec operands_widen(const int8_t *from)
 
 enum { PAIR = sizeof(int32_t) / sizeof(Operand), ROUGH = PAIR == 2 };
 
+// Whether this set has a table that multiplies bytes, for processors with VNNI.
+#define HAS_INTEGERS (VECTOR_BYTES > 16)
+
+enum { QUAD = sizeof(int32_t) }; // the bytes in a lane
+
+// Lanes are here int32. Each is raised by the products of four unsigned and four signed bytes. It
+// is assembly so that the rest of this set's code needs no VNNI.
+INLINE Vec bytes_dot(Vec sum, Vec unsigned_bytes, Vec signed_bytes)
+{
+#if VECTOR_BYTES == 64
+    __asm__("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(unsigned_bytes), "v"(signed_bytes));
+#elif VECTOR_BYTES == 32
+    __asm__("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sum) : "x"(unsigned_bytes), "x"(signed_bytes));
+#else
+    (void)unsigned_bytes, (void)signed_bytes;
+#endif
+    return sum;
+}
+
 INLINE Vec operands_splat(const Operand *from)
 {
     int32_t lane = 0;

@@ -11,18 +11,15 @@ static const Training TRAINING = {
     FILL(cross_entropy), UNTUNED_TRAINING,
 };
 
-const Kernels TUNED(KERNELS) = {
-    .name = QUOTE(ISA),
-    .operand = OPERAND_FORMAT,
-    .batch_rows = 768,
-    HOST_OPERATIONS,
-    .pack = TUNED(pack),
-    .unpack = TUNED(unpack),
-    .norm = TUNED(norm),
-    .linear = TUNED(linear),
-    .rotate = TUNED(rotate),
-    .attend = TUNED(attend),
-    .summarise = TUNED(summarise),
-    .diverge = TUNED(diverge),
-    .train = &TRAINING,
-};
+#define OPERATIONS                                                                          \
+    .operand = OPERAND_FORMAT, .batch_rows = 768, HOST_OPERATIONS, .unpack = TUNED(unpack), \
+    .norm = TUNED(norm), .linear = TUNED(linear), .rotate = TUNED(rotate),                  \
+    .attend = TUNED(attend), .summarise = TUNED(summarise), .diverge = TUNED(diverge),      \
+    .train = &TRAINING
+
+const Kernels TUNED(KERNELS) = {QUOTE(ISA), .pack = TUNED(pack), OPERATIONS};
+
+#if HAS_INTEGERS
+const Kernels TUNED(INTEGER_KERNELS) = {QUOTE(ISA) "-int8", .integers = true,
+                                        .pack = TUNED(pack_integers), OPERATIONS};
+#endif

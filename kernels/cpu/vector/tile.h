@@ -25,6 +25,7 @@ typedef struct {
 // Settings that are constant at each call, so that each use compiles to its own loop.
 typedef struct {
     bool int8;       // b is int8
+    bool bytes;      // the lanes of a and b each hold QUAD bytes, and those of c an int32
     bool accumulate; // add to c
     bool a_packed;   // a lies as b does, [steps][rows][PAIR], and its stride is a step's
 } Manner;
@@ -52,7 +53,8 @@ INLINE void multiply_tile(Product p, int column, const int rows, const int vecto
             Vec a = operands_splat(p.a + along * p.a_stride + within * PAIR);
             UNROLL for (int v = 0; v < vectors; v++)
             {
-                sums[r * vectors + v] = vec_dot(sums[r * vectors + v], a, b[v]);
+                Vec *sum = &sums[r * vectors + v];
+                *sum = manner.bytes ? bytes_dot(*sum, a, b[v]) : vec_dot(*sum, a, b[v]);
             }
         }
     }

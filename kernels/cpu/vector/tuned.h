@@ -6,6 +6,7 @@
 enum { MOST_HEAD_SIZE = 128 };
 
 Matrix *TUNED(pack)(const Weights *weights);
+Matrix *TUNED(pack_integers)(const Weights *weights);
 void TUNED(unpack)(Matrix *matrix);
 void TUNED(linear)(void *out, const void *in, const Matrix *matrix, int rows, Finish finish);
 void TUNED(norm)(void *out, const float *in, const float *gain, float epsilon, int rows, int width);
