@@ -1,20 +1,17 @@
 // Flash attention over a plan of visits, on the tensor cores.
 //
 // A block of threads takes one head of one QueryBlock, with 16 queries to a warp. It copies the
-// next page to shared memory while it works on this one, and scores never leave the registers.
+// next pages to shared memory while it works on this one, and scores never leave the registers.
 // When there are too few such blocks to fill the GPU, as in sequential sampling, each one's visits
 // are dealt out to several, and a second kernel merges their sums by log-sum-exp.
-#include "kernels/cuda/operations.cuh"
-#include "kernels/cuda/page.cuh"
+#include "kernels/cuda/check.cuh"
+#include "kernels/cuda/visitors.cuh"
 
 #include <algorithm>
 
 constexpr int WARPS = BLOCK_QUERIES / WARP_ROWS, THREADS = WARPS * WARP;
 constexpr int MOST_SPLITS = WARP; // the merge gives each a lane
 constexpr int BLOCKS_PER_MULTIPROCESSOR = 2;
-
-template <int SIZE> constexpr int STAGE_CHUNKS = 2 * HALF_CHUNKS<SIZE>;
-template <int SIZE> constexpr size_t SHARED_BYTES = 2 * STAGE_CHUNKS<SIZE> * sizeof(uint4);
 
 // One query's values over one split's visits, summed with weights 2 ^ (score - peak).
 template <int SIZE> struct Partial {
@@ -30,6 +27,12 @@ template <int SIZE> struct Attention {
     Heads heads;
     int splits;
     Partial<SIZE> *partials; // [blocks][heads][BLOCK_QUERIES][splits], if there are several splits
+
+    // Later blocks tend to have more to see, so they start first.
+    __device__ QueryBlock block() const
+    {
+        return blocks[gridDim.x - 1 - blockIdx.x];
+    }
 
     // Where query `index` of this block of threads starts, in `queries` and `out`.
     __device__ size_t row_start(const QueryBlock &block, int index) const
@@ -67,33 +70,24 @@ DEVICE void load_queries(uint32_t (&queries)[SIZE / 16][4], const Attention<SIZE
     }
 }
 
-template <int SIZE> DEVICE void copy_page(uint4 *stage, const void *page, Heads heads)
-{
-    const uint4 *from = head_in_page<SIZE>(page, heads, blockIdx.y);
-#pragma unroll
-    for (int i = 0; i < STAGE_CHUNKS<SIZE>; i += THREADS)
-        copy_async(stage + i + threadIdx.x, from + i + threadIdx.x);
-}
-
-template <int SIZE>
-DEVICE void visit_page(Running<SIZE> &running, const uint32_t (&queries)[SIZE / 16][4],
-                       const uint4 *stage, const Visit &visit, int first_query)
+template <typename By, int SIZE = By::SIZE>
+DEVICE void visit_page(Running<SIZE> &running, uint32_t (&queries)[SIZE / 16][4], const uint4 *page,
+                       const Visit &visit, int first_query)
 {
     Range ranges[2] = {range_of(visit, first_query + lane_row(0)),
                        range_of(visit, first_query + lane_row(1))};
     int seen[2] = {ranges[0].high - ranges[0].low, ranges[1].high - ranges[1].low};
-    if (!__any_sync(ALL_LANES, max(seen[0], seen[1]) > 0))
+    if (!By::TOGETHER && !__any_sync(ALL_LANES, max(seen[0], seen[1]) > 0))
         return;
-    float scores[PAGE_TOKENS / 8][4] = {};
-    FOR_RUN (depth, SIZE / 16)
-        add_scores(scores, queries[depth], stage, depth);
+    float scores[PAGE_TOKENS / 8][4];
+    By::score(scores, queries, page);
     if (__any_sync(ALL_LANES, min(seen[0], seen[1]) < PAGE_TOKENS))
         mask(scores, ranges[0], ranges[1]);
     weigh(running, scores, 0);
     weigh(running, scores, 1);
     uint32_t weights[PAGE_TOKENS / 16][4];
     round_weights(weights, scores);
-    add_rows(running.sums, weights, stage + HALF_CHUNKS<SIZE>);
+    By::add(running.sums, weights, page + HALF_CHUNKS<SIZE>);
 }
 
 template <int SIZE>
@@ -119,31 +113,34 @@ DEVICE void store(const Attention<SIZE> &a, const QueryBlock &block, const Runni
 }
 
 // The grid is blocks by heads by splits. Split s takes visits s, s + splits, and so on.
-template <int SIZE>
+template <typename By, int SIZE = By::SIZE>
 static __global__ __launch_bounds__(THREADS) void attend_block(Attention<SIZE> a)
 {
-    QueryBlock block = a.blocks[blockIdx.x];
-    const Visit *visits = a.visits + block.first_visit;
-    int first = blockIdx.z, last = block.visits - 1;
+    QueryBlock block = a.block();
+    int turns = (block.visits - (int)blockIdx.z + a.splits - 1) / a.splits;
+    if (!By::BUILT || turns <= 0)
+        return await_kernel_ahead();
+    Walk walk = {a.visits + block.first_visit + blockIdx.z, a.splits, turns, a.heads};
+    const uint4 *pages[By::AHEAD + 1]; // each is looked up a turn early, to hide the latency
+    FOR_RUN (turn, By::AHEAD + 1)
+        pages[turn] = walk.page<SIZE>(turn);
+    By::open();
     await_kernel_ahead();
-    if (first > last)
-        return;
-    uint4 *stages = dynamic_shared();
-    copy_page<SIZE>(stages, visits[first].page, a.heads);
-    const void *next_page = visits[min(first + a.splits, last)].page;
+    FOR_RUN (turn, By::AHEAD)
+        if (turn < turns)
+            By::request(turn, pages[turn]);
     uint32_t queries[SIZE / 16][4];
     load_queries(queries, a, block);
 
     Running<SIZE> running;
-    for (int v = first, stage = 0; v <= last; v += a.splits, stage ^= 1) {
-        Visit visit = visits[v];
-        await_copies();
-        __syncthreads(); // this page has landed, and every warp has left the one before
-        if (v + a.splits <= last)
-            copy_page<SIZE>(stages + (stage ^ 1) * STAGE_CHUNKS<SIZE>, next_page, a.heads);
-        next_page =
-            visits[min(v + 2 * a.splits, last)].page; // fetched a page early, to hide its latency
-        visit_page(running, queries, stages + stage * STAGE_CHUNKS<SIZE>, visit, block.first);
+    for (int turn = 0; turn < turns; turn++) {
+        Visit visit = walk.visit(turn);
+        const uint4 *page = By::arrive(turn);
+        if (turn + By::AHEAD < turns)
+            By::request(turn + By::AHEAD, pages[By::AHEAD]);
+        pages[By::AHEAD] = walk.page<SIZE>(turn + By::AHEAD + 1);
+        visit_page<By>(running, queries, page, visit, block.first);
+        By::leave(turn);
     }
     store(a, block, running, 0);
     store(a, block, running, 1);
@@ -152,7 +149,7 @@ static __global__ __launch_bounds__(THREADS) void attend_block(Attention<SIZE> a
 // A warp takes one head of one query.
 template <int SIZE> static __global__ void merge_splits(Attention<SIZE> a)
 {
-    QueryBlock block = a.blocks[blockIdx.x];
+    QueryBlock block = a.block();
     int index = blockIdx.z * WARPS + threadIdx.x / WARP, lane = threadIdx.x % WARP;
     await_kernel_ahead();
     if (index >= block.count)
@@ -162,20 +159,20 @@ template <int SIZE> static __global__ void merge_splits(Attention<SIZE> a)
     float peak = lane < used ? partials[lane].peak : -INFINITY;
     float weight = quick_exp2(peak - reduce_lanes<Max>(peak));
     weight /= reduce_lanes<Sum>(lane < used ? weight * partials[lane].mass : 0);
-#pragma unroll
-    for (int first = 0; first < SIZE / 2; first += WARP) {
-        float2 total = {0, 0};
-#pragma unroll 8
-        for (int split = 0; split < used; split++) {
-            float2 sums = partials[split].sums[first + lane];
+    FOR_RUN (run, SIZE / 2 / WARP) {
+        int first = run * WARP;
+        float2 sums[MOST_SPLITS], total = {0, 0}; // all loads go out together
+        FOR_RUN (split, MOST_SPLITS)
+            sums[split] = split < used ? partials[split].sums[first + lane] : total;
+        FOR_RUN (split, MOST_SPLITS) {
             float share = __shfl_sync(ALL_LANES, weight, split);
-            total = {total.x + share * sums.x, total.y + share * sums.y};
+            total = {total.x + share * sums[split].x, total.y + share * sums[split].y};
         }
         a.out[a.row_start(block, index) + first + lane] = round_to_bf16_pair(total.x, total.y);
     }
 }
 
-template <int SIZE>
+template <typename By, int SIZE = By::SIZE>
 static void attend(void *out, const void *queries, const QueryBlock *blocks, int block_count,
                    const Visit *visits, Heads heads)
 {
@@ -185,8 +182,8 @@ static void attend(void *out, const void *queries, const QueryBlock *blocks, int
     if (splits > 1)
         a.partials = (Partial<SIZE> *)gpu_needed_scratch(sizeof *a.partials * BLOCK_QUERIES * room);
     bool early = is_brief(block_count * BLOCK_QUERIES);
-    launch({"attend", dim3(block_count, heads.heads, splits), THREADS, SHARED_BYTES<SIZE>, early},
-           attend_block<SIZE>, a);
+    launch({"attend", dim3(block_count, heads.heads, splits), THREADS, By::SHARED_BYTES, early},
+           attend_block<By>, a);
     if (splits > 1)
         launch({"attend", dim3(block_count, heads.heads, BLOCK_QUERIES / WARPS), THREADS, 0, early},
                merge_splits<SIZE>, a);
@@ -195,6 +192,7 @@ static void attend(void *out, const void *queries, const QueryBlock *blocks, int
 void gpu_attend(void *out, const void *queries, const QueryBlock *blocks, int block_count,
                 const Visit *visits, Heads heads)
 {
-    (heads.head_size == 64 ? attend<64> : attend<128>)(out, queries, blocks, block_count, visits,
-                                                       heads);
+    auto by_group = heads.head_size == 64 ? attend<ByGroup<64>> : attend<ByGroup<128>>;
+    auto by_warps = heads.head_size == 64 ? attend<ByWarps<64>> : attend<ByWarps<128>>;
+    (gpu_infers_by_groups ? by_group : by_warps)(out, queries, blocks, block_count, visits, heads);
 }

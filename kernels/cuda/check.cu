@@ -1,4 +1,5 @@
 #include "kernels/cuda/check.cuh"
+#include "kernels/cuda/matrix.cuh"
 #include "kernels/number.h"
 
 #include <numeric>
@@ -9,6 +10,8 @@
 #include <vector>
 
 using Numbers = std::vector<float>;
+
+bool gpu_infers_by_groups;
 
 // The memory of one check.
 class Bench
@@ -206,15 +209,61 @@ static bool attention_is_right(int size)
     return holds(out, FORMAT_BF16, worked.out, Worked::TOLERANCE);
 }
 
+// With a gain that keeps the products in GELU's bend.
+static bool narrow_is_right()
+{
+    constexpr int ROWS = 20, OUTPUTS = 128;
+    constexpr float GAIN = 0.0625F, TOLERANCE = 0x1p-7F;
+    Bench bench;
+    Numbers in = bench.signs(ROWS * NARROW_WIDTH), weights = bench.signs(OUTPUTS * NARROW_WIDTH);
+    Numbers answer(ROWS * OUTPUTS);
+    for (int i = 0; i < ROWS * OUTPUTS; i++) {
+        float x = GAIN * dot(&in[i / OUTPUTS * NARROW_WIDTH], &weights[i % OUTPUTS * NARROW_WIDTH],
+                             NARROW_WIDTH);
+        answer[i] = x * erfcf(-x * (float)M_SQRT1_2) / 2;
+    }
+    Weights described = {OUTPUTS, NARROW_WIDTH, FORMAT_F32, weights.data()};
+    Matrix *matrix = gpu_pack(&described);
+    if (!matrix)
+        return succeeded(cudaErrorMemoryAllocation, CHECKING);
+    NormedProduct product = {
+        bench.copy(in), bench.copy(Numbers(NARROW_WIDTH, GAIN)), matrix, 0, ROWS, NARROW_WIDTH};
+    void *out = bench.zeros(answer.size() * sizeof(uint16_t));
+    gpu_expand(nullptr, out, &product);
+    gpu_unpack(matrix);
+    return holds(out, FORMAT_BF16, answer, TOLERANCE);
+}
+
+// Where the GPU has wgmma, whether the kernels that use it pass `check`.
+static bool hopper_passes(bool (*check)())
+{
+    constexpr int HOPPER_CAPABILITY = 9;
+    const char *setting = getenv("PSI_CUDA_WGMMA");
+    if (gpu.capability != HOPPER_CAPABILITY || (setting && !strcmp(setting, "0")))
+        return false;
+    if (check() || gpu_failure())
+        return true;
+    fputs("psi: warning: the kernels that use wgmma failed their check or were not built for "
+          "sm_90a; using mma.sync, which is slower\n",
+          stderr);
+    return false;
+}
+
 bool gpu_check()
 {
-    constexpr int FEW_ROWS = 11, MANY_ROWS = 40;
-    return (linear_is_right(FEW_ROWS, false) ||
-            gpu_fail(CHECKING, "the tensor cores gave a wrong product")) &&
-           ((linear_is_right(MANY_ROWS, false) && linear_is_right(FEW_ROWS, true)) ||
-            gpu_fail(CHECKING, "cuBLAS gave a wrong product")) &&
-           ((attention_is_right(64) && attention_is_right(128)) ||
-            gpu_fail(CHECKING, "attention gave a wrong answer"));
+    constexpr int FEW_ROWS = 11, MANY_ROWS = 140;
+    bool right = (linear_is_right(FEW_ROWS, false) ||
+                  gpu_fail(CHECKING, "the tensor cores gave a wrong product")) &&
+                 ((linear_is_right(MANY_ROWS, false) && linear_is_right(FEW_ROWS, true)) ||
+                  gpu_fail(CHECKING, "cuBLAS gave a wrong product")) &&
+                 ((attention_is_right(64) && attention_is_right(128)) ||
+                  gpu_fail(CHECKING, "attention gave a wrong answer"));
+    gpu_infers_by_groups =
+        right && hopper_passes([] {
+            gpu_infers_by_groups = true;
+            return narrow_is_right() && attention_is_right(64) && attention_is_right(128);
+        });
+    return !gpu_failure();
 }
 
 static bool causal_is_right(int head_size, bool hopper)
@@ -260,17 +309,11 @@ static bool widening_is_right(bool backward)
 
 static bool choose_hopper()
 {
-    constexpr int HOPPER_CAPABILITY = 9;
-    const char *setting = getenv("PSI_CUDA_WGMMA");
-    if (gpu.capability == HOPPER_CAPABILITY && !(setting && !strcmp(setting, "0"))) {
-        if ((causal_is_right(64, true) && causal_is_right(128, true) && widening_is_right(false) &&
-             widening_is_right(true)) ||
-            gpu_failure())
-            return true;
-        fputs("psi: warning: the kernels that use wgmma failed their check or were not built for "
-              "sm_90a; using mma.sync, which is slower\n",
-              stderr);
-    }
+    if (hopper_passes([] {
+            return causal_is_right(64, true) && causal_is_right(128, true) &&
+                   widening_is_right(false) && widening_is_right(true);
+        }))
+        return true;
     if (!causal_is_right(64, false) || !causal_is_right(128, false))
         gpu_fail(CHECKING, "training's attention gave a wrong answer");
     return false;

@@ -4,7 +4,7 @@
 // every input suffers anyway and the same in every run that a probe compares. In return cuBLAS
 // stores or adds the product itself, with no second pass over it.
 #include "kernels/cuda/gelu.cuh"
-#include "kernels/cuda/operations.cuh"
+#include "kernels/cuda/matrix.cuh"
 #include "kernels/cuda/reduce.cuh"
 #include "kernels/cuda/runs.cuh"
 
@@ -12,15 +12,8 @@
 #include <new>
 
 constexpr int THREADS = 256, WARPS = THREADS / WARP;
-constexpr int FEW_ROWS = 32, TILE_ROWS = 8, TILE_OUTPUTS = 16;
+constexpr int TILE_ROWS = 8, TILE_OUTPUTS = 16;
 constexpr size_t PACKING_ELEMENTS = 4 << 20; // at a time, which bounds the scratch memory
-
-struct Matrix {
-    int outputs, inputs;
-    bool exact;
-    void *elements; // [outputs][inputs], scaled: float32 if exact, else bf16
-    float *bias;    // or null
-};
 
 DEVICE float element_at(const void *data, Format format, size_t index)
 {
@@ -84,7 +77,7 @@ Matrix *gpu_pack(const Weights *weights)
     matrix->elements = gpu_allocate(count * format_size(weights->exact ? FORMAT_F32 : FORMAT_BF16));
     matrix->bias = weights->bias ? (float *)gpu_allocate(bias_bytes) : nullptr;
     if (!matrix->elements || (weights->bias && !matrix->bias) ||
-        !pack_elements(*matrix, *weights)) {
+        !pack_elements(*matrix, *weights) || !narrow_pack(*matrix)) {
         gpu_unpack(matrix);
         return nullptr;
     }
@@ -99,6 +92,7 @@ void gpu_unpack(Matrix *matrix)
         return;
     gpu_release(matrix->elements);
     gpu_release(matrix->bias);
+    gpu_release(matrix->slabs);
     delete matrix;
 }
 
@@ -190,9 +184,17 @@ static void multiply_many(float *out, const void *in, const Matrix &matrix, int 
                  matrix.exact ? FORMAT_F32 : FORMAT_BF16);
 }
 
+// multiply_few reads the matrix again for each tile of rows, which only a small one can afford.
+static bool are_few(int rows, const Matrix &matrix)
+{
+    constexpr int FEW_ROWS = 32, FEW_FOR_SMALL = 128;
+    constexpr size_t SMALL = 1 << 20;
+    return rows <= ((size_t)matrix.inputs * matrix.outputs <= SMALL ? FEW_FOR_SMALL : FEW_ROWS);
+}
+
 void gpu_linear(void *out, const void *in, const Matrix *matrix, int rows, Finish finish)
 {
-    if (rows <= FEW_ROWS && !matrix->exact) {
+    if (are_few(rows, *matrix) && !matrix->exact) {
         dim3 grid(blocks_for(rows, TILE_ROWS), matrix->outputs / TILE_OUTPUTS);
         launch({"linear", grid, THREADS, 0, is_brief(rows)}, multiply_few, out, (const uint4 *)in,
                *matrix, rows, finish);

@@ -25,6 +25,8 @@ OPERATION(norm);
 OPERATION(linear);
 OPERATION(rotate);
 OPERATION(attend);
+OPERATION(project);
+OPERATION(expand);
 OPERATION(summarise);
 OPERATION(diverge);
 

@@ -1,6 +1,5 @@
 // The plug-in's one export.
 #include "kernels/cuda/check.cuh"
-#include "kernels/stepwise.h"
 
 static const Training TRAINING_TABLE = {
     .product = train_product,
@@ -49,8 +48,8 @@ static const Kernels TABLE = {
     .linear = gpu_linear,
     .rotate = gpu_rotate,
     .attend = gpu_attend,
-    .project = stepwise_project,
-    .expand = stepwise_expand,
+    .project = gpu_project,
+    .expand = gpu_expand,
     .summarise = gpu_summarise,
     .diverge = gpu_diverge,
     .train = &TRAINING_TABLE,
