@@ -14,7 +14,7 @@ static const Option OPTIONS[] = {
      "for tracks, the side of the last view, as a share of the picture's shorter side", 0.001, 1},
     {"context", OPTION_FLOAT, &motion.tracks.trace.context, "SHARE", "0.5",
      "for tracks, the side of the part of a zoomed view that the model reads", 0.25, 1},
-    {"threshold", OPTION_FLOAT, &motion.tracks.threshold, "LIKENESS", "0.5",
+    {"threshold", OPTION_FLOAT, &motion.tracks.threshold, "LIKENESS", "0",
      "for tracks, a point that looks less like itself than this is hidden", 0, 1},
     {"patience", OPTION_INT, &motion.tracks.patience, "FRAMES", "8",
      "for tracks, for how long to seek a hidden point from where it was last seen", 0, 1000},

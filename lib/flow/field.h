@@ -76,13 +76,3 @@ static inline Point pixel_centre(int x, int y)
 {
     return (Point){x + 0.5F, y + 0.5F};
 }
-
-static inline Point point_plus(Point a, Point b)
-{
-    return (Point){a.x + b.x, a.y + b.y};
-}
-
-static inline Point point_times(Point point, float factor)
-{
-    return (Point){point.x * factor, point.y * factor};
-}

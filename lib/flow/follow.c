@@ -1,13 +1,9 @@
 #include "lib/flow/follow.h"
 
 #include "lib/flow/field.h"
-
-#include <math.h>
-
-enum { LOOK_SAMPLES = 8, LOOK_VALUES = LOOK_SAMPLES * LOOK_SAMPLES * 3 };
+#include "lib/probe/look.h"
 
 static const float LOOK_PATCHES = 2; // the side of a point's surroundings
-static const float NOISE = 0.04F;    // contrast, where white is 1, below which all looks alike
 
 typedef struct {
     const Config *config;
@@ -40,32 +36,16 @@ static Point flow_at(const Config *config, const Answer *answers, Point at)
     return sum;
 }
 
-// Fills in the surroundings of a point of a view, and their sum of squares about their mean colour.
-static int look_at(const Config *config, const Tile *tile, int time, Point at, float *values,
-                   float *contrast)
-{
-    float side = LOOK_PATCHES * config->patch;
-    View square = view_of_square((Point){at.x - side / 2, at.y - side / 2}, side, LOOK_SAMPLES);
-    TRY(resample(tile->pictures[time], view_then(tile->views[time], square), values, LOOK_SAMPLES,
-                 LOOK_SAMPLES));
-    float means[3] = {0};
-    for (int i = 0; i < LOOK_VALUES; i++)
-        means[i % 3] += values[i] / (LOOK_SAMPLES * LOOK_SAMPLES);
-    for (int i = 0; i < LOOK_VALUES; i++)
-        *contrast += (values[i] - means[i % 3]) * (values[i] - means[i % 3]);
-    return 0;
-}
-
 static int compare_looks(const Config *config, const Tile *tile, Tracer *tracer)
 {
-    float looks[2][LOOK_VALUES];
-    float contrast = 2 * NOISE * NOISE * LOOK_VALUES;
-    TRY(look_at(config, tile, 0, tracer->at, looks[0], &contrast));
-    TRY(look_at(config, tile, 1, tracer->found, looks[1], &contrast));
-    float change = 0;
-    for (int i = 0; i < LOOK_VALUES; i++)
-        change += (looks[1][i] - looks[0][i]) * (looks[1][i] - looks[0][i]);
-    tracer->peak = fmaxf(1 - change / contrast, 0);
+    Look looks[2];
+    for (int time = 0; time < 2; time++) {
+        View view = tile->views[time];
+        TRY(look_take(&looks[time], tile->pictures[time],
+                      view_undo(view, time ? tracer->found : tracer->at),
+                      LOOK_PATCHES * config->patch / view.scale.x));
+    }
+    tracer->peak = look_likeness(&looks[0], &looks[1]);
     return 0;
 }
 

@@ -3,9 +3,31 @@
 
 #include "lib/stream/value.h"
 
+#include <math.h>
+
 typedef struct {
     float x, y;
 } Point;
+
+static inline Point point_plus(Point a, Point b)
+{
+    return (Point){a.x + b.x, a.y + b.y};
+}
+
+static inline Point point_times(Point point, float factor)
+{
+    return (Point){point.x * factor, point.y * factor};
+}
+
+static inline Point point_minus(Point a, Point b)
+{
+    return (Point){a.x - b.x, a.y - b.y};
+}
+
+static inline float point_distance(Point a, Point b)
+{
+    return hypotf(a.x - b.x, a.y - b.y);
+}
 
 // Of pixel `index`, counted along rows.
 static inline Point pixel_place(int index, int width)

@@ -1,45 +1,40 @@
 #include "lib/probe/anchor.h"
 
-#include <math.h>
+#include "lib/probe/look.h"
+
 #include <stdlib.h>
 #include <string.h>
 
-enum { THUMBNAIL = 8, CHANNELS = 3, VALUES = THUMBNAIL * THUMBNAIL * CHANNELS };
+enum { CHANNELS = 3 };
 
-static const float CHANGE_OF_CONTRAST = 0.25F; // squared change that is allowed, by variance
-static const float NOISE = 0.01F;              // change that is always allowed, of 0 to 1
+static const float LEAST_LIKENESS = 0.9F;
+static const float MOST_LOOKS = 8; // sides of a look across an anchor, which bounds its memory
 
-static int thumbnail(Picture picture, Point at, float side, float *values)
+// The side of what the model reads of an anchor at a level, in the picture's pixels.
+static float side_read(const Ladder *ladder, int level)
 {
-    View view = view_of_square((Point){at.x - side / 2, at.y - side / 2}, side, THUMBNAIL);
-    return resample(picture, view, values, THUMBNAIL, THUMBNAIL);
+    float side = trace_side(ladder, level) * (float)ladder->settings->context;
+    return fminf(side, MOST_LOOKS * look_side(ladder->second));
 }
 
-static int resembles(const Anchor *anchor, Picture picture, Point at, float side)
+static int resembles(const Anchor *anchor, const Ladder *ladder, Point at)
 {
-    float then[VALUES];
-    float now[VALUES];
-    TRY(thumbnail(anchor->picture, anchor->at, side, then));
-    TRY(thumbnail(picture, at, side, now));
-    float means[CHANNELS] = {0};
-    for (int i = 0; i < VALUES; i++)
-        means[i % CHANNELS] += then[i] * CHANNELS / VALUES;
-    float change = 0;
-    float variance = 0;
-    for (int i = 0; i < VALUES; i++) {
-        change += (now[i] - then[i]) * (now[i] - then[i]);
-        variance += (then[i] - means[i % CHANNELS]) * (then[i] - means[i % CHANNELS]);
-    }
-    return change < CHANGE_OF_CONTRAST * variance + NOISE * NOISE * VALUES;
+    float side = side_read(ladder, ladder->settings->zooms);
+    Look then;
+    Look now;
+    TRY(look_take(&then, anchor->picture, anchor->at, side));
+    TRY(look_take(&now, ladder->second, at, side));
+    return look_likeness(&then, &now) > LEAST_LIKENESS;
 }
 
-int anchor_update(Anchor *anchor, Picture picture, Point at, float side)
+int anchor_update(Anchor *anchor, const Ladder *ladder, Point at)
 {
-    int kept = anchor->picture.data ? resembles(anchor, picture, at, side) : 0;
+    int kept = anchor->picture.data ? resembles(anchor, ladder, at) : 0;
     if (kept)
-        return kept;
-    // Wide enough for the whole patches that the model reads around that square.
-    float reach = 0.625F * side + 2;
+        return kept < 0 ? -1 : 0;
+    // Wide enough for the whole patches that the model reads at the near level.
+    Picture picture = ladder->second;
+    float reach = 0.625F * side_read(ladder, trace_near_level(ladder)) + 2;
     int x = (int)fmaxf(at.x - reach, 0);
     int y = (int)fmaxf(at.y - reach, 0);
     int width = (int)fminf(at.x + reach, picture.width) - x;

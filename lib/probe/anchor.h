@@ -2,7 +2,7 @@
 // that way, keeps each step's small error from adding up along a track.
 #pragma once
 
-#include "lib/image/view.h"
+#include "lib/probe/trace.h"
 
 // Start from a zeroed one.
 typedef struct {
@@ -10,7 +10,7 @@ typedef struct {
     Point at;        // the point, in that copy
 } Anchor;
 
-// Keeps the anchor if the square of `side` around `at` still resembles it, and else takes a new
+// Keeps the anchor if that place in the ladder's picture still resembles it, and else takes a new
 // one.
-MUST_CHECK int anchor_update(Anchor *anchor, Picture picture, Point at, float side);
+MUST_CHECK int anchor_update(Anchor *anchor, const Ladder *ladder, Point at);
 void anchor_free(Anchor *anchor);

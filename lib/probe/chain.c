@@ -1,34 +1,50 @@
+// A frame takes three rounds of seeking: what was seen in the frame before, be it a point or its
+// carrier; new carriers, for hidden points that have none; and the hidden points themselves.
 #include "lib/probe/chain.h"
 
-#include "lib/probe/anchor.h"
+#include "lib/probe/carrier.h"
+#include "lib/probe/seek.h"
 
-#include <math.h>
 #include <string.h>
 
+enum { NEVER = -2 };  // an age that no frame follows
+enum { SHOWING = 2 }; // frames in a row, after which a point that seems uncovered is taken up again
+static const float DOUBT_UPDATE = 0.3F; // a sighting's share in a spot's usual doubt
+
 struct Track {
-    bool joined;
+    enum { WAITING, FOLLOWED, GONE } state;
     Sighting now;
-    int seen_age; // when it was last visible, and so where it is traced from
-    Point seen_at;
-    Anchor anchor;
+    Point before; // its place in the frame before
+    Spot own, carrier;
+    int known_age; // when it or a carrier was last seen
+    int showing;
 };
 
 void chain_free(Chain *chain)
 {
-    for (int i = 0; chain->tracks && i < chain->count; i++)
-        anchor_free(&chain->tracks[i].anchor);
+    for (int i = 0; chain->tracks && i < chain->count; i++) {
+        anchor_free(&chain->tracks[i].own.anchor);
+        anchor_free(&chain->tracks[i].carrier.anchor);
+    }
     arena_free(&chain->arena);
     chain->tracks = NULL;
 }
 
 const Sighting *chain_sighting(const Chain *chain, int point)
 {
-    return chain->tracks[point].joined ? &chain->tracks[point].now : NULL;
+    return chain->tracks[point].state == WAITING ? NULL : &chain->tracks[point].now;
 }
 
 static Picture *recent_frame(const Chain *chain, int age)
 {
     return &chain->recent[age % (chain->pursuit->settings->patience + 1)];
+}
+
+static Ladder ladder_into(const Chain *chain, Picture picture)
+{
+    const Pursuit *pursuit = chain->pursuit;
+    return (Ladder){pursuit->engine, pursuit->rgb, &pursuit->settings->trace,
+                    random_branch(random_for(pursuit->seed, "kltrace"), chain->frame), picture};
 }
 
 // Copies the frame, and starts the points that it holds.
@@ -40,10 +56,14 @@ static int keep_frame(Chain *chain, Picture picture)
     NEED(copy);
     picture.data = memcpy(copy, picture.data, bytes);
     *kept = picture;
+    Ladder ladder = ladder_into(chain, picture);
     for (int i = 0; i < chain->count; i++) {
+        if (chain->queries[i].frame != chain->frame)
+            continue;
         Point at = chain->queries[i].at;
-        if (chain->queries[i].frame == chain->frame)
-            chain->tracks[i] = (Track){true, {at, true, NAN}, chain->age, at};
+        chain->tracks[i] =
+            (Track){FOLLOWED, {at, true, NAN}, .carrier.age = NEVER, .known_age = chain->age};
+        TRY(spot_start(&chain->tracks[i].own, &ladder, at, chain->age));
     }
     return 0;
 }
@@ -55,52 +75,145 @@ int chain_start(Chain *chain, Picture picture)
     return keep_frame(chain, picture);
 }
 
-static void settle(const Chain *chain, Track *track, const Trace *trace, Picture picture)
+// The step into one frame.
+typedef struct {
+    const Chain *chain;
+    const TrackSettings *settings;
+    int age;
+    Ladder ladder;
+    Picture before;
+    Search *searches;
+    Track **owners;
+} Step;
+
+// Each round is one of these, which fills in a track's search and returns 1, or 0 if it has none.
+typedef int (*Plan)(const Step *step, Track *track, Search *search);
+
+static int plan_next_step(const Step *step, const Spot *spot, Search *search)
 {
-    const TrackSettings *settings = chain->pursuit->settings;
-    bool inside = picture_holds(picture, trace->to);
-    track->now =
-        (Sighting){trace->to, inside && trace->response >= settings->threshold, trace->response};
-    if (track->now.visible || chain->age - track->seen_age > settings->patience) {
-        // What has left the picture for good has no look to trace from.
-        track->seen_age = inside ? chain->age : -1;
-        track->seen_at = trace->to;
-    }
+    *search =
+        (Search){spot, step->before, spot->has_velocity, point_plus(spot->at, spot->velocity)};
+    return spot->age == step->age - 1;
 }
 
-// Traces into `picture` the points that were last seen at the age `source`.
-static int trace_from(Chain *chain, int source, Picture picture)
+static int plan_seen(const Step *step, Track *track, Search *search)
 {
-    const Pursuit *pursuit = chain->pursuit;
-    const TraceSettings *settings = &pursuit->settings->trace;
-    Picture from = *recent_frame(chain, source);
-    float side = trace_side(settings, from, settings->zooms) * (float)settings->context;
-    SCRATCH(arena);
-    Trace *traces = ARENA_NEW(&arena, Trace, chain->count);
-    NEED(traces);
-    int count = 0;
-    for (Track *track = chain->tracks; track < chain->tracks + chain->count; track++) {
-        if (!track->joined || track->seen_age != source)
-            continue;
-        TRY(anchor_update(&track->anchor, from, track->seen_at, side));
-        traces[count++] = (Trace){track->seen_at, track->seen_at, .anchor = track->anchor.picture,
-                                  .anchor_at = track->anchor.at};
+    track->before = track->now.at;
+    track->now = (Sighting){point_plus(track->before, track->own.velocity)};
+    return plan_next_step(step, &track->own, search) ||
+           plan_next_step(step, &track->carrier, search);
+}
+
+static int plan_carrier(const Step *step, Track *track, Search *search)
+{
+    if (track->known_age == step->age || !picture_holds(step->before, track->now.at))
+        return 0;
+    Spot *carrier = &track->carrier;
+    bool takes_over = carrier->age == step->age - 1 && track->own.age < carrier->age;
+    Point place = {0};
+    Picture pictures[] = {step->before, step->ladder.second};
+    int chosen =
+        carrier_choose(pictures, &track->own, takes_over ? carrier->at : track->before, &place);
+    if (chosen <= 0)
+        return chosen;
+    Ladder earlier = ladder_into(step->chain, step->before);
+    TRY(spot_start(carrier, &earlier, place, step->age - 1));
+    carrier->has_velocity = track->own.has_velocity;
+    carrier->velocity = track->own.velocity;
+    return plan_next_step(step, carrier, search);
+}
+
+static int plan_hidden(const Step *step, Track *track, Search *search)
+{
+    int gap = step->age - track->own.age;
+    *search = (Search){&track->own, .has_guess = true, .guess = track->now.at};
+    if (gap > 1 && gap <= step->settings->patience + 1)
+        search->seen_in = *recent_frame(step->chain, track->own.age);
+    // One that was lost in this very frame has been sought, but not where its carrier points.
+    return gap > 1 || (gap == 1 && track->carrier.age == step->age);
+}
+
+static int take_result(const Step *step, Track *track, const Search *search)
+{
+    bool own = search->spot == &track->own;
+    Spot *spot = own ? &track->own : &track->carrier;
+    Point to = search->best.to;
+    if (own) {
+        Point at = search->found || !search->has_guess ? to : search->guess;
+        track->now = (Sighting){at, search->found, search->best.response};
     }
-    Random random = random_branch(random_for(pursuit->seed, "kltrace"), chain->frame);
-    TRY(trace_points(pursuit->engine, pursuit->rgb, settings, random, from, picture, traces,
-                     count));
-    for (Track *track = chain->tracks; track < chain->tracks + chain->count; track++)
-        if (track->joined && track->seen_age == source)
-            settle(chain, track, traces++, picture);
+    if (!search->found)
+        return 0;
+    if (spot->age == step->age - 1) {
+        spot->velocity = point_minus(to, spot->at);
+        spot->has_velocity = track->own.has_velocity = true;
+    }
+    if (!own) {
+        track->own.velocity = spot->velocity;
+        track->now.at = point_plus(track->before, spot->velocity);
+    }
+    track->known_age = step->age;
+    spot->usual_doubt +=
+        (spot->usual_doubt > 0 ? DOUBT_UPDATE : 1) * (search->doubt - spot->usual_doubt);
+    return spot_move(spot, &step->ladder, to, step->age);
+}
+
+static int run_round(const Step *step, Plan plan)
+{
+    int count = 0;
+    for (Track *track = step->chain->tracks; track < step->chain->tracks + step->chain->count;
+         track++) {
+        int planned = track->state == FOLLOWED ? plan(step, track, &step->searches[count]) : 0;
+        TRY(planned);
+        step->owners[count] = track;
+        count += planned;
+    }
+    TRY(seek(&step->ladder, step->settings->threshold, step->searches, count));
+    for (int i = 0; i < count; i++)
+        TRY(take_result(step, step->owners[i], &step->searches[i]));
+    return 0;
+}
+
+// A point that cannot be found may only have changed its look. Then it goes on from the guess.
+static int review_hidden(const Step *step, Track *track)
+{
+    Picture picture = step->ladder.second;
+    Point at = track->now.at;
+    int patience = step->settings->patience;
+    bool inside = picture_holds(picture, at);
+    int shows = 0;
+    if (inside && !track->now.visible && track->carrier.age == step->age)
+        TRY(shows = carrier_shows(step->before, track->before, picture, at, track->own.colour));
+    track->showing = shows ? track->showing + 1 : 0;
+    if (!inside && step->age - track->own.age > patience) {
+        track->state = GONE;
+    } else if (track->showing == SHOWING) {
+        track->showing = 0;
+        track->own.usual_doubt = 0;
+        return spot_move(&track->own, &step->ladder, at, step->age);
+    } else if (inside && step->age - track->known_age > patience) {
+        track->known_age = step->age;
+        return spot_start(&track->own, &step->ladder, at, step->age);
+    }
     return 0;
 }
 
 int chain_advance(Chain *chain, Picture picture)
 {
+    Picture before = *recent_frame(chain, chain->age++);
     chain->frame += chain->step;
-    chain->age++;
     chain->pursuit->progress(chain->frame);
-    for (int gap = 1; gap <= chain->pursuit->settings->patience + 1 && gap <= chain->age; gap++)
-        TRY(trace_from(chain, chain->age - gap, picture));
+    SCRATCH(arena);
+    Step step = {chain, chain->pursuit->settings, chain->age, ladder_into(chain, picture), before};
+    NEED(step.searches = ARENA_NEW(&arena, Search, chain->count));
+    NEED(step.owners = arena_alloc(&arena, chain->count, sizeof(void *)));
+    TRY(run_round(&step, plan_seen));
+    TRY(run_round(&step, plan_carrier));
+    TRY(run_round(&step, plan_hidden));
+    for (Track *track = chain->tracks; track < chain->tracks + chain->count; track++)
+        if (track->state == FOLLOWED)
+            TRY(review_hidden(&step, track));
+        else
+            track->now.response = 0;
     return keep_frame(chain, picture);
 }

@@ -84,12 +84,13 @@ static int trace_view(const Survey *survey, const Script *script, Point *moves)
     Trace *traces = ARENA_NEW(script->arena, Trace, (size_t)blocks * blocks);
     NEED(view && traces);
     TRY(script_decode(script, (Sheet){rgb, 1}, view));
-    for (int i = 0; i < blocks * blocks; i++)
-        traces[i].from = traces[i].to =
-            view_undo(view_of_whole(side, side, blocks), pixel_place(i, blocks));
-    TRY(trace_points(survey->prober->engine, rgb, &settings, script->rollout.random,
-                     (Picture){survey->image, F32, side, side, 3},
-                     (Picture){view, F32, side, side, 3}, traces, blocks * blocks));
+    for (int i = 0; i < blocks * blocks; i++) {
+        Point corner = view_undo(view_of_whole(side, side, blocks), pixel_place(i, blocks));
+        traces[i] = (Trace){{survey->image, F32, side, side, 3}, corner, corner};
+    }
+    Ladder ladder = {
+        survey->prober->engine, rgb, &settings, script->rollout.random, {view, F32, side, side, 3}};
+    TRY(trace_points(&ladder, 0, 0, traces, blocks * blocks));
     for (int i = 0; i < grid * grid; i++) {
         const Trace *trace = &traces[i / grid / 2 * blocks + i % grid / 2];
         moves[i] = (Point){trace->to.x - trace->from.x, trace->to.y - trace->from.y};

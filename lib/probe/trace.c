@@ -14,23 +14,41 @@ static const float LATTICE = 1.0F / 8; // as the rest, a share of the view's sid
 static const float FIRST_REACH = 0.3F; // how far a tracer is looked for in the whole picture
 static const float REACH = 0.1875F;    // and around an estimate
 
-float trace_side(const TraceSettings *settings, Picture picture, int level)
+float trace_side(const Ladder *ladder, int level)
 {
+    Picture picture = ladder->second;
     float whole = fmaxf(picture.width, picture.height);
-    float finest = fminf(picture.width, picture.height) * (float)settings->finest;
+    float finest = fminf(picture.width, picture.height) * (float)ladder->settings->finest;
     finest = fminf(whole, fmaxf(finest, LEAST_SIDE));
-    return level ? whole * powf(finest / whole, (float)level / settings->zooms) : whole;
+    return level ? whole * powf(finest / whole, (float)level / ladder->settings->zooms) : whole;
 }
 
-// One point's views at one level: the centres of both, and whose it is.
+bool trace_shares(const Ladder *ladder, int level)
+{
+    return !level || trace_side(ladder, level) >
+                         SHARED_ABOVE * fminf(ladder->second.width, ladder->second.height);
+}
+
+int trace_near_level(const Ladder *ladder)
+{
+    return ladder->settings->zooms ? ladder->settings->zooms - 1 : 0;
+}
+
+// One point's views at one level: the first picture, the centres of both, and whose it is.
 typedef struct {
+    const void *pixels;
     Point centres[2];
     int trace;
 } Aim;
 
+static int compare_views(const Aim *a, const Aim *b)
+{
+    return memcmp(a, b, offsetof(Aim, trace));
+}
+
 static int compare_aims(const void *a, const void *b)
 {
-    int order = memcmp(a, b, sizeof(Point[2]));
+    int order = compare_views(a, b);
     return order ? order : ((const Aim *)a)->trace - ((const Aim *)b)->trace;
 }
 
@@ -40,63 +58,52 @@ static Point snap(Point point, float step)
 }
 
 typedef struct {
-    const TraceSettings *settings;
+    const Ladder *ladder;
     const Config *config;
-    Picture first, second;
     int index;
     float side;
+    bool shared;
 } Level;
-
-static bool is_shared(const Level *level)
-{
-    return !level->index ||
-           level->side > SHARED_ABOVE * fminf(level->first.width, level->first.height);
-}
 
 static Aim aim_at(const Level *level, const Trace *trace, int index)
 {
     Point centre = trace->from;
-    Point move = {trace->to.x - centre.x, trace->to.y - centre.y};
-    if (is_shared(level)) {
+    Point move = point_minus(trace->to, centre);
+    if (level->shared) {
         centre = level->index ? snap(centre, level->side * LATTICE)
-                              : (Point){level->first.width / 2.0F, level->first.height / 2.0F};
+                              : (Point){trace->first.width / 2.0F, trace->first.height / 2.0F};
         move = snap(move, level->side / level->config->grid);
     }
-    return (Aim){{centre, {centre.x + move.x, centre.y + move.y}}, index};
+    return (Aim){trace->first.data, {centre, point_plus(centre, move)}, index};
 }
 
 static Tile make_tile(const Level *level, Aim aim, const Trace *trace)
 {
     int pixels = config_side(level->config);
-    float half = level->side / 2;
-    float context = level->index ? (float)level->settings->context : 1;
+    Point half = {level->side / 2, level->side / 2};
+    float context = level->index ? (float)level->ladder->settings->context : 1;
     Point middle = {pixels / 2.0F, pixels / 2.0F};
-    Tile tile = {{level->first, level->second},
+    Tile tile = {{trace->first, level->ladder->second},
                  .context = box_around(level->config, middle, context * middle.x)};
-    if (trace->anchor.data && level->index == level->settings->zooms && !is_shared(level)) {
-        tile.pictures[0] = trace->anchor;
-        aim.centres[0] = trace->anchor_at;
-    }
     for (int i = 0; i < 2; i++)
-        tile.views[i] = view_of_square((Point){aim.centres[i].x - half, aim.centres[i].y - half},
-                                       level->side, pixels);
+        tile.views[i] = view_of_square(point_minus(aim.centres[i], half), level->side, pixels);
     return tile;
 }
 
 static Tracer make_tracer(const Level *level, const Tile *tiles, int tile, const Trace *trace)
 {
     float pixels = config_side(level->config);
-    Point at = is_shared(level) ? view_apply(tiles[tile].views[0], trace->from)
-                                : (Point){pixels / 2, pixels / 2};
+    Point at = level->shared ? view_apply(tiles[tile].views[0], trace->from)
+                             : (Point){pixels / 2, pixels / 2};
     Point expected = view_apply(tiles[tile].views[1], trace->to);
     return (Tracer){
         tile, at,
         box_around(level->config, expected, pixels * (level->index ? REACH : FIRST_REACH))};
 }
 
-static int trace_level(const Tracing *tracing, const Level *level, Random random, Trace *traces,
-                       int count)
+static int trace_level(const Level *level, Trace *traces, int count)
 {
+    const Ladder *ladder = level->ladder;
     SCRATCH(arena);
     Aim *aims = ARENA_NEW(&arena, Aim, count);
     Tile *tiles = ARENA_NEW(&arena, Tile, count);
@@ -107,11 +114,12 @@ static int trace_level(const Tracing *tracing, const Level *level, Random random
     qsort(aims, count, sizeof *aims, compare_aims);
     for (int i = 0, tile = -1; i < count; i++) {
         const Trace *trace = &traces[aims[i].trace];
-        if (!i || !is_shared(level) || memcmp(&aims[i], &aims[i - 1], sizeof aims->centres) != 0)
+        if (!i || !level->shared || compare_views(&aims[i], &aims[i - 1]) != 0)
             tiles[++tile] = make_tile(level, aims[i], trace);
         tracers[i] = make_tracer(level, tiles, tile, trace);
     }
-    TRY(tiles_trace(tracing, random, tiles, tracers, count));
+    Tracing tracing = {ladder->engine, ladder->rgb, ladder->settings->tracer};
+    TRY(tiles_trace(&tracing, random_branch(ladder->random, level->index), tiles, tracers, count));
     for (int i = 0; i < count; i++) {
         Trace *trace = &traces[aims[i].trace];
         trace->to = view_undo(tiles[tracers[i].tile].views[1], tracers[i].found);
@@ -120,13 +128,12 @@ static int trace_level(const Tracing *tracing, const Level *level, Random random
     return 0;
 }
 
-int trace_points(Engine *engine, Quantizer *rgb, const TraceSettings *settings, Random random,
-                 Picture first, Picture second, Trace *traces, int count)
+int trace_points(const Ladder *ladder, int first, int last, Trace *traces, int count)
 {
-    Tracing tracing = {engine, rgb, settings->tracer};
-    for (int i = 0; count && i <= settings->zooms; i++) {
-        Level level = {settings, rgb->config, first, second, i, trace_side(settings, first, i)};
-        TRY(trace_level(&tracing, &level, random_branch(random, i), traces, count));
+    for (int i = first; count && i <= last; i++) {
+        Level level = {ladder, ladder->rgb->config, i, trace_side(ladder, i),
+                       trace_shares(ladder, i)};
+        TRY(trace_level(&level, traces, count));
     }
     return 0;
 }

@@ -29,16 +29,27 @@ typedef struct {
      "the tracer's strength, where 1 spans black to white", 0.01, 4}
 // clang-format on
 
+// The views of one picture, into which points are traced. Level 0 is the whole of it, and each of
+// the `zooms` levels after that is closer.
 typedef struct {
+    Engine *engine;
+    Quantizer *rgb;
+    const TraceSettings *settings;
+    Random random;
+    Picture second;
+} Ladder;
+
+typedef struct {
+    Picture first;  // the picture that it is traced from, or a part of it
     Point from, to; // `to` is a guess, and then the result
     float response; // nats; weak when the point is hidden in the second picture
-    // If set, the last zoom traces from this look of the point in place of the first picture's.
-    Picture anchor;
-    Point anchor_at;
 } Trace;
 
-// The side, in the picture's pixels, of the view at `level`, from 0 to `zooms`.
-float trace_side(const TraceSettings *settings, Picture picture, int level);
-// A point's result does not depend on the other points.
-MUST_CHECK int trace_points(Engine *engine, Quantizer *rgb, const TraceSettings *settings,
-                            Random random, Picture first, Picture second, Trace *traces, int count);
+// The side of a level's views, in the picture's pixels.
+float trace_side(const Ladder *ladder, int level);
+// Whether neighbouring points of one picture share that level's views.
+bool trace_shares(const Ladder *ladder, int level);
+// The last level but one, which can mend a good guess.
+int trace_near_level(const Ladder *ladder);
+// Traces at each level from `first` to `last`. A result does not depend on the other points.
+MUST_CHECK int trace_points(const Ladder *ladder, int first, int last, Trace *traces, int count);

@@ -91,6 +91,24 @@ def test_a_covered_point_is_hidden_and_then_found_again():
     assert np.abs(out["tracks"][0, 2] - (74, 48)).max() < 1
 
 
+def passing_bar():
+    """A pan that turns a corner while a pale bar covers 70,48 in frames 2 to 4; and that track."""
+    moves = np.array([(0, 0), (2, 0), (4, 0), (4, 3), (4, 6), (4, 9), (4, 12)])
+    frames = np.stack([panning(2, move)[1] // 2 for move in moves])
+    for t, frame in enumerate(frames):
+        frame[:, 92 - 12 * t : 128 - 12 * t] = 200 + texture(96, 36, seed=5) // 5
+    return frames, moves + (70, 48)
+
+
+@pytest.mark.parametrize("tool", ["psi-kltrace", "psi-flow"])
+def test_a_covered_point_moves_with_its_surface_and_outlasts_patience(tool):
+    frames, truth = passing_bar()
+    (out,) = records(f"{tool} -p 70,48 --patience 1", stdin=stream(clip(frames)))
+    assert out["visible"][0].tolist() == [1, 1, 0, 0, 0, 1, 1]
+    errors = np.linalg.norm(out["tracks"][0] - truth, axis=1)
+    assert errors.max() < 2 and errors[-1] < 0.8
+
+
 def test_a_point_that_leaves_is_not_visible():
     (out,) = trace(clip(panning(2, (12, 0))), options="--point 140,48")
     assert out["visible"][0].tolist() == [1, 0]
