@@ -32,6 +32,7 @@ from twin import Twin
 
 ON_GPU = DEVICE == "cuda"
 TEMPERATURE = 0.6
+SAMPLED = ((1, 256), (64, 64), (64, 256)) if ON_GPU else ((1, 256), (8, 64))  # rollouts, patches
 SCENE_SIDE = 448
 ENTROPY_TOLERANCE = 0.15  # nats
 
@@ -96,14 +97,8 @@ def read():
     return [read_row(model, MODEL, patches) for patches in (64, 512)]
 
 
-def sample():
-    model = load(dynamic=None)
-    sizes = ((64, 64), (64, 256)) if ON_GPU else ((8, 64),)
-    return [sample_row(model, MODEL, *size) for size in sizes]
-
-
-def sample_alone():
-    return [sample_row(load(dynamic=None), MODEL, 1, 256)]
+def sample(batch, patches):
+    return [sample_row(load(dynamic=False), MODEL, batch, patches)]
 
 
 def trace():
@@ -174,14 +169,14 @@ def large(preset):
     model = load(path)
     rows = [
         read_row(model, path, 512, label),
-        sample_row(model, path, 64 if ON_GPU else 2, 16, label),
+        sample_row(Inferrer(model.twin, dynamic=False), path, 64 if ON_GPU else 2, 16, label),
     ]
     return rows + (segment(model, path, label)[:1] if ON_GPU else []) + [folder.cleanup]
 
 
 # A task is a list of parts. A part compiles what it needs, and gives the rows that then time it.
-TASKS = {task.__name__: [task] for task in (read, sample, trace, segment, objects, depth, flow)}
-TASKS["sample"].insert(0, sample_alone)
+TASKS = {task.__name__: [task] for task in (read, trace, segment, objects, depth, flow)}
+TASKS["sample"] = [partial(sample, *size) for size in SAMPLED]
 TASKS |= {preset: [partial(large, preset)] for preset in ("100m", "1b")}
 TASKS |= {
     task.__name__: [partial(list, [task])]
@@ -194,6 +189,7 @@ def prepare(part):
     torch.manual_seed(0)
     torch.set_grad_enabled(False)
     torch._dynamo.config.recompile_limit = 64
+    torch.fx.experimental._config.use_duck_shape = False  # sizes that are equal by chance
     prepared[:] = part()
 
 

@@ -21,6 +21,14 @@ def graphed(work):
     return lambda keep=work: graph.replay()  # `work` owns the graph's inputs
 
 
+def compiled(function, **options):
+    """The compiler guards on what a view is a view of, and would start again for each kind."""
+    fast = torch.compile(function, **options)
+    return lambda *given: fast(
+        *(x.detach() if torch.is_tensor(x) and x._is_view() else x for x in given)
+    )
+
+
 def enter(twin, tokens):
     x, cos, sin = twin.embed(tokens[None])
     return x[0], cos[0], sin[0], *project(twin.blocks[0], x, cos, sin)
@@ -87,11 +95,11 @@ class Inferrer:
         self.twin = twin
         attending = (extend, attend_in_place, attend_sharing)
         for part in (enter, cross, leave, *attending, draw, diverge, expect):
-            setattr(self, part.__name__, torch.compile(part, **compiling))
+            setattr(self, part.__name__, compiled(part, **compiling))
 
     def layers(self, tokens, attend, answers):
         """The logits of the last `answers` tokens. Like psi, it spares the others the last layer's
-        attention and MLP. `attend(layer, q, k, v)` gets only the queries that matter."""
+        attention and MLP. `attend(layer, q, k, v, count)` gives at least the last `count` rows."""
         batch, length, _ = tokens.shape
         blocks = self.twin.blocks
         x, cos, sin, *parts = self.enter(self.twin, tokens.flatten(0, 1))
@@ -99,13 +107,13 @@ class Inferrer:
             q, k, v = (part.unflatten(0, (batch, length)) for part in parts)
             if block is blocks[-1]:
                 break
-            attended = attend(layer, q, k, v).flatten(0, 1).contiguous()
+            attended = attend(layer, q, k, v, length).flatten(0, 1).contiguous()
             x, *parts = self.cross(block, blocks[layer + 1], x, attended, cos, sin)
-        attended = attend(layer, q[:, length - answers :], k, v)
+        attended = attend(layer, q, k, v, answers)
         if not answers:
             return None
         x = x.unflatten(0, (batch, length))[:, length - answers :].flatten(0, 1).contiguous()
-        logits = self.leave(self.twin, x, attended.flatten(0, 1).contiguous())
+        logits = self.leave(self.twin, x, attended[:, -answers:].flatten(0, 1).contiguous())
         return logits.unflatten(0, (batch, answers))
 
     def run(self, tokens, past=None, sight=None, answers=0):
@@ -114,12 +122,11 @@ class Inferrer:
         cache = []
         causal = tokens.shape[1] - (0 if sight is None else len(sight))
 
-        def attend(layer, q, k, v):
+        def attend(layer, q, k, v, count):
             if past:
                 k, v = (self.extend(*pair) for pair in zip(past[layer], (k, v), strict=True))
             cache.append((k, v))
-            q, k, v = (part.transpose(1, 2) for part in (q, k, v))
-            count = q.shape[2]
+            q, k, v = (part.transpose(1, 2) for part in (q[:, q.shape[1] - count :], k, v))
             if count < tokens.shape[1] or not causal:
                 mask = None if sight is None else sight[len(sight) - count :]
                 return attention(q, k, v, mask).transpose(1, 2) if count else None
@@ -148,7 +155,12 @@ class Sampler:
             (end - fed, self.start + -(-end // BUCKET) * BUCKET)
             for fed, end in zip([0, *ends], ends, strict=False)
         ]
-        shape = (len(groups), heads, shapes[-1][1], size)
+        shape = (
+            len(groups),
+            heads,
+            shapes[-1][1] + BUCKET,
+            size,
+        )  # never whole, which would recompile
         self.cache = [[part.new_zeros(shape) for part in pair] for pair in self.prefix]
         for own, given in zip(sum(self.cache, []), sum(self.prefix, []), strict=True):
             own[:, :, : self.start] = given[:, : self.start]
@@ -165,10 +177,8 @@ class Sampler:
             seen = slots <= places[:, None]
             torch._dynamo.maybe_mark_dynamic(seen, 1)
 
-            def attend(layer, q, k, v):
-                q = q if q.shape[1] == count else q.expand(-1, count, -1, -1).contiguous()
-                out = self.attend(q, k, v, *self.cache[layer], places, seen, self.prefix[layer])
-                return out[:, -1:] if layer == len(self.cache) - 1 else out
+            def attend(layer, q, k, v, _):
+                return self.attend(q, k, v, *self.cache[layer], places, seen, self.prefix[layer])
 
             logits = self.model.layers(self.tokens[:, fed], attend, 1)
             self.fed += count
