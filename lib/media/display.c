@@ -6,9 +6,6 @@
 #include <libavutil/imgutils.h>
 #include <math.h>
 
-// ITU-R BT.2408 puts paper white at 203 nits; most HDR video is graded for 1,000.
-static const double WHITE_NITS = 203, PEAK_NITS = 1000;
-
 static const int32_t *find_matrix(const AVStream *stream, const AVFrame *frame)
 {
     const AVFrameSideData *own = av_frame_get_side_data(frame, AV_FRAME_DATA_DISPLAYMATRIX);
@@ -59,11 +56,6 @@ int display_size(const AVFrame *frame, AVRational aspect, Turn turn, Size *size)
     return 0;
 }
 
-static bool is_hdr(const AVFrame *frame)
-{
-    return frame->color_trc == AVCOL_TRC_SMPTE2084 || frame->color_trc == AVCOL_TRC_ARIB_STD_B67;
-}
-
 static const char *matrix_name(const AVFrame *frame)
 {
     switch (frame->colorspace) {
@@ -77,22 +69,8 @@ static const char *matrix_name(const AVFrame *frame)
     case AVCOL_SPC_BT2020_CL:
         return "bt2020";
     default:
-        return is_hdr(frame) ? "bt2020" : "bt601";
+        return tone_is_hdr(frame) ? "bt2020" : "bt601";
     }
-}
-
-// zscale gets RGB with every property stated: it refuses untagged colour and odd subsampled sizes.
-// The Mobius curve leaves all but the highlights as they are.
-static void add_tone_mapping(char *chain, const AVFrame *frame)
-{
-    av_strlcatf(chain, CHAIN_SIZE,
-                ",format=gbrp16le,setparams=range=pc:colorspace=gbr:color_primaries=%s"
-                ",zscale=t=linear:p=bt709:npl=%g,format=gbrpf32le"
-                ",tonemap=mobius:desat=0:peak=%g,zscale=t=bt709",
-                frame->color_primaries == AVCOL_PRI_BT709      ? "bt709"
-                : frame->color_primaries == AVCOL_PRI_SMPTE432 ? "smpte432"
-                                                               : "bt2020",
-                WHITE_NITS, PEAK_NITS / WHITE_NITS);
 }
 
 static void write_chain(char *chain, const AVFrame *frame, Turn turn, Size size)
@@ -103,13 +81,11 @@ static void write_chain(char *chain, const AVFrame *frame, Turn turn, Size size)
              ":in_color_matrix=%s:in_range=%s",
              stored.width, stored.height, matrix_name(frame),
              frame->color_range == AVCOL_RANGE_JPEG ? "pc" : "auto");
-    if (is_hdr(frame))
-        add_tone_mapping(chain, frame);
     // swscale's quick way from YUV to packed RGB is up to three levels dark. Its exact way takes
     // half the time when it goes through planes.
-    if (av_pix_fmt_desc_get(frame->format)->log2_chroma_w > 0 || is_hdr(frame))
+    if (av_pix_fmt_desc_get(frame->format)->log2_chroma_w > 0 && !tone_is_hdr(frame))
         av_strlcat(chain, ",format=gbrp,scale", CHAIN_SIZE);
-    av_strlcatf(chain, CHAIN_SIZE, ",format=rgb24%s%s%s",
+    av_strlcatf(chain, CHAIN_SIZE, ",format=%s%s%s%s", tone_is_hdr(frame) ? "gbrp16le" : "rgb24",
                 turn.transpose ? ",transpose=cclock_flip" : "", turn.mirror ? ",hflip" : "",
                 turn.flip ? ",vflip" : "");
 }
@@ -120,8 +96,6 @@ static int prepare(Display *display, const AVFrame *frame, Turn turn, Size size)
     write_chain(chain, frame, turn, size);
     if (filter_accepts(&display->filter, frame) && !strcmp(chain, display->chain))
         return 0;
-    if (is_hdr(frame) && !avfilter_get_by_name("zscale"))
-        return FAIL("HDR needs an FFmpeg that was built with libzimg");
     memcpy(display->chain, chain, sizeof chain);
     return filter_open(&display->filter, frame, chain, display->threads);
 }
@@ -137,7 +111,10 @@ int display_draw(Display *display, AVFrame *frame, Turn turn, Size size, uint8_t
     if (got <= 0)
         return got < 0 ? -1 : FAIL("cannot convert its frames");
     int row = 3 * size.width;
-    av_image_copy_plane(rgb, row, shown->data[0], shown->linesize[0], row, size.height);
+    if (tone_is_hdr(frame))
+        tone_map(&display->tone, frame, shown, rgb);
+    else
+        av_image_copy_plane(rgb, row, shown->data[0], shown->linesize[0], row, size.height);
     return 0;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lib/media/filter.h"
+#include "lib/media/tone.h"
 #include "lib/media/video.h"
 
 #include <libavformat/avformat.h>
@@ -23,6 +24,7 @@ typedef struct {
     int threads;
     Filter filter;
     char chain[CHAIN_SIZE]; // what `filter` was opened with
+    Tone tone;
 } Display;
 
 // Fills `rgb`, u8 [size.height,size.width,3].
