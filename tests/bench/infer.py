@@ -15,7 +15,7 @@ import sys
 import tempfile
 import traceback
 from concurrent.futures import ProcessPoolExecutor
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 import infer_probes as probes
@@ -37,6 +37,7 @@ SCENE_SIDE = 448
 ENTROPY_TOLERANCE = 0.15  # nats
 
 
+@cache
 def load(path=MODEL, dynamic=True):
     return Inferrer(Twin(path).for_inference(FLOAT).to(DEVICE), dynamic=dynamic)
 
@@ -98,7 +99,7 @@ def read():
 
 
 def sample(batch, patches):
-    return [sample_row(load(dynamic=False), MODEL, batch, patches)]
+    return [sample_row(load(dynamic=False) if ON_GPU else load(), MODEL, batch, patches)]
 
 
 def trace():
@@ -169,7 +170,13 @@ def large(preset):
     model = load(path)
     rows = [
         read_row(model, path, 512, label),
-        sample_row(Inferrer(model.twin, dynamic=False), path, 64 if ON_GPU else 2, 16, label),
+        sample_row(
+            Inferrer(model.twin, dynamic=False) if ON_GPU else model,
+            path,
+            64 if ON_GPU else 2,
+            16,
+            label,
+        ),
     ]
     return rows + (segment(model, path, label)[:1] if ON_GPU else []) + [folder.cleanup]
 
@@ -188,7 +195,8 @@ prepared = []
 def prepare(part):
     torch.manual_seed(0)
     torch.set_grad_enabled(False)
-    torch._dynamo.config.recompile_limit = 64
+    torch._dynamo.config.recompile_limit = 256
+    torch._inductor.config.freezing = not ON_GPU  # packs the weights ahead, as psi does
     torch.fx.experimental._config.use_duck_shape = False  # sizes that are equal by chance
     prepared[:] = part()
 
