@@ -6,13 +6,13 @@
 #include <string>
 
 // Recording costs about as much as queuing the work this many times over.
-constexpr int CALLS_BEFORE_RECORDING = 4;
+constexpr size_t CALLS_BEFORE_RECORDING = 4;
 constexpr size_t MOST_KNOWN = 256;
 
 using Work = void (*)(const void *arguments);
 
 struct Known {
-    int calls;
+    size_t calls;
     cudaGraphExec_t graph;
 };
 
@@ -29,31 +29,32 @@ void gpu_forget_graphs()
 // The work has run before, so its scratch memory is there and it allocates nothing.
 static cudaGraphExec_t record(Work work, const void *arguments)
 {
-    const char *action = "recording a graph";
     std::scoped_lock lock(gpu_memory_lock);
     cudaGraph_t graph = nullptr;
     cudaGraphExec_t ready = nullptr;
-    if (!succeeded(cudaStreamBeginCapture(gpu.stream, cudaStreamCaptureModeRelaxed), action))
-        return nullptr;
-    work(arguments);
-    if (succeeded(cudaStreamEndCapture(gpu.stream, &graph), action)) {
-        succeeded(cudaGraphInstantiateWithFlags(&ready, graph, 0), action);
-        succeeded(cudaGraphDestroy(graph), action);
+    if (cudaStreamBeginCapture(gpu.stream, cudaStreamCaptureModeRelaxed) == cudaSuccess) {
+        work(arguments);
+        if (cudaStreamEndCapture(gpu.stream, &graph) == cudaSuccess && !gpu_failure() &&
+            cudaGraphInstantiateWithFlags(&ready, graph, 0) != cudaSuccess)
+            ready = nullptr;
     }
+    if (graph)
+        cudaGraphDestroy(graph);
+    gpu_forget_failure(); // work that a driver will not record can still be queued as it is
     return ready;
 }
 
 void gpu_repeat(Work work, const void *arguments, size_t bytes)
 {
+    if (gpu_failure())
+        return;
     if (known.size() == MOST_KNOWN)
         gpu_forget_graphs();
     Known &entry = known[{work, std::string((const char *)arguments, bytes)}];
-    if (entry.calls < CALLS_BEFORE_RECORDING || gpu_failure()) {
-        entry.calls++;
-        return work(arguments);
-    }
-    if (!entry.graph)
+    if (entry.calls++ == CALLS_BEFORE_RECORDING)
         entry.graph = record(work, arguments);
-    if (!gpu_failure())
+    if (entry.graph)
         succeeded(cudaGraphLaunch(entry.graph, gpu.stream), "starting a graph");
+    else
+        work(arguments);
 }

@@ -33,6 +33,12 @@ bool gpu_fail(const char *action, const char *cause)
     return false;
 }
 
+void gpu_forget_failure()
+{
+    *failure = 0;
+    cudaGetLastError();
+}
+
 const char *gpu_failure()
 {
     return *failure ? failure : nullptr;
@@ -79,12 +85,17 @@ static bool open_ring()
     return succeeded(cudaMallocHost((void **)&ring.memory, RING_SEGMENTS * SEGMENT_BYTES), action);
 }
 
-// By default a product that is split along its depth may add its parts in bf16.
+// By default a product that is split along its depth may add its parts in bf16. Without
+// a workspace of its own, cuBLAS would make a graph allocate one each time that it runs.
 static bool open_blas()
 {
+    constexpr size_t WORKSPACE_BYTES = 32 << 20;
     const char *action = "starting cuBLAS";
+    void *workspace = nullptr;
     return succeeded(cublasCreate(&gpu.blas), action) &&
            succeeded(cublasSetStream(gpu.blas, gpu.stream), action) &&
+           succeeded(cudaMalloc(&workspace, WORKSPACE_BYTES), action) &&
+           succeeded(cublasSetWorkspace(gpu.blas, workspace, WORKSPACE_BYTES), action) &&
            succeeded(cublasSetMathMode(gpu.blas, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION),
                      action);
 }

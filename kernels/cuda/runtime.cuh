@@ -21,6 +21,8 @@ bool gpu_open();
 const char *gpu_failure();
 // False. Keeps the cause if it is the first.
 bool gpu_fail(const char *action, const char *cause);
+// For a failure of work that never ran.
+void gpu_forget_failure();
 
 // Each is true for success, and otherwise keeps the cause if it is the first.
 bool succeeded(cudaError_t status, const char *action);

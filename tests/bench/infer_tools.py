@@ -47,10 +47,10 @@ PROBES = [
 
 @contextmanager
 def folder_of(**pipelines):
-    """A temporary folder with each pipeline's output under its name."""
+    """A temporary folder with each pipeline's output, as it would be in a pipe, under its name."""
     with tempfile.TemporaryDirectory() as folder:
         for name, pipeline in pipelines.items():
-            script = f"set -o pipefail; {pipeline} >{name}"
+            script = f"set -o pipefail; {pipeline} | cat >{name}"
             subprocess.run(["bash", "-c", script], cwd=folder, env=ENVIRONMENT, check=True)
         yield Path(folder)
 

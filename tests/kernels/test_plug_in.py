@@ -57,6 +57,18 @@ def test_faulty_wgmma_gives_way_with_a_warning():
     assert "using mma.sync" in result.stderr
 
 
+def test_inference_gives_way_too():
+    result = with_plug_in(EMULATED, "test_agreement", "project", PSI_EMULATED_FAULT="wgmma")
+    assert result.returncode == 0, result.stdout + result.stderr
+    assert result.stderr.count("using mma.sync") == 1
+
+
+def test_passes_go_on_where_no_graph_can_be_recorded():
+    program, case = BUILD / "tests/lib/test_engine", "repeated_steps_equal_one_run"
+    result = with_plug_in(EMULATED, program, case, table="", PSI_EMULATED_FAULT="graph")
+    assert (result.returncode, result.stderr) == (0, ""), result.stdout
+
+
 def test_products_go_on_where_cublaslt_declines():
     result = with_plug_in(EMULATED, "test_training", "product", PSI_EMULATED_FAULT="refusal")
     assert result.returncode == 0, result.stdout + result.stderr

@@ -242,7 +242,7 @@ cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode)
 cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t *graph)
 {
     *graph = std::exchange(stream->recording, nullptr);
-    return cudaSuccess;
+    return is_faulty("graph") ? last_error = cudaErrorInvalidConfiguration : cudaSuccess;
 }
 
 cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t *ready, cudaGraph_t graph,
