@@ -20,6 +20,10 @@ static const Option OPTIONS[] = {
      "two objects are linked if one follows this much of a poke at the other", 0, 1},
     {"reach", OPTION_FLOAT, &settings.depend.reach, "SHARE", "0.03",
      "and if their masks are this near, as a share of the longer side", 0, 1},
+    {"footing", OPTION_FLOAT, &settings.depend.footing, "SHARE", "0.2",
+     "and if this much of the load's lower edge lies on the carrier; 0 if the picture is not "
+     "upright",
+     0, 1},
     {"tolerance", OPTION_FLOAT, &settings.tolerance, "P", "0.25",
      "the rest stay unless a removal raises one's probability of motion by more", 0, 1},
     PAINT_OPTIONS(&settings.paint),

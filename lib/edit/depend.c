@@ -183,11 +183,15 @@ static int watch_unpoked(const Inquiry *inquiry)
     return 0;
 }
 
+static int reach_in(const DependSettings *settings, Picture picture)
+{
+    return (int)ceil(settings->reach * fmax(picture.height, picture.width));
+}
+
 uint8_t *depend_surroundings(const DependSettings *settings, Arena *arena, Picture picture,
                              const uint8_t *mask)
 {
-    int reach = (int)ceil(settings->reach * fmax(picture.height, picture.width));
-    return mask_grow(arena, mask, picture.height, picture.width, reach);
+    return mask_grow(arena, mask, picture.height, picture.width, reach_in(settings, picture));
 }
 
 // A load goes where its carrier goes, and can also move without it.
@@ -197,7 +201,8 @@ static float influence(const Dependence *dependence, int from, int to)
     return (dependence->follows[at] + dependence->moves[at]) / 2 + dependence->escapes[at];
 }
 
-// Of two objects that touch and move together, the one with more influence carries the other.
+// Of two objects that touch and move together, the one with more influence carries the other, if
+// that stands on it: things that overlap in the picture often seem to move together too.
 static int find_loads(const Inquiry *inquiry, Picture picture, int object)
 {
     Dependence *result = inquiry->result;
@@ -212,7 +217,10 @@ static int find_loads(const Inquiry *inquiry, Picture picture, int object)
         result->carries[object * count + other] =
             passed >= inquiry->settings->link &&
             influence(result, object, other) > influence(result, other, object) &&
-            mask_iou(near, mask_of(inquiry, other), (size_t)picture.height * picture.width) > 0;
+            mask_iou(near, mask_of(inquiry, other), (size_t)picture.height * picture.width) > 0 &&
+            mask_footing(mask_of(inquiry, other), mask_of(inquiry, object), picture.height,
+                         picture.width,
+                         reach_in(inquiry->settings, picture)) >= inquiry->settings->footing;
     }
     return 0;
 }

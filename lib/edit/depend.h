@@ -5,9 +5,10 @@
 
 typedef struct {
     Star star;
-    int pokes;    // places on each object
-    double link;  // the share of a poke that must pass from one object to another
-    double reach; // objects this near touch, as a share of the picture's longer side
+    int pokes;      // places on each object
+    double link;    // the share of a poke that must pass from one object to another
+    double reach;   // objects this near touch, as a share of the picture's longer side
+    double footing; // the share of a load's lower edge that must lie on its carrier
 } DependSettings;
 
 // The objects of a picture. Each array's first axis is the object.

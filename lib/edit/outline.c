@@ -22,6 +22,25 @@ Outline mask_measure(const uint8_t *mask, int height, int width)
     return outline;
 }
 
+float mask_footing(const uint8_t *mask, const uint8_t *below, int height, int width, int reach)
+{
+    int columns = 0;
+    int standing = 0;
+    for (size_t x = 0; x < (size_t)width; x++) {
+        int lowest = height - 1;
+        while (lowest >= 0 && !mask[(size_t)lowest * width + x])
+            lowest--;
+        if (lowest < 0)
+            continue;
+        bool stands = false;
+        for (int y = lowest + 1; y <= lowest + reach && y < height; y++)
+            stands |= below[(size_t)y * width + x] != 0;
+        columns++;
+        standing += stands;
+    }
+    return columns ? (float)standing / columns : 0;
+}
+
 // Along one row or column, whose pixels are `step` apart.
 static void grow_line(uint8_t *grown, const uint8_t *mask, int count, size_t step, int reach)
 {

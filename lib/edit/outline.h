@@ -10,5 +10,7 @@ typedef struct {
 } Outline;
 
 Outline mask_measure(const uint8_t *mask, int height, int width);
+// The share of a mask's columns in which another lies within `reach` pixels below its lowest one.
+float mask_footing(const uint8_t *mask, const uint8_t *below, int height, int width, int reach);
 // A mask of all that lies within `reach` pixels of this one, along both axes.
 uint8_t *mask_grow(Arena *arena, const uint8_t *mask, int height, int width, int reach);

@@ -35,6 +35,14 @@ def test_a_tower_comes_apart_from_the_top(tower):
     assert np.array_equal(np.array(picture)[:, -128:], record["futures"][0, 1])
 
 
+def test_neighbours_that_move_together_are_no_stack(tower):
+    whole = tower["truth.segments"].any(0)
+    left = np.arange(128) < np.nonzero(whole)[1].mean()
+    halves = stream({**tower, "truth.segments": np.uint8([whole & left, whole & ~left])})
+    assert len(records(JENGA + " --steps 0", stdin=halves)[0]["jenga.edges"]) == 0
+    assert len(records(JENGA + " --steps 0 --footing 0", stdin=halves)[0]["jenga.edges"]) == 1
+
+
 def test_text_and_dot_keep_a_key_as_text(tower):
     source = stream({**tower, "key": 'a"];\\N &lt;\nb'})
     text = run(JENGA + " --steps 1 --format text", stdin=source).decode()
