@@ -11,4 +11,5 @@ demo: all
 	@$(WITH_TOOLS) pipelines/demo.sh $(BUILD)/demo "$$VIDEO"
 
 pictures: all
-	@for script in pipelines/pictures.d/*.sh; do $(WITH_TOOLS) out=man/pictures sh -eu "$$script" || exit; done
+	@cd man/pictures && for script in ../../pipelines/pictures.d/*.sh; do $(WITH_TOOLS) sh -eu "$$script" || exit; done
+	@scripts/gallery pipelines/pictures.d/*.sh >man/pictures/README.md

@@ -1,5 +1,6 @@
 """The demo and the manual's lists."""
 
+import re
 import shutil
 
 from PIL import Image
@@ -32,3 +33,10 @@ def test_the_overview_names_every_page():
     overview = (ROOT / "man/psi.7").read_text()
     pages = {f"Xr {page.stem} {page.suffix[1:]}" for page in ROOT.glob("man/*.[1-9]")}
     assert {page for page in pages if page not in overview} <= {"Xr psi 7"}
+
+
+def test_the_gallery_shows_every_picture_with_its_command():
+    page = run("scripts/gallery pipelines/pictures.d/*.sh", cwd=ROOT).decode()
+    assert page == (ROOT / "man/pictures/README.md").read_text(), "run make pictures"
+    shown = re.findall(r"\]\((\S+\.jpg)\)", page)
+    assert sorted(shown) == sorted(path.name for path in ROOT.glob("man/pictures/*.jpg"))

@@ -37,6 +37,31 @@ def test_true_flow_brings_frame_1_closer():
     assert psnr(made, true) > psnr(still, true) + 1
 
 
+def test_a_camera_move_alone_shifts_near_things_most():
+    (out,) = sample(
+        "psi-poke --camera 0.15,0,0 | psi-tokenize | psi-seq -l rgb0,camera,flow | psi-sample --sequential 0"
+    )
+    parallax = -0.15 * out["intrinsics"][0] / out["truth.depth"][4::8, 4::8]
+    flow = out["response"][0, 0, 0]
+    assert np.abs(flow[..., 0] - parallax).mean() < 0.3 * np.abs(parallax).mean()
+    assert np.corrcoef(flow[..., 0].ravel(), parallax.ravel())[0, 1] > 0.7
+
+
+def test_moved_patches_take_their_object_along():
+    (scene,) = tabletops()[:1]
+    mask, before = scene["truth.segments"][-1] > 0, scene["frames"][0]
+    cover = mask.reshape(16, 8, 16, 8).mean((1, 3))
+    copied = np.argwhere(cover == 1)[::4]
+    copies = " ".join(f"--copy {8 * x + 4},{8 * y + 4},8,0" for y, x in copied)
+    for y, x in copied:
+        mask[8 * y : 8 * y + 8, 8 * x : 8 * x + 8] = False
+    (out,) = sample(
+        f"psi-poke {copies} | psi-tokenize | psi-seq | psi-sample --parallel 16 | psi-tokenize -d"
+    )
+    after = out["futures"][0, 0]
+    assert psnr(np.roll(after, -8, 1)[mask], before[mask]) > psnr(after[mask], before[mask]) + 1
+
+
 def test_motion_is_likelier_on_objects():
     for out in sample("psi-poke --camera 0,0,0 | psi-tokenize | psi-seq | psi-sample", tabletops()):
         things = out["truth.segments"].any(0)
