@@ -38,9 +38,8 @@ def test_true_flow_brings_frame_1_closer():
 
 
 def test_a_camera_move_alone_shifts_near_things_most():
-    (out,) = sample(
-        "psi-poke --camera 0.15,0,0 | psi-tokenize | psi-seq -l rgb0,camera,flow | psi-sample --sequential 0"
-    )
+    prompt = "psi-poke --camera 0.15,0,0 | psi-tokenize | psi-seq -l rgb0,camera,flow"
+    (out,) = sample(prompt + " | psi-sample --sequential 0")
     parallax = -0.15 * out["intrinsics"][0] / out["truth.depth"][4::8, 4::8]
     flow = out["response"][0, 0, 0]
     assert np.abs(flow[..., 0] - parallax).mean() < 0.3 * np.abs(parallax).mean()
