@@ -13,9 +13,9 @@ HELD_TO_AVX2 := AVX2=1 PSI_KERNELS=avx2 ATEN_CPU_CAPABILITY=avx2 ONEDNN_MAX_CPU_
 RUN_BENCH = BUILD=$(BUILD) DEVICE=$(DEVICE) $(if $(AVX2),$(HELD_TO_AVX2)) $(BENCH_PYTHON) -B
 
 .PHONY: bench bench-data bench-infer bench-train
-bench: all $(BENCH_PROGRAMS)
+bench: all $(BENCH_PROGRAMS) $(TIME_TRAINING)
 	@$(RUN_BENCH) tests/bench/infer.py
-	@$(RUN_BENCH) tests/bench/train.py step
+	@$(RUN_BENCH) tests/bench/train.py step starter 100m 1b
 
 # This one needs no PyTorch. VIDEOS may name a folder of clips to take in place of its own.
 bench-data: all $(BUILD)/bench/usage
@@ -24,7 +24,7 @@ bench-data: all $(BUILD)/bench/usage
 bench-infer: all $(BENCH_PROGRAMS)
 	@$(RUN_BENCH) tests/bench/infer.py $(TASKS)
 
-bench-train: all $(BENCH_PROGRAMS)
+bench-train: all $(BENCH_PROGRAMS) $(TIME_TRAINING)
 	@$(RUN_BENCH) tests/bench/train.py $(TASKS)
 
 test: $(BENCH_PROGRAMS)

@@ -142,19 +142,30 @@ void optimizer_exchange(const Optimizer *optimizer, int bucket)
                                  optimizer->holdings[i].bounds);
 }
 
+// Sums the squares of this rank's shares of the gradient, from that tensor on for as long as they
+// touch, and gives the tensor after them.
+static int measure_run(const Optimizer *optimizer, int first)
+{
+    const Parameters *parameters = optimizer->parameters;
+    const Holding *holdings = optimizer->holdings;
+    int rank = optimizer->ranks->rank, next = first;
+    const float *start = parameter_gradients(parameters, first) + holdings[first].bounds[rank];
+    size_t count = 0;
+    while (next < parameters->tensor_count &&
+           parameter_gradients(parameters, next) + holdings[next].bounds[rank] == start + count)
+        count += share_of(&holdings[next++], rank);
+    if (count)
+        optimizer->device.kernels->train->sum_squares(optimizer->squares + first, start, count);
+    return next;
+}
+
 int optimizer_measure(Optimizer *optimizer, double *squares)
 {
     const Parameters *parameters = optimizer->parameters;
-    int rank = optimizer->ranks->rank;
     TRY(ranks_status(optimizer->ranks->wait()));
     clear_squares(optimizer);
-    for (int i = 0; i < parameters->tensor_count; i++) {
-        const Holding *holding = &optimizer->holdings[i];
-        if (share_of(holding, rank))
-            optimizer->device.kernels->train->sum_squares(
-                optimizer->squares + i, parameter_gradients(parameters, i) + holding->bounds[rank],
-                share_of(holding, rank));
-    }
+    for (int i = 0; i < parameters->tensor_count;)
+        i = measure_run(optimizer, i);
     SCRATCH(arena);
     float *host = ARENA_NEW(&arena, float, parameters->tensor_count);
     NEED(host);

@@ -41,13 +41,3 @@ def output(command, stdin=b""):
     return subprocess.run(
         command, input=stdin, stdout=subprocess.PIPE, env=ENVIRONMENT, check=True
     ).stdout
-
-
-def print_heading():
-    print(f"PyTorch {torch.__version__}, bf16, on {DEVICE}, {torch.get_num_threads()} threads")
-    print(f"{'':52}{'psi':>10}{'twin':>10}{'ratio':>8}", flush=True)
-
-
-def print_row(name, psi_seconds, twin_seconds, mode):
-    times = f"{psi_seconds:9.3f}s{twin_seconds:9.3f}s{twin_seconds / psi_seconds:7.1f}x"
-    print(f"{name:52}{times}  {mode}", flush=True)
