@@ -59,19 +59,6 @@ static inline Point field_at(Field field, Point at)
     return sum;
 }
 
-// The colour, 0 to 1, of an RGB picture of bytes.
-static inline void colour_at(Picture picture, Point at, float *colour)
-{
-    Corners corners = corners_of(at, picture.height, picture.width);
-    const uint8_t *bytes = picture.data;
-    for (int c = 0; c < 3; c++) {
-        float sum = 0;
-        for (int i = 0; i < 4; i++)
-            sum += corners.weights[i] * bytes[corners.pixels[i] * 3 + c];
-        colour[c] = sum * (1.0F / UINT8_MAX);
-    }
-}
-
 static inline Point pixel_centre(int x, int y)
 {
     return (Point){x + 0.5F, y + 0.5F};

@@ -1,5 +1,5 @@
-// Warping a picture a row at a time, in loops that vectorise. It gives what colour_at and field_at
-// do, but for rounding.
+// Warping a picture a row at a time, in loops that vectorise. Pictures and fields are read
+// bilinearly, and their edges continue outwards. Colours are 0 to 1.
 #pragma once
 
 #include "lib/base/vectorised.h"

@@ -331,3 +331,28 @@ TEST(repeated_steps_equal_one_run)
 {
     on_every_back_end(check_steps);
 }
+
+static void check_rewound_queue(Fixture *fixture)
+{
+    Node node = {.length = DEPTH};
+    Token source[GOLDEN_TOKENS];
+    read_tokens(fixture, source);
+    memcpy(node.path, source, DEPTH * sizeof *source);
+    Engine *engine = engine_open(&fixture->model);
+    CHECK_MADE(engine && (node.segment = engine_branch(engine, NULL)));
+    CHECK_OK(engine_feed(engine, node.segment, source, DEPTH - 1, 1));
+    size_t mark = engine_mark(engine);
+    CHECK_OK(engine_ask(engine, node.segment, source, DEPTH));
+    engine_rewind(engine, mark);
+    CHECK(engine_feed(engine, node.segment, source + DEPTH - 1, 1, 1) == 0);
+    CHECK_OK(engine_run(engine));
+    float *logits = floats(fixture, VOCABULARY);
+    CHECK_OK(engine_logits(engine, 0, 1, logits));
+    CHECK(divergence_from_scratch(engine, &node, logits) < allowed_divergence(fixture));
+    engine_close(&engine);
+}
+
+TEST(rewinding_keeps_what_is_queued_for_older_segments)
+{
+    on_every_back_end(check_rewound_queue);
+}
