@@ -8,8 +8,8 @@ static int count, threads;
 static const Option OPTIONS[] = {
     {"count", OPTION_INT, &count, "N", "1", "scenes to make", 0, INT32_MAX},
     SEED_OPTION(&synth.seed),
-    {"kind", OPTION_CHOICE, &synth.kind, "mixed|tabletop|layered", "mixed",
-     "the kind of scene; a mixture has two layered scenes in every five"},
+    {"kind", OPTION_CHOICE, &synth.kind, SYNTH_KIND_NAMES, "mixed",
+     "the kind of scene; mixed has tabletop and layered ones, and rich the last four"},
     {"size", OPTION_INT, &synth.side, "N", "128", "width and height in pixels", SYNTH_LEAST_SIDE,
      SYNTH_MOST_SIDE},
     {"frames", OPTION_INT, &synth.frames, "N", "2", "frames in each clip", 2, 10000},

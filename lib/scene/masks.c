@@ -7,17 +7,17 @@ enum { GRID = 16, CELLS = GRID * GRID };
 enum { STRAIGHT_STEP = 3, DIAGONAL_STEP = 4 };
 
 typedef struct {
-    const uint8_t *bodies;
+    const uint8_t *things;
     int side;
-    int *inset; // [side,side]: the distance to another body or the picture's edge
-    int cover[MOST_BODIES][CELLS], area[CELLS];
-    bool seen[MOST_BODIES];
+    int *inset; // [side,side]: the distance to another thing or the picture's edge
+    int cover[MOST_THINGS][CELLS], area[CELLS];
+    bool seen[MOST_THINGS];
 } Survey;
 
-static int inset_beside(const Survey *survey, int x, int y, int body)
+static int inset_beside(const Survey *survey, int x, int y, int thing)
 {
     int side = survey->side;
-    bool same = x >= 0 && x < side && y >= 0 && y < side && survey->bodies[y * side + x] == body;
+    bool same = x >= 0 && x < side && y >= 0 && y < side && survey->things[y * side + x] == thing;
     return same ? survey->inset[y * side + x] : 0;
 }
 
@@ -31,7 +31,7 @@ static void relax_inset(Survey *survey, int x, int y, int step)
     int at = y * survey->side + x;
     for (size_t i = 0; i < COUNT_OF(PASSED); i++) {
         int inset = PASSED[i][2] + inset_beside(survey, x - step * PASSED[i][0],
-                                                y - step * PASSED[i][1], survey->bodies[at]);
+                                                y - step * PASSED[i][1], survey->things[at]);
         if (!survey->inset[at] || inset < survey->inset[at])
             survey->inset[at] = inset;
     }
@@ -42,21 +42,21 @@ static void take_survey(Survey *survey)
     int side = survey->side;
     for (int y = 0; y < side; y++)
         for (int x = 0; x < side; x++) {
-            int body = survey->bodies[y * side + x];
+            int thing = survey->things[y * side + x];
             int cell = y * GRID / side * GRID + x * GRID / side;
             survey->area[cell]++;
-            survey->cover[body][cell]++;
-            survey->seen[body] = true;
-            if (body >= FIRST_OBJECT)
+            survey->cover[thing][cell]++;
+            survey->seen[thing] = true;
+            if (thing >= FIRST_OBJECT)
                 relax_inset(survey, x, y, 1);
         }
     for (int y = side - 1; y >= 0; y--)
         for (int x = side - 1; x >= 0; x--)
-            if (survey->bodies[y * side + x] >= FIRST_OBJECT)
+            if (survey->things[y * side + x] >= FIRST_OBJECT)
                 relax_inset(survey, x, y, -1);
 }
 
-static Vec best_cell_centre(const Survey *survey, int body)
+static Vec best_cell_centre(const Survey *survey, int thing)
 {
     Vec best = {0};
     float best_cover = 0;
@@ -64,8 +64,8 @@ static Vec best_cell_centre(const Survey *survey, int body)
     for (int cell = 0; cell < CELLS; cell++) {
         int row = cell / GRID;
         Vec centre = vec_scale((Vec){cell % GRID + 0.5F, row + 0.5F}, (float)survey->side / GRID);
-        float cover = (float)survey->cover[body][cell] / survey->area[cell];
-        int inset = inset_beside(survey, (int)centre.x, (int)centre.y, body);
+        float cover = (float)survey->cover[thing][cell] / survey->area[cell];
+        int inset = inset_beside(survey, (int)centre.x, (int)centre.y, thing);
         if (cover > best_cover || (cover == best_cover && inset > best_inset)) {
             best = centre;
             best_cover = cover;
@@ -75,9 +75,9 @@ static Vec best_cell_centre(const Survey *survey, int body)
     return best;
 }
 
-static Vec nearest_on_body(const Survey *survey, int body, Vec point)
+static Vec nearest_on_thing(const Survey *survey, int thing, Vec point)
 {
-    if (inset_beside(survey, (int)point.x, (int)point.y, body))
+    if (inset_beside(survey, (int)point.x, (int)point.y, thing))
         return point;
     Vec best = point;
     float least = INFINITY;
@@ -85,7 +85,7 @@ static Vec nearest_on_body(const Survey *survey, int body, Vec point)
         for (int x = 0; x < survey->side; x++) {
             Vec centre = {x + 0.5F, y + 0.5F};
             Vec apart = vec_sub(centre, point);
-            if (survey->bodies[y * survey->side + x] == body && vec_dot(apart, apart) < least) {
+            if (survey->things[y * survey->side + x] == thing && vec_dot(apart, apart) < least) {
                 least = vec_dot(apart, apart);
                 best = centre;
             }
@@ -99,7 +99,7 @@ static int add_supports(const Scene *scene, const int *shown, int count, Record 
     NEED(supports);
     for (int i = 0; i < count; i++) {
         supports[i] = i - 1;
-        while (supports[i] >= 0 && shown[supports[i]] != scene->bodies[shown[i]].support)
+        while (supports[i] >= 0 && shown[supports[i]] != scene->things[shown[i]].support)
             supports[i]--;
     }
     return 0;
@@ -110,34 +110,34 @@ static int add_motions(const Moment *moments, const int *shown, int count, Recor
     float(*motions)[6] = record_add_array(record, "truth.motions", F32, SHAPE(count, 6));
     NEED(motions);
     for (int i = 0; i < count; i++)
-        scene_body_change(&moments[0], &moments[1], shown[i], motions[i]);
+        scene_thing_change(&moments[0], &moments[1], shown[i], motions[i]);
     return 0;
 }
 
-int scene_add_masks(const Moment *moments, const uint8_t *bodies, int side, Record *record)
+int scene_add_masks(const Moment *moments, const uint8_t *things, int side, Record *record)
 {
     const Scene *scene = moments->scene;
     SCRATCH(scratch);
     size_t pixels = (size_t)side * side;
-    Survey survey = {.bodies = bodies, .side = side, .inset = ARENA_NEW(&scratch, int, pixels)};
+    Survey survey = {.things = things, .side = side, .inset = ARENA_NEW(&scratch, int, pixels)};
     NEED(survey.inset);
     take_survey(&survey);
     int shown[MOST_OBJECTS], count = 0;
-    for (int body = FIRST_OBJECT; body < scene->count; body++)
-        if (survey.seen[body])
-            shown[count++] = body;
+    for (int thing = FIRST_OBJECT; thing < scene->thing_count; thing++)
+        if (survey.seen[thing])
+            shown[count++] = thing;
 
     uint8_t *masks = record_add_array(record, "truth.segments", U8, SHAPE(count, side, side));
     float *points = record_add_array(record, "truth.points", F32, SHAPE(count, 2));
     NEED(masks && points);
     for (int i = 0; i < count; i++) {
         for (size_t at = 0; at < pixels; at++)
-            *masks++ = bodies[at] == shown[i];
-        Vec point = nearest_on_body(&survey, shown[i], best_cell_centre(&survey, shown[i]));
+            *masks++ = things[at] == shown[i];
+        Vec point = nearest_on_thing(&survey, shown[i], best_cell_centre(&survey, shown[i]));
         *points++ = point.x;
         *points++ = point.y;
     }
-    if (scene->kind != SCENE_TABLETOP)
+    if (scene_is_flat(scene))
         return 0;
     TRY(add_supports(scene, shown, count, record));
     return add_motions(moments, shown, count, record);

@@ -1,37 +1,79 @@
-// Where everything is at a given time.
-#include "lib/scene/scene.h"
+#include "lib/scene/motion.h"
+
+#include "lib/scene/physics.h"
 
 static Pose camera_pose(const Scene *scene, float time)
 {
-    Rotation pitch = about_x(scene->pitch);
-    Vec spun = vec_scale(scene->eye_spin, time);
-    Rotation spin =
-        rotation_product(about_x(spun.x), rotation_product(about_y(spun.y), about_z(spun.z)));
-    Vec moved = rotate(pitch, vec_scale(scene->eye_velocity, time));
-    return (Pose){rotation_product(pitch, spin), vec_add(scene->eye, moved), 1};
+    Rotation spin = about_axes(vec_scale(scene->eye_spin, time));
+    Vec moved = rotate(scene->aim, vec_scale(scene->eye_velocity, time));
+    return (Pose){rotation_product(scene->aim, spin), vec_add(scene->eye, moved), 1};
 }
 
-Moment scene_moment(const Scene *scene, float time)
+// Steady motion, in which nothing falls or collides.
+static void glide(const Scene *scene, float time, Pose *poses)
 {
-    Moment moment = {.scene = scene, .camera = camera_pose(scene, time)};
-    float turned[MOST_BODIES] = {0};
-    for (int i = 0; i < scene->count; i++) {
-        const Body *body = &scene->bodies[i];
-        Vec at = body->at;
-        if (body->support != GROUND) {
-            turned[i] = turned[body->support];
-            Vec offset = vec_sub(at, scene->bodies[body->support].at);
-            at = vec_add(moment.bodies[body->support].at, rotate(about_y(turned[i]), offset));
+    float turned[MOST_THINGS] = {0};
+    for (int i = 0; i < scene->thing_count; i++) {
+        const Thing *thing = &scene->things[i];
+        Vec at = thing->at;
+        if (thing->support != GROUND) {
+            turned[i] = turned[thing->support];
+            Vec offset = vec_sub(at, scene->things[thing->support].at);
+            at = vec_add(poses[thing->support].at, rotate(about_y(turned[i]), offset));
         }
-        turned[i] += body->spin * time;
-        float turn = body->turn + turned[i];
-        moment.bodies[i] = (Pose){
-            .turn = scene->kind == SCENE_LAYERED ? about_z(turn) : about_y(turn),
-            .at = vec_add(at, vec_scale(body->velocity, time)),
-            .zoom = expf(body->growth * time),
+        turned[i] += thing->spin * time;
+        float turn = thing->turn + turned[i];
+        poses[i] = (Pose){
+            .turn = scene_is_flat(scene) ? about_z(turn) : about_y(turn),
+            .at = vec_add(at, vec_scale(thing->velocity, time)),
+            .zoom = expf(thing->growth * time),
         };
     }
-    return moment;
+}
+
+void thing_pose_bodies(const Scene *scene, const Thing *thing, Pose pose, float time,
+                       Placed *bodies)
+{
+    for (int i = thing->first; i < thing->end; i++) {
+        const Body *body = &scene->bodies[i];
+        const Pose *parent = body->parent == NO_PARENT ? &pose : &bodies[body->parent].pose;
+        Rotation swung = about_z(body->swing * sinf(body->phase + thing->pace * time));
+        Pose own = {rotation_product(parent->turn, rotation_product(body->rest, swung)),
+                    pose_to_world(parent, body->joint), pose.zoom};
+        own.at = pose_to_world(&own, (Vec){0, body->reach, 0});
+        bodies[i].pose = own;
+    }
+}
+
+static void place_things(Moment *moment, const Pose *poses, float time)
+{
+    const Scene *scene = moment->scene;
+    for (int i = 0; i < scene->thing_count; i++) {
+        moment->things[i].pose = poses[i];
+        thing_pose_bodies(scene, &scene->things[i], poses[i], time, moment->bodies);
+    }
+    moment_find_bounds(moment);
+}
+
+int scene_moments(const Scene *scene, int start, int count, double speed, Arena *arena,
+                  Moment *moments)
+{
+    Physics physics;
+    physics_start(&physics, scene);
+    for (int i = 0; i < count; i++) {
+        float time = (float)((start + i) * speed);
+        moments[i] = (Moment){.scene = scene, .camera = camera_pose(scene, time)};
+        NEED(moments[i].things = ARENA_NEW(arena, Placed, scene->thing_count));
+        NEED(moments[i].bodies = ARENA_NEW(arena, Placed, scene->body_count));
+        Pose poses[MOST_THINGS];
+        time *= scene->tempo;
+        if (scene_is_rich(scene) && !scene_is_flat(scene))
+            physics_run(&physics, time, poses);
+        else
+            glide(scene, time, poses);
+        place_things(&moments[i], poses, time);
+    }
+    return 0;
 }
 
 void scene_camera_change(const Moment *from, const Moment *to, float change[6])
@@ -50,10 +92,10 @@ void scene_camera_change(const Moment *from, const Moment *to, float change[6])
     change[5] = atan2f(up.x, right.x);
 }
 
-// It is the change of a camera that rides on the body.
-void scene_body_change(const Moment *from, const Moment *to, int body, float change[6])
+// It is the change of a camera that rides on the thing.
+void scene_thing_change(const Moment *from, const Moment *to, int thing, float change[6])
 {
-    const Pose *before = &from->bodies[body], *after = &to->bodies[body];
+    const Pose *before = &from->things[thing].pose, *after = &to->things[thing].pose;
     Rotation back = {rotate(before->turn, (Vec){1, 0, 0}), rotate(before->turn, (Vec){0, 1, 0}),
                      rotate(before->turn, (Vec){0, 0, 1})};
     Moment ridden = {.camera = {

@@ -1,74 +1,110 @@
-// Random scenes and their motion. Time is counted in steps; two frames are usually one step apart.
+// Random scenes. Time is counted in steps; two frames are usually one step apart.
 //
-// A layered scene is flat cut-outs over a backdrop, in the picture's own plane: -1 to 1, y down.
-// A tabletop scene is solids on a floor before a wall, with y up and z away from the camera.
+// A scene holds things, and a thing is rigid bodies that are joined together. In a flat scene they
+// are cut-outs over a backdrop, in the picture's own plane: -1 to 1, y down. In the others they are
+// solids over a floor before a wall, with y up and z towards the wall.
 #pragma once
 
 #include "lib/base/random.h"
+#include "lib/scene/finish.h"
 #include "lib/scene/texture.h"
 
-typedef enum { SCENE_TABLETOP, SCENE_LAYERED } SceneKind;
+// The first two are plain: each thing is one body with a Texture. The rest are rich.
+typedef enum {
+    SCENE_TABLETOP,
+    SCENE_LAYERED,
+    SCENE_ROOM,
+    SCENE_HEAP,
+    SCENE_OUTDOORS,
+    SCENE_COLLAGE,
+} SceneKind;
 
-// A round cut-out is a blob, and a round solid an ellipsoid. Only solids are cylinders.
-typedef enum { SHAPE_ROUND, SHAPE_BOX, SHAPE_CYLINDER } Shape;
+// A round cut-out is a blob, and a round solid an ellipsoid. Cut-outs have only the first two.
+typedef enum { SHAPE_ROUND, SHAPE_BOX, SHAPE_CYLINDER, SHAPE_CONE, SHAPE_PILLOW, SHAPE_BOWL } Shape;
 
-// Indices of a scene's bodies. The ground is the floor or the backdrop; layered scenes have no
-// wall.
-enum { GROUND, WALL, FIRST_OBJECT, MOST_OBJECTS = 6, MOST_BODIES = FIRST_OBJECT + MOST_OBJECTS };
+// Indices of a scene's things, and of their bodies. The ground is the floor or the backdrop; flat
+// scenes have no wall.
+enum { GROUND, WALL, FIRST_OBJECT };
+// Objects are the things that are not fixed.
+enum { MOST_PLAIN_OBJECTS = 6, MOST_OBJECTS = 24, MOST_THINGS = 64, MOST_BODIES = 256 };
+enum { NO_PARENT = -1 };
 
 typedef struct {
     Shape shape;
     Vec size;         // half its extent along its own axes
     float raggedness; // of a blob's outline
-    Texture texture;
-    int support; // the body that it rests on and moves with
+    union {
+        Texture texture;
+        Finish finish;
+    };
+    int thing;
+    int parent;         // the earlier body that it hangs from; with none, it hangs from the thing
+    Vec joint;          // in the parent's axes
+    Rotation rest;      // from the parent's axes
+    float reach;        // from the joint to its centre, along its own y
+    float swing, phase; // about its own z, in radians
+} Body;
+
+typedef struct {
+    int first, end; // its bodies
+    int support;    // the thing that it rests on and moves with
     Vec at;
     float turn;
     Vec velocity; // these three are per step, and on top of the support's motion
     float spin, growth;
-} Body;
+    float pace; // of its joints, in radians of phase a step
+
+    // The rest is for physics.h.
+    bool fixed, shadowless;
+    bool held; // it does not fall, as if a hand carried it
+    bool rolls;
+    Vec extent;       // half that of the upright box or cylinder by which it collides
+    Vec lean, tumble; // turns about the world's axes: at first, and per step
+    float friction;   // the speed that it loses in a step of sliding
+    float bounce;     // the share of its speed that it keeps in a collision
+} Thing;
+
+// How a rich scene is lit, and what its camera does to the picture.
+typedef struct {
+    Vec ambient, sunlight;
+    Vec fill;       // towards the bright side of the surroundings; its length is their contrast
+    Vec lamp;       // the brightest place
+    float falloff;  // of the light, with the square of the distance from there
+    float penumbra; // how fast shadows soften with distance
+    float blur;     // the weight of each neighbouring pixel; below 0 it sharpens
+    float contrast; // the share of an S-curve in its tones
+    float noise;    // in levels of 255
+    uint32_t seed;
+} Look;
 
 typedef struct {
     SceneKind kind;
-    int count; // of bodies, the ground and the wall included
+    int thing_count, body_count; // the ground and the wall included
+    Thing things[MOST_THINGS];
     Body bodies[MOST_BODIES];
+    float tempo; // steps of the things' time in one of the camera's
+    Look look;
 
     Vec light;       // towards the sun
     Vec wall_normal; // away from the camera
     float wall_distance;
     Vec eye;
-    float pitch;
+    Rotation aim;
     float focal;                // in half widths of the picture
     Vec eye_velocity, eye_spin; // per step, in the camera's first axes
 } Scene;
 
-// Takes a body's or the camera's own coordinates to the world's.
-typedef struct {
-    Rotation turn;
-    Vec at;
-    float zoom;
-} Pose;
-
-// A scene at one time.
-typedef struct {
-    const Scene *scene;
-    Pose bodies[MOST_BODIES];
-    Pose camera;
-} Moment;
-
-Scene scene_random(SceneKind kind, Random random);
-Moment scene_moment(const Scene *scene, float time);
-// The second camera in the first one's OpenCV axes, as a row of the field `camera`.
-void scene_camera_change(const Moment *from, const Moment *to, float change[6]);
-// A body's motion in the first camera's OpenCV axes: its point X goes to R X + t, stated as above.
-void scene_body_change(const Moment *from, const Moment *to, int body, float change[6]);
-
-INLINED Vec pose_to_world(const Pose *pose, Vec own)
+INLINED bool scene_is_flat(const Scene *scene)
 {
-    return vec_add(rotate(pose->turn, vec_scale(own, pose->zoom)), pose->at);
+    return scene->kind == SCENE_LAYERED || scene->kind == SCENE_COLLAGE;
 }
 
-INLINED Vec pose_to_own(const Pose *pose, Vec world)
+INLINED bool scene_is_rich(const Scene *scene)
 {
-    return vec_scale(rotate_back(pose->turn, vec_sub(world, pose->at)), 1 / pose->zoom);
+    return scene->kind >= SCENE_ROOM;
 }
+
+void scene_draw(Scene *scene, SceneKind kind, Random random);
+// These add an empty thing, and a body to the last thing. There must be room.
+Thing *scene_add_thing(Scene *scene, Thing thing);
+Body *scene_add_body(Scene *scene, Shape shape, Vec size);

@@ -1,8 +1,11 @@
 #include "lib/scene/synth.h"
 
 #include "kernels/pool.h"
+#include "lib/base/parallel.h"
+#include "lib/scene/film.h"
 #include "lib/scene/masks.h"
-#include "lib/scene/trace.h"
+#include "lib/scene/shade.h"
+#include "lib/scene/tracks.h"
 
 #include <inttypes.h>
 
@@ -10,21 +13,30 @@ enum {
     TILE = 8,        // a packet is a square of this many samples a side
     SUPERSAMPLE = 2, // colours are the mean of this many samples each way
     PART_BYTES = 32 << 20,
-    FRAME_PIXEL_BYTES = 3 + 2 * sizeof(float) + 1,    // colour, flow and occlusion
-    FIRST_PIXEL_BYTES = MOST_OBJECTS + sizeof(float), // masks and depth
+    FRAME_PIXEL_BYTES = 3 + 2 * sizeof(float) + 1, // colour, flow and occlusion
+    MOST_RICH_FRAMES = 256, // in a part, since the poses of a small frame outweigh its pixels
 };
 _Static_assert(LANES == TILE * TILE, "a packet is one tile");
 
 static const double STEP_SECONDS = 0.2;
-static const float SAME_DEPTH = 0.002F; // a surface nearer by more than this share hides a point
+
+static const char *const KIND_NAMES[] = {
+    [SCENE_TABLETOP] = "tabletop", [SCENE_LAYERED] = "layered",   [SCENE_ROOM] = "room",
+    [SCENE_HEAP] = "heap",         [SCENE_OUTDOORS] = "outdoors", [SCENE_COLLAGE] = "collage",
+};
+// The mixtures take these in turn.
+static const SceneKind PLAIN_KINDS[] = {SCENE_LAYERED, SCENE_LAYERED, SCENE_TABLETOP,
+                                        SCENE_TABLETOP, SCENE_TABLETOP};
+static const SceneKind RICH_KINDS[] = {SCENE_ROOM, SCENE_HEAP, SCENE_COLLAGE, SCENE_ROOM,
+                                       SCENE_OUTDOORS};
 
 // A part of a clip as it is rendered.
 typedef struct {
-    int side, frames;
+    int side, start, frames;
     Moment *moments;
     uint8_t *colours, *unoccluded;
     float *flow;
-    uint8_t *bodies; // these two are of the first frame, and NULL when not wanted
+    uint8_t *things; // these two are of the first frame, and NULL when not wanted
     float *depth;
 } Part;
 
@@ -56,7 +68,7 @@ static void render_colours(const Part *part, int frame, int left, int top)
     Hits hits;
     Vecs colours;
     trace_hits(&part->moments[frame], &places, &hits);
-    trace_colours(&part->moments[frame], &hits, &colours);
+    shade_hits(&part->moments[frame], &hits, 2.0F / (side * SUPERSAMPLE), &colours);
     for (int y = 0; y < TILE / SUPERSAMPLE && top + y < side; y++)
         for (int x = 0; x < TILE / SUPERSAMPLE && left + x < side; x++) {
             uint8_t *pixel =
@@ -68,10 +80,10 @@ static void render_colours(const Part *part, int frame, int left, int top)
         }
 }
 
-static bool still_seen(const Hits *before, const Hits *after, Vec place, int lane)
+static int object_of(const Scene *scene, int body)
 {
-    return fabsf(place.x) < 1 && fabsf(place.y) < 1 && after->body[lane] == before->body[lane] &&
-           after->depth[lane] >= place.z * (1 - SAME_DEPTH);
+    int thing = scene->bodies[body].thing;
+    return scene->things[thing].fixed ? GROUND : thing;
 }
 
 static void render_truth(const Part *part, int frame, int left, int top)
@@ -79,19 +91,19 @@ static void render_truth(const Part *part, int frame, int left, int top)
     int side = part->side;
     const Moment *now = &part->moments[frame];
     Vecs places = tile_places(left, top, side), onward;
-    Hits before, after;
+    Hits before;
+    bool seen[LANES];
     trace_hits(now, &places, &before);
-    trace_onward(now, now + 1, &before, &onward);
-    trace_hits(now + 1, &onward, &after);
+    trace_onward(now, now + 1, &before, &onward, seen);
     for (int y = 0; y < TILE && top + y < side; y++)
         for (int x = 0; x < TILE && left + x < side; x++) {
             size_t at = ((size_t)frame * side + top + y) * side + left + x;
             int lane = y * TILE + x;
             part->flow[2 * at] = (onward.x[lane] - places.x[lane]) * side / 2;
             part->flow[2 * at + 1] = (onward.y[lane] - places.y[lane]) * side / 2;
-            part->unoccluded[at] = still_seen(&before, &after, vec_at(&onward, lane), lane);
-            if (!frame && part->bodies)
-                part->bodies[at] = before.body[lane];
+            part->unoccluded[at] = seen[lane];
+            if (!frame && part->things)
+                part->things[at] = object_of(now->scene, before.body[lane]);
             if (!frame && part->depth)
                 part->depth[at] = before.depth[lane];
         }
@@ -116,17 +128,23 @@ static void render_band(void *context, int index, int thread)
             render_truth(part, frame, x, top);
 }
 
-static int add_clip(Part *part, const Synth *synth, const Scene *scene, int start, Record *record)
+static int develop_frame(void *context, int frame)
 {
-    int frames = part->frames, side = part->side;
+    const Part *part = context;
+    uint8_t *colours = part->colours + (size_t)frame * part->side * part->side * 3;
+    return film_develop(&part->moments->scene->look, part->start + frame, part->side, colours);
+}
+
+static int add_clip(Part *part, const Synth *synth, const Scene *scene, Record *record)
+{
+    int start = part->start, frames = part->frames, side = part->side;
     NEED(part->moments = ARENA_NEW(&record->arena, Moment, frames));
+    TRY(scene_moments(scene, start, frames, synth->speed, &record->arena, part->moments));
     NEED(part->colours = record_add_array(record, "frames", U8, SHAPE(frames, side, side, 3)));
     double *times = record_add_array(record, "times", F64, SHAPE(frames));
     NEED(times);
-    for (int i = 0; i < frames; i++) {
-        part->moments[i] = scene_moment(scene, (float)((start + i) * synth->speed));
+    for (int i = 0; i < frames; i++)
         times[i] = (start + i) * synth->speed * STEP_SECONDS;
-    }
     TRY(record_set(record, "start", INT_VALUE(start)));
     return record_set(record, "last", BOOL_VALUE(start + frames == synth->frames));
 }
@@ -150,43 +168,76 @@ static int add_truth(Part *part, const Scene *scene, bool first, Record *record)
     part->unoccluded = record_add_array(record, "truth.unoccluded", U8, SHAPE(steps, side, side));
     NEED(part->flow && part->unoccluded);
     if (first)
-        NEED(part->bodies = arena_alloc(&record->arena, side, side));
-    if (first && scene->kind == SCENE_TABLETOP)
+        NEED(part->things = arena_alloc(&record->arena, side, side));
+    if (first && !scene_is_flat(scene))
         NEED(part->depth = record_add_array(record, "truth.depth", F32, SHAPE(side, side)));
     return 0;
 }
 
-static int part_frames(const Synth *synth, int start)
+static int part_frames(const Synth *synth, const Scene *scene, int start)
 {
-    int fit = (PART_BYTES / (synth->side * synth->side) - FIRST_PIXEL_BYTES) / FRAME_PIXEL_BYTES;
+    bool rich = scene_is_rich(scene);
+    int masks_and_depth = (rich ? MOST_OBJECTS : MOST_PLAIN_OBJECTS) + (int)sizeof(float);
+    int fit = (PART_BYTES / (synth->side * synth->side) - masks_and_depth) / FRAME_PIXEL_BYTES;
+    fit = rich && fit > MOST_RICH_FRAMES ? MOST_RICH_FRAMES : fit;
     fit = fit > 2 ? fit : 2;
     return fit < synth->frames - start ? fit : synth->frames - start;
+}
+
+static SceneKind kind_of(const Synth *synth, int index)
+{
+    if (synth->kind == SYNTH_MIXED)
+        return PLAIN_KINDS[index % COUNT_OF(PLAIN_KINDS)];
+    if (synth->kind == SYNTH_RICH)
+        return RICH_KINDS[index % COUNT_OF(RICH_KINDS)];
+    return synth->kind - SYNTH_ONE_KIND;
 }
 
 // Names the scene and draws it from that name.
 static int choose_scene(const Synth *synth, int index, Scene *scene, Record *record)
 {
-    // A mixture has two layered scenes in every five.
-    bool layered = synth->kind == SYNTH_MIXED ? index % 5 < 2 : synth->kind == SYNTH_LAYERED;
-    const char *kind = layered ? "layered" : "tabletop";
-    const char *key = arena_printf(&record->arena, "%s-%" PRIu64 "-%d", kind, synth->seed, index);
+    SceneKind kind = kind_of(synth, index);
+    const char *key =
+        arena_printf(&record->arena, "%s-%" PRIu64 "-%d", KIND_NAMES[kind], synth->seed, index);
     NEED(key);
-    *scene = scene_random(layered ? SCENE_LAYERED : SCENE_TABLETOP, random_for(synth->seed, key));
+    scene_draw(scene, kind, random_for(synth->seed, key));
     TRY(record_set_text(record, "key", key));
-    return record_set_text(record, "kind", kind);
+    return record_set_text(record, "kind", KIND_NAMES[kind]);
+}
+
+static int render_part(Part *part, const Synth *synth, const Scene *scene, Record *record)
+{
+    TRY(add_clip(part, synth, scene, record));
+    if (!scene_is_flat(scene))
+        TRY(add_camera(part, scene, record));
+    TRY(add_truth(part, scene, part->start == 0, record));
+    pool_run(part->frames * band_count(part), render_band, part);
+    if (scene_is_rich(scene))
+        TRY(parallel_for(part->frames, develop_frame, part));
+    return part->things ? scene_add_masks(part->moments, part->things, part->side, record) : 0;
+}
+
+// Tracks begin at the first frame's points, which a later part has to find again.
+static int add_tracks(const Part *part, const Synth *synth, const Scene *scene, Record *record)
+{
+    SCOPED(record_clear) Record again = EMPTY_RECORD;
+    Part first = {.side = part->side, .frames = 2};
+    if (part->start)
+        TRY(render_part(&first, synth, scene, &again));
+    const Array *points =
+        record_array(part->start ? &again : record, "truth.points", F32, SHAPE(ANY, 2));
+    NEED(points);
+    return scene_add_tracks(part->start ? first.moments : part->moments, points, part->moments,
+                            part->frames, part->side, record);
 }
 
 int synth_part(const Synth *synth, int index, int start, Record *record)
 {
     Scene scene;
     TRY(choose_scene(synth, index, &scene, record));
-    Part part = {.side = synth->side, .frames = part_frames(synth, start)};
-    TRY(add_clip(&part, synth, &scene, start, record));
-    if (scene.kind == SCENE_TABLETOP)
-        TRY(add_camera(&part, &scene, record));
-    TRY(add_truth(&part, &scene, start == 0, record));
-    pool_run(part.frames * band_count(&part), render_band, &part);
-    if (part.bodies)
-        TRY(scene_add_masks(part.moments, part.bodies, part.side, record));
+    Part part = {.side = synth->side, .start = start, .frames = part_frames(synth, &scene, start)};
+    TRY(render_part(&part, synth, &scene, record));
+    if (scene_is_rich(&scene))
+        TRY(add_tracks(&part, synth, &scene, record));
     return record_ends_clip(record) ? 0 : start + part.frames - 1;
 }

@@ -3,7 +3,9 @@
 
 #include "lib/stream/record.h"
 
-typedef enum { SYNTH_MIXED, SYNTH_TABLETOP, SYNTH_LAYERED } SynthKind;
+// The two mixtures, and then each SceneKind alone.
+typedef enum { SYNTH_MIXED, SYNTH_RICH, SYNTH_ONE_KIND } SynthKind;
+#define SYNTH_KIND_NAMES "mixed|rich|tabletop|layered|room|heap|outdoors|collage"
 
 enum { SYNTH_LEAST_SIDE = 16, SYNTH_MOST_SIDE = 4096 };
 

@@ -1,52 +1,10 @@
 #include "lib/scene/texture.h"
 
+#include "lib/scene/noise.h"
+
 // The starter model learned these very textures, so none of the constants here may change.
-static const uint32_t STRIDE_X = 73856093, STRIDE_Y = 19349663, STRIDE_Z = 83492791;
 static const float DETAIL_FREQUENCY = 2.1F, SPOT_FREQUENCY = 1.9F, GRAIN_FREQUENCY = 3.7F;
 static const float SPOT_SHARPNESS = 12;
-
-// A coordinate's place between two planes of the lattice.
-typedef struct {
-    uint32_t below, above; // the planes' parts of the hash
-    float share;           // eased
-} Span;
-
-INLINED float fit_int(float value)
-{
-    return fabsf(value) < 0x1p30F ? value : 0;
-}
-
-INLINED Span span_of(float at, uint32_t stride)
-{
-    int plane = (int)at;
-    plane -= (float)plane > at;
-    float past = at - (float)plane;
-    uint32_t below = (uint32_t)plane * stride;
-    return (Span){below, below + stride, past * past * (3 - 2 * past)};
-}
-
-// Chris Wellons's lowbias32 hash, cut to the 24 bits that a float holds.
-INLINED float corner(uint32_t hash)
-{
-    hash = (hash ^ hash >> 16) * 0x7feb352dU;
-    hash = (hash ^ hash >> 15) * 0x846ca68bU;
-    return (float)(int)((hash ^ hash >> 16) >> 8);
-}
-
-INLINED float blend(float a, float b, float share)
-{
-    return a + (b - a) * share;
-}
-
-INLINED float along_edge(Span x, uint32_t hash)
-{
-    return blend(corner(hash ^ x.below), corner(hash ^ x.above), x.share);
-}
-
-INLINED float across_face(Span x, Span y, uint32_t hash)
-{
-    return blend(along_edge(x, hash ^ y.below), along_edge(x, hash ^ y.above), y.share);
-}
 
 VECTORISED static void fill_noise(const Vecs *points, float frequency, uint32_t seed,
                                   float *restrict noise)
@@ -62,7 +20,7 @@ VECTORISED static void fill_noise(const Vecs *points, float frequency, uint32_t 
         Span z = span_of(cells.z[i], STRIDE_Z);
         float near = across_face(x, y, seed ^ z.below);
         float far = across_face(x, y, seed ^ z.above);
-        noise[i] = blend(near, far, z.share) * 0x1p-23F - 1;
+        noise[i] = centred(blend(near, far, z.share));
     }
 }
 

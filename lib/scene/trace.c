@@ -1,17 +1,16 @@
 #include "lib/scene/trace.h"
 
-static const float MISS = 1e9F;
-static const float NEAREST = 1e-3F; // so that no surface shadows itself
+#include "lib/scene/solid.h"
+
 static const float FARTHEST = 50;
-static const float AMBIENT = 0.62F, SUNLIGHT = 0.5F;
-static const float SHADOW = 0.35F; // the share of sunlight that passes each body
 static const float OUTLINE_FREQUENCY = 1.5F;
+static const float SAME_DEPTH = 0.002F; // a surface nearer by more than this share hides a point
 
 VECTORISED static void hit_layer(const Moment *moment, int index, const Vecs *places,
                                  Hits *restrict hits)
 {
     const Body *body = &moment->scene->bodies[index];
-    Pose pose = moment->bodies[index];
+    Pose pose = moment->bodies[index].pose;
     Vecs own;
     float reach[LANES], ragged[LANES] = {0};
     float rounded = body->shape == SHAPE_ROUND;
@@ -23,87 +22,11 @@ VECTORISED static void hit_layer(const Moment *moment, int index, const Vecs *pl
         reach[i] = greater(greater(fabsf(at.x), fabsf(at.y)), rounded * sqrtf(vec_dot(at, at)));
         near_outline |= fabsf(reach[i] - 1) <= body->raggedness;
     }
+    uint32_t seed = scene_is_rich(moment->scene) ? body->finish.seed : body->texture.seed;
     if (near_outline && rounded)
-        texture_noise(&own, OUTLINE_FREQUENCY, body->texture.seed, ragged);
+        texture_noise(&own, OUTLINE_FREQUENCY, seed, ragged);
     for (int i = 0; i < LANES; i++)
         hits->body[i] = reach[i] <= 1 + body->raggedness * ragged[i] ? index : hits->body[i];
-}
-
-// The stretch of a ray that is inside a solid, and the solid's normal where it enters.
-typedef struct {
-    float enter, leave;
-    Vec normal;
-} Crossing;
-
-// Crosses the unit ball, or with `tall` 0 the endless unit cylinder about y.
-INLINED Crossing cross_round(Vec from, Vec way, float tall)
-{
-    from.y *= tall;
-    way.y *= tall;
-    float pace = vec_dot(way, way);
-    float lead = vec_dot(from, way);
-    float half = sqrtf(greater(lead * lead - pace * (vec_dot(from, from) - 1), 0));
-    float enter = (-lead - half) / pace;
-    return (Crossing){enter, (-lead + half) / pace, vec_add(from, vec_scale(way, enter))};
-}
-
-// Keeps what lies between -1 and 1 along an axis.
-INLINED Crossing cut_by_slab(Crossing crossing, float from, float way, Vec axis)
-{
-    float side = way > 0 ? -1 : 1;
-    float enter = (side - from) / way;
-    return (Crossing){
-        greater(enter, crossing.enter),
-        lesser((-side - from) / way, crossing.leave),
-        vec_choose(enter > crossing.enter, vec_scale(axis, side), crossing.normal),
-    };
-}
-
-INLINED Crossing cross_shape(Shape shape, Vec from, Vec way)
-{
-    if (shape == SHAPE_ROUND)
-        return cross_round(from, way, 1);
-    if (shape == SHAPE_CYLINDER)
-        return cut_by_slab(cross_round(from, way, 0), from.y, way.y, (Vec){0, 1, 0});
-    Crossing crossing = cut_by_slab((Crossing){-MISS, MISS}, from.x, way.x, (Vec){1, 0, 0});
-    crossing = cut_by_slab(crossing, from.y, way.y, (Vec){0, 1, 0});
-    return cut_by_slab(crossing, from.z, way.z, (Vec){0, 0, 1});
-}
-
-typedef struct {
-    Vecs from, way;
-} Rays;
-
-typedef struct {
-    float distance[LANES]; // or MISS
-    Vecs normal;
-} Entries;
-
-INLINED void enter_shape(Shape shape, Vec size, Pose pose, const Rays *rays,
-                         Entries *restrict entries)
-{
-    Vec shrink = {1 / size.x, 1 / size.y, 1 / size.z};
-    for (int i = 0; i < LANES; i++) {
-        Vec from = vec_mul(pose_to_own(&pose, vec_at(&rays->from, i)), shrink);
-        Vec way = vec_mul(rotate_back(pose.turn, vec_at(&rays->way, i)), shrink);
-        Crossing crossing = cross_shape(shape, from, way);
-        int met = (crossing.enter < crossing.leave) & (crossing.enter > NEAREST);
-        entries->distance[i] = met ? crossing.enter : MISS;
-        vec_put(&entries->normal, i, rotate(pose.turn, vec_mul(crossing.normal, shrink)));
-    }
-}
-
-// The shape is a constant in each call, so that each has a loop with no branch.
-VECTORISED static void enter_solid(const Moment *moment, int index, const Rays *rays,
-                                   Entries *restrict entries)
-{
-    const Body *body = &moment->scene->bodies[index];
-    if (body->shape == SHAPE_ROUND)
-        enter_shape(SHAPE_ROUND, body->size, moment->bodies[index], rays, entries);
-    else if (body->shape == SHAPE_BOX)
-        enter_shape(SHAPE_BOX, body->size, moment->bodies[index], rays, entries);
-    else
-        enter_shape(SHAPE_CYLINDER, body->size, moment->bodies[index], rays, entries);
 }
 
 // The plane of the points that lie `offset` along `outward`, which faces away from the room.
@@ -126,7 +49,7 @@ VECTORISED static void hit_solid(const Moment *moment, int index, const Rays *ra
     else if (index == WALL)
         enter_plane(moment->scene->wall_normal, moment->scene->wall_distance, rays, &entries);
     else
-        enter_solid(moment, index, rays, &entries);
+        solid_enter(moment, index, rays, &entries);
     for (int i = 0; i < LANES; i++) {
         int nearer = entries.distance[i] < hits->depth[i];
         Vec normal = vec_choose(nearer, vec_at(&entries.normal, i), vec_at(&hits->normal, i));
@@ -136,7 +59,8 @@ VECTORISED static void hit_solid(const Moment *moment, int index, const Rays *ra
     }
 }
 
-VECTORISED static void hit_tabletop(const Moment *moment, const Vecs *places, Hits *restrict hits)
+VECTORISED static void hit_solids(const Moment *moment, const Vecs *places, const Bodies *near,
+                                  Hits *restrict hits)
 {
     Rays rays;
     float focal = moment->scene->focal;
@@ -148,8 +72,10 @@ VECTORISED static void hit_tabletop(const Moment *moment, const Vecs *places, Hi
         hits->depth[i] = MISS;
         hits->body[i] = GROUND;
     }
-    for (int index = 0; index < moment->scene->count; index++)
-        hit_solid(moment, index, &rays, hits);
+    hit_solid(moment, GROUND, &rays, hits);
+    hit_solid(moment, WALL, &rays, hits);
+    for (int i = 0; i < near->count; i++)
+        hit_solid(moment, near->indices[i], &rays, hits);
     for (int i = 0; i < LANES; i++) {
         hits->depth[i] = lesser(hits->depth[i], FARTHEST);
         Vec travelled = vec_scale(vec_at(&rays.way, i), hits->depth[i]);
@@ -159,60 +85,15 @@ VECTORISED static void hit_tabletop(const Moment *moment, const Vecs *places, Hi
 
 void trace_hits(const Moment *moment, const Vecs *places, Hits *restrict hits)
 {
-    if (moment->scene->kind == SCENE_TABLETOP) {
-        hit_tabletop(moment, places, hits);
+    Bodies near;
+    moment_bodies_at(moment, VIEW_CAMERA, places, &near);
+    if (!scene_is_flat(moment->scene)) {
+        hit_solids(moment, places, &near, hits);
         return;
     }
     *hits = (Hits){.world = *places};
-    for (int index = FIRST_OBJECT; index < moment->scene->count; index++)
-        hit_layer(moment, index, places, hits);
-}
-
-VECTORISED static void add_light(const Moment *moment, const Hits *hits, Vecs *restrict colours)
-{
-    Vec light = moment->scene->light;
-    Rays rays;
-    float sun[LANES];
-    for (int i = 0; i < LANES; i++) {
-        vec_put(&rays.from, i, vec_at(&hits->world, i));
-        vec_put(&rays.way, i, light);
-        sun[i] = greater(vec_dot(vec_unit(vec_at(&hits->normal, i)), light), 0);
-    }
-    for (int index = FIRST_OBJECT; index < moment->scene->count; index++) {
-        Entries entries;
-        enter_solid(moment, index, &rays, &entries);
-        for (int i = 0; i < LANES; i++)
-            sun[i] *= entries.distance[i] < MISS ? SHADOW : 1;
-    }
-    for (int i = 0; i < LANES; i++)
-        vec_put(colours, i, vec_scale(vec_at(colours, i), AMBIENT + SUNLIGHT * sun[i]));
-}
-
-// Shades the whole packet and keeps the lanes that see this body. Most packets see only one.
-VECTORISED static void paint_body(const Moment *moment, int index, const Hits *hits,
-                                  Vecs *restrict colours)
-{
-    int seen = 0;
-    for (int i = 0; i < LANES; i++)
-        seen |= hits->body[i] == index;
-    if (!seen)
-        return;
-    Vecs own, shades;
-    for (int i = 0; i < LANES; i++)
-        vec_put(&own, i, pose_to_own(&moment->bodies[index], vec_at(&hits->world, i)));
-    texture_shade(&moment->scene->bodies[index].texture, &own, &shades);
-    for (int i = 0; i < LANES; i++)
-        vec_put(colours, i,
-                vec_choose(hits->body[i] == index, vec_at(&shades, i), vec_at(colours, i)));
-}
-
-void trace_colours(const Moment *moment, const Hits *hits, Vecs *restrict colours)
-{
-    *colours = (Vecs){0};
-    for (int index = 0; index < moment->scene->count; index++)
-        paint_body(moment, index, hits, colours);
-    if (moment->scene->kind == SCENE_TABLETOP)
-        add_light(moment, hits, colours);
+    for (int i = 0; i < near.count; i++)
+        hit_layer(moment, near.indices[i], places, hits);
 }
 
 static Vec project(const Moment *moment, Vec world)
@@ -222,11 +103,22 @@ static Vec project(const Moment *moment, Vec world)
     return (Vec){seen.x * scale, -seen.y * scale, seen.z};
 }
 
-void trace_onward(const Moment *now, const Moment *later, const Hits *hits, Vecs *restrict places)
+static bool still_seen(const Hits *before, const Hits *after, Vec place, int lane)
+{
+    return fabsf(place.x) < 1 && fabsf(place.y) < 1 && after->body[lane] == before->body[lane] &&
+           after->depth[lane] >= place.z * (1 - SAME_DEPTH);
+}
+
+void trace_onward(const Moment *now, const Moment *later, const Hits *hits, Vecs *restrict places,
+                  bool *seen)
 {
     for (int i = 0; i < LANES; i++) {
-        Vec own = pose_to_own(&now->bodies[hits->body[i]], vec_at(&hits->world, i));
-        Vec world = pose_to_world(&later->bodies[hits->body[i]], own);
-        vec_put(places, i, now->scene->kind == SCENE_LAYERED ? world : project(later, world));
+        Vec own = pose_to_own(&now->bodies[hits->body[i]].pose, vec_at(&hits->world, i));
+        Vec world = pose_to_world(&later->bodies[hits->body[i]].pose, own);
+        vec_put(places, i, scene_is_flat(now->scene) ? world : project(later, world));
     }
+    Hits after;
+    trace_hits(later, places, &after);
+    for (int i = 0; i < LANES; i++)
+        seen[i] = still_seen(hits, &after, vec_at(places, i), i);
 }

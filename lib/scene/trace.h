@@ -1,18 +1,18 @@
 // Casts packets of rays into a scene. The picture spans -1 to 1, with x right and y down.
 #pragma once
 
-#include "lib/scene/scene.h"
+#include "lib/scene/moment.h"
 
 typedef struct {
     int body[LANES];
-    float depth[LANES]; // along the camera's axis; 0 in a layered scene
+    float depth[LANES]; // along the camera's axis; 0 in a flat scene
     Vecs world;
-    Vecs normal; // not of unit length; unset in a layered scene
+    Vecs normal; // not of unit length; 0 in a flat scene
 } Hits;
 
 // What is seen at each x and y of `places`.
 void trace_hits(const Moment *moment, const Vecs *places, Hits *restrict hits);
-// RGB of about 0 to 1.
-void trace_colours(const Moment *moment, const Hits *hits, Vecs *restrict colours);
-// The x, y and depth at which the points seen `now` lie `later`; NaN when behind the camera.
-void trace_onward(const Moment *now, const Moment *later, const Hits *hits, Vecs *restrict places);
+// The x, y and depth at which the points seen `now` lie `later`, NaN when behind the camera; and
+// whether each is in the picture and in view there.
+void trace_onward(const Moment *now, const Moment *later, const Hits *hits, Vecs *restrict places,
+                  bool *seen);

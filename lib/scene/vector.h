@@ -72,9 +72,29 @@ INLINED float vec_dot(Vec a, Vec b)
     return a.x * b.x + a.y * b.y + a.z * b.z;
 }
 
+INLINED float vec_length(Vec a)
+{
+    return sqrtf(vec_dot(a, a));
+}
+
+INLINED Vec vec_least(Vec a, Vec b)
+{
+    return (Vec){lesser(a.x, b.x), lesser(a.y, b.y), lesser(a.z, b.z)};
+}
+
+INLINED Vec vec_most(Vec a, Vec b)
+{
+    return (Vec){greater(a.x, b.x), greater(a.y, b.y), greater(a.z, b.z)};
+}
+
+INLINED Vec vec_abs(Vec a)
+{
+    return (Vec){fabsf(a.x), fabsf(a.y), fabsf(a.z)};
+}
+
 INLINED Vec vec_unit(Vec a)
 {
-    return vec_scale(a, 1 / sqrtf(vec_dot(a, a)));
+    return vec_scale(a, 1 / vec_length(a));
 }
 
 INLINED Vec vec_mix(Vec a, Vec b, float share)
@@ -116,4 +136,28 @@ INLINED Rotation about_y(float angle)
 INLINED Rotation about_z(float angle)
 {
     return (Rotation){{cosf(angle), -sinf(angle), 0}, {sinf(angle), cosf(angle), 0}, {0, 0, 1}};
+}
+
+// Rx Ry Rz.
+INLINED Rotation about_axes(Vec angles)
+{
+    return rotation_product(about_x(angles.x),
+                            rotation_product(about_y(angles.y), about_z(angles.z)));
+}
+
+// Takes a body's or the camera's own coordinates to the world's.
+typedef struct {
+    Rotation turn;
+    Vec at;
+    float zoom;
+} Pose;
+
+INLINED Vec pose_to_world(const Pose *pose, Vec own)
+{
+    return vec_add(rotate(pose->turn, vec_scale(own, pose->zoom)), pose->at);
+}
+
+INLINED Vec pose_to_own(const Pose *pose, Vec world)
+{
+    return vec_scale(rotate_back(pose->turn, vec_sub(world, pose->at)), 1 / pose->zoom);
 }

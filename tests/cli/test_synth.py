@@ -1,7 +1,11 @@
 """psi-synth: the ground truth must be true of the pictures."""
 
+import hashlib
+import platform
+
 import numpy as np
 import pytest
+from geometry import centres, sample, seen_after, warp_errors
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import records, run
@@ -15,42 +19,6 @@ def scenes():
 @pytest.fixture(scope="module")
 def tabletops(scenes):
     return [scene for scene in scenes if scene["kind"] == "tabletop"]
-
-
-def centres(side):
-    return np.stack(np.meshgrid(np.arange(side), np.arange(side)), -1) + 0.5
-
-
-def sample(image, places):
-    """Bilinear samples at x, y."""
-    at = np.clip(places - 0.5, 0, len(image) - 1.001)
-    x, y = np.moveaxis(at.astype(int), -1, 0)
-    across, down = np.moveaxis(at % 1, -1, 0)[..., None]
-    rows = [image[y + i, x] * (1 - across) + image[y + i, x + 1] * across for i in (0, 1)]
-    return rows[0] * (1 - down) + rows[1] * down
-
-
-def warp_errors(scene, step=0, flow_scale=1):
-    flow = scene["truth.flow"][step]
-    warped = sample(scene["frames"][step + 1], centres(len(flow)) + flow * flow_scale)
-    return np.abs(warped - scene["frames"][step]).mean(-1)
-
-
-def rotation(angles):
-    (cx, cy, cz), (sx, sy, sz) = np.cos(angles), np.sin(angles)
-    about_x = np.array([[1, 0, 0], [0, cx, -sx], [0, sx, cx]])
-    about_y = np.array([[cy, 0, sy], [0, 1, 0], [-sy, 0, cy]])
-    return about_x @ about_y @ np.array([[cz, -sz, 0], [sz, cz, 0], [0, 0, 1]])
-
-
-def seen_after(scene, steps):
-    """Where the first frame's pixels would lie after some camera moves, if nothing else moved."""
-    focal, centre = np.split(scene["intrinsics"], 2)
-    depth = scene["truth.depth"][..., None]
-    points = np.concatenate([(centres(len(depth)) - centre) / focal * depth, depth], -1)
-    for pose in scene["camera"][:steps]:
-        points = (points - pose[:3]) @ rotation(pose[3:])
-    return points[..., :2] / points[..., 2:] * focal + centre
 
 
 def test_flow_warps_the_second_frame_onto_the_first(scenes):
@@ -93,6 +61,16 @@ def test_statistics_are_those_the_starter_was_trained_on():
         np.mean([len(scene["truth.segments"]) for scene in scenes]),
     ]
     assert means == pytest.approx([120, 0.45, 0.288, 3.65], rel=0.08)
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="others fuse multiplies with adds")
+def test_the_plain_scenes_never_change():
+    digest = hashlib.sha256()
+    for scene in records("psi-synth --count 20 --frames 3"):
+        for name, value in sorted(scene.items()):
+            if isinstance(value, np.ndarray):
+                digest.update(name.encode() + value.tobytes())
+    assert digest.hexdigest()[:16] == "b6ab98a473f0126f"
 
 
 def test_points_lie_in_the_best_covered_cell_of_their_masks(scenes):

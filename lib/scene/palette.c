@@ -1,0 +1,123 @@
+// Draws finishes. The numbers bring the colours and contrast near those of photographs.
+#include "lib/scene/chance.h"
+#include "lib/scene/finish.h"
+
+typedef struct {
+    float vivid;           // the chance of a strong colour of any hue
+    float darkest;         // the least brightness of other colours
+    float blank, glossy;   // the chances of next to no mottle, and of highlights
+    int weights[PATTERNS]; // none, stripes, checks, leaves, print
+} Style;
+
+static const Style STYLES[] = {
+    [USE_OBJECT] = {0.45F, 0.08F, 0.5F, 0.5F, {12, 1, 1, 2, 2}},
+    [USE_PACKAGE] = {0.5F, 0.35F, 0.7F, 0.4F, {1, 1, 0, 2, 8}},
+    [USE_FURNITURE] = {0.12F, 0.14F, 0.2F, 0.35F, {13, 2, 3, 1, 1}},
+    [USE_WALL] = {0.1F, 0.35F, 0.6F, 0.05F, {9, 1, 2, 2, 2}},
+    [USE_PICTURE] = {0.3F, 0.15F, 0, 0.2F, {4, 1, 1, 6, 4}},
+    [USE_LAND] = {0.03F, 0.2F, 0.3F, 0, {7, 0, 1, 2, 0}},
+    [USE_FOLIAGE] = {0, 0.1F, 0, 0, {1, 0, 0, 4, 0}},
+    [USE_SKY] = {0, 0.7F, 0, 0, {1, 0, 0, 0, 0}},
+};
+
+// Hues, in turns from red.
+static const float BROWN = 0.1F, YELLOW = 0.17F, GREEN = 0.25F, BLUE = 0.6F;
+
+static float hue_channel(float hue)
+{
+    return saturate(fabsf(6 * (hue - floorf(hue)) - 3) - 1);
+}
+
+static Vec from_hue(float hue, float saturation, float value)
+{
+    Vec pure = {hue_channel(hue), hue_channel(hue - 1.0F / 3), hue_channel(hue + 1.0F / 3)};
+    return vec_scale(vec_mix((Vec){1, 1, 1}, pure, saturation), value);
+}
+
+static Vec colour_near(Random *random, float hue, float most_saturation, float darkest)
+{
+    Vec drawn = within(random, (Vec){hue - 0.04F, 0, 0}, (Vec){hue + 0.04F, most_saturation, 1});
+    // Paints are more often dark or light than between.
+    float lightness = drawn.z * drawn.z * (3 - 2 * drawn.z);
+    return from_hue(drawn.x, drawn.y, darkest + (0.95F - darkest) * lightness);
+}
+
+// Most surfaces are grey or brown, and strong colours are more often warm.
+static Vec random_colour(Random *random, const Style *style)
+{
+    if (chance(random, style->vivid)) {
+        float last_hue = chance(random, 0.35F) ? YELLOW : chance(random, 0.75F) ? BLUE : 0.95F;
+        Vec drawn = within(random, (Vec){-0.03F, 0.45F, 0.4F}, (Vec){last_hue, 0.95F, 0.95F});
+        return from_hue(drawn.x, drawn.y, drawn.z);
+    }
+    if (chance(random, 0.45F))
+        return colour_near(random, BROWN, 0.65F, style->darkest);
+    float hue = random_uniform(random);
+    return colour_near(random, hue, 0.1F, style->darkest);
+}
+
+// A darker or lighter shade of the colour, or now and then another.
+static Vec companion(Random *random, const Style *style, Vec colour, float unlike)
+{
+    if (chance(random, unlike))
+        return random_colour(random, style);
+    float shade = chance(random, 0.3F);
+    return vec_mix(colour, (Vec){shade, shade, shade}, between(random, 0.1F, 0.7F));
+}
+
+static void draw_mottle(Random *random, const Style *style, float size, Finish *finish)
+{
+    bool blank = chance(random, style->blank);
+    finish->other = companion(random, style, finish->base, blank ? 0 : 0.25F);
+    finish->frequency = scale_between(random, 0.6F, 4) / size;
+    finish->stretch = chance(random, 0.3F) ? scale_between(random, 0.05F, 0.4F) : 1;
+    finish->persistence = between(random, 0.45F, 0.95F);
+    finish->mottle =
+        blank ? scale_between(random, 0.02F, 0.12F) : scale_between(random, 0.12F, 1.5F);
+    finish->grain =
+        blank ? scale_between(random, 0.015F, 0.07F) : scale_between(random, 0.04F, 0.35F);
+}
+
+static void draw_pattern(Random *random, const Style *style, float size, Finish *finish)
+{
+    finish->pattern = weighted(random, style->weights, PATTERNS);
+    bool lined = finish->pattern == PATTERN_STRIPES || finish->pattern == PATTERN_CHECKS;
+    finish->ink = companion(random, style, finish->base, lined ? 0.4F : 0.8F);
+    finish->repeats =
+        (lined ? scale_between(random, 1.5F, 6) : scale_between(random, 0.2F, 1.1F)) / size;
+    finish->cover = lined ? scale_between(random, 0.05F, 0.6F) : between(random, 0.2F, 0.9F);
+    finish->angle = chance(random, 0.75F) ? chance(random, 0.3F) : random_uniform(random);
+    if (!lined && finish->pattern != PATTERN_NONE && chance(random, 0.5F))
+        finish->other = random_colour(random, style);
+}
+
+static void colour_outdoors(Random *random, Use use, Finish *finish)
+{
+    if (use == USE_SKY) {
+        finish->base = colour_near(random, BLUE, 0.6F, 0.75F);
+        finish->other = colour_near(random, BLUE, 0.08F, 0.75F);
+        finish->grain = finish->angle = 0;
+        finish->stretch = 0.4F;
+        finish->persistence /= 2;
+        finish->glows = true;
+    } else if (use == USE_FOLIAGE || (use == USE_LAND && chance(random, 0.35F))) {
+        Vec drawn =
+            within(random, (Vec){GREEN - 0.08F, 0.35F, 0.25F}, (Vec){GREEN + 0.08F, 0.8F, 0.6F});
+        finish->base = from_hue(drawn.x, drawn.y, drawn.z);
+        finish->other = vec_scale(finish->base, between(random, 0.3F, 0.8F));
+        finish->ink = vec_mix(finish->base, finish->ink, 0.3F);
+    }
+}
+
+Finish finish_random(Random *random, Use use, float size)
+{
+    const Style *style = &STYLES[use];
+    Finish finish = {.base = random_colour(random, style)};
+    draw_mottle(random, style, size, &finish);
+    draw_pattern(random, style, size, &finish);
+    finish.gloss = chance(random, style->glossy) ? between(random, 0.1F, 0.8F) : 0;
+    finish.glows = use == USE_PICTURE && chance(random, 0.25F);
+    finish.seed = (uint32_t)random_bits(random);
+    colour_outdoors(random, use, &finish);
+    return finish;
+}

@@ -1,0 +1,19 @@
+// Where a packet of rays enters a solid body.
+#pragma once
+
+#include "lib/scene/moment.h"
+
+static const float MISS = 1e9F;
+static const float NEAREST = 1e-3F; // so that no surface shadows itself
+
+typedef struct {
+    Vecs from, way;
+} Rays;
+
+typedef struct {
+    float distance[LANES]; // or MISS
+    float chord[LANES];    // the length of the ray within the body, or 0
+    Vecs normal;
+} Entries;
+
+void solid_enter(const Moment *moment, int body, const Rays *rays, Entries *restrict entries);
