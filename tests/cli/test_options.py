@@ -36,7 +36,7 @@ def test_help_gives_ranges_and_defaults():
         ("--speed nan", "not a number"),
         ("--seed -1", "not a whole number"),
         ("--seed 18446744073709551616", "not a whole number"),
-        ("--kind table", "not one of mixed|tabletop|layered"),
+        ("--kind table", "not one of mixed|rich|tabletop|layered"),
         ("--cou 1", "unknown option"),
         ("--help=1", "takes no value"),
         ("extra", "unexpected argument 'extra'"),
