@@ -3,8 +3,6 @@
 // that all blocks share, so the order of that addition varies.
 #include "kernels/cuda/hopper.cuh"
 
-#include <stdlib.h>
-
 constexpr int SERVING_REGISTERS = 72;
 constexpr int SQUARE_FRAGMENTS = GROUP_ROWS / 8;
 
@@ -168,47 +166,63 @@ template <int SIZE, int STEP> struct Serving {
     }
 };
 
-// Here rows are keys and columns are queries.
-template <int SIZE, int STEP, bool EARLY>
+// The dot products of a group's own rows, from `row` on, with a step's.
+template <int SIZE, int STEP>
+DEVICE void start_scores(float (&scores)[STEP / 8][4], const Tile<OWN_ROWS, SIZE> &own, int row,
+                         const Tile<STEP, SIZE> &met)
+{
+    start_product<SIZE / 16, false>(
+        scores, [&](int run) { return own.from(row, 16 * run); },
+        [&](int run) { return met.from(0, 16 * run); });
+}
+
+// From here on rows are keys and columns are queries. `gap` is how far the step's first query lies
+// beyond the block's first key.
+template <int STEP>
+DEVICE void weigh_scores(uint32_t (&weights)[STEP / 16][4], float (&scores)[STEP / 8][4],
+                         const Notes<STEP> &notes, int gap)
+{
+    if (gap < OWN_ROWS)
+        mask(scores, {lane_row(0) - gap, STEP}, {lane_row(1) - gap, STEP});
+    FOR_RUN (f, STEP / 8)
+        FOR_RUN (i, 4)
+            scores[f][i] = quick_exp2(scores[f][i] - notes.log_sums[lane_column(f) + i % 2]);
+    round_weights(weights, scores);
+    pin_all(weights);
+}
+
+// It takes the weights as they were rounded, since there are no registers to keep them whole.
+template <int STEP>
+DEVICE void unweigh(uint32_t (&d_scores)[STEP / 16][4], float (&d_weights)[STEP / 8][4],
+                    const uint32_t (&weights)[STEP / 16][4], const Notes<STEP> &notes)
+{
+    FOR_RUN (f, STEP / 8)
+        FOR_RUN (i, 4)
+            d_weights[f][i] = widen_bf16(weights[f / 2][f % 2 * 2 + i / 2] >> i % 2 * 16) *
+                              (d_weights[f][i] - notes.expected[lane_column(f) + i % 2]);
+    round_weights(d_scores, d_weights);
+}
+
+template <int SIZE, int STEP>
 DEVICE void step_keys(float (&d_keys)[SIZE / 8][4], float (&d_values)[SIZE / 8][4], int row,
                       int step)
 {
     auto &shared = Backward<SIZE, STEP>::get();
     auto &slot = shared.steps.await_filled(step);
     const auto &notes = shared.notes[step % shared.SLOTS];
-    float weights[STEP / 8][4], d_scores[STEP / 8][4];
-    uint32_t rounded_weights[STEP / 16][4], rounded_scores[STEP / 16][4];
-    auto start_scores = [row](auto &scores, auto &own, auto &met) {
-        start_product<SIZE / 16, false>(
-            scores, [&](int run) { return own.from(row, 16 * run); },
-            [&](int run) { return met.from(0, 16 * run); });
-    };
-    start_scores(weights, shared.keys, slot.queries);
-    if (EARLY)
-        start_scores(d_scores, shared.values, slot.d_out);
-    await_products<EARLY>(weights);
-    if (int gap = step * STEP; gap < OWN_ROWS)
-        mask(weights, {lane_row(0) - gap, STEP}, {lane_row(1) - gap, STEP});
-    FOR_RUN (f, STEP / 8)
-        FOR_RUN (i, 4)
-            weights[f][i] = quick_exp2(weights[f][i] - notes.log_sums[lane_column(f) + i % 2]);
-    round_weights(rounded_weights, weights);
-    pin_all(rounded_weights);
-    if (!EARLY)
-        start_scores(d_scores, shared.values, slot.d_out);
-    start_adding(d_values, rounded_weights, slot.d_out);
-    await_products<1>(d_scores);
-    FOR_RUN (f, STEP / 8)
-        FOR_RUN (i, 4)
-            d_scores[f][i] =
-                (EARLY ? weights[f][i]
-                       : widen_bf16(rounded_weights[f / 2][f % 2 * 2 + i / 2] >> i % 2 * 16)) *
-                (d_scores[f][i] - notes.expected[lane_column(f) + i % 2]);
-    round_weights(rounded_scores, d_scores);
-    start_adding(d_keys, rounded_scores, slot.queries);
+    float scores[STEP / 8][4], d_weights[STEP / 8][4];
+    uint32_t weights[STEP / 16][4], d_scores[STEP / 16][4];
+    start_scores(scores, shared.keys, row, slot.queries);
+    await_products<0>(scores);
+    weigh_scores(weights, scores, notes, step * STEP);
+    start_scores(d_weights, shared.values, row, slot.d_out);
+    start_adding(d_values, weights, slot.d_out);
+    await_products<1>(d_weights);
+    unweigh(d_scores, d_weights, weights, notes);
+    start_adding(d_keys, d_scores, slot.queries);
     auto &passed = shared.d_scores.await_room(step);
     FOR_RUN (run, STEP / 16)
-        store_tiles(passed.square(run), rounded_scores[run]);
+        store_tiles(passed.square(run), d_scores[run]);
     publish_to_groups();
     __syncwarp();
     give_signal(shared.d_scores.filling(step));
@@ -216,7 +230,7 @@ DEVICE void step_keys(float (&d_keys)[SIZE / 8][4], float (&d_values)[SIZE / 8][
     shared.steps.release(step);
 }
 
-template <int SIZE, int STEP, bool EARLY>
+template <int SIZE, int STEP>
 static __global__ __launch_bounds__(HOPPER_THREADS, 1) void unattend_share(
     uint16_t *d_qkv, Ledger<SIZE, STEP> *ledgers, const __grid_constant__ Boxes qkv,
     const __grid_constant__ Boxes d_out, Shares shares)
@@ -242,16 +256,17 @@ static __global__ __launch_bounds__(HOPPER_THREADS, 1) void unattend_share(
             await_signal(&shared.own_rows, 0);
 #pragma unroll 1
             for (int step = 0; step < steps; step++)
-                step_keys<SIZE, STEP, EARLY>(d_keys, d_values, group * GROUP_ROWS, step);
+                step_keys<SIZE, STEP>(d_keys, d_values, group * GROUP_ROWS, step);
             store_rows<SIZE>(d_qkv, share, heads, KEY, share.first, d_keys);
             store_rows<SIZE>(d_qkv, share, heads, VALUE, share.first, d_values);
         });
 }
 
-template <int SIZE, int STEP, bool EARLY>
-static void backward(void *d_qkv, const void *d_out, const void *out, const float *log_sums,
+template <int SIZE>
+void hopper_backward(void *d_qkv, const void *d_out, const void *out, const float *log_sums,
                      const void *qkv, const Sequences *s)
 {
+    constexpr int STEP = SIZE == 64 ? 128 : 64; // the longest whose scores fit in the registers
     const char *name = "attend_backward";
     using Kept = Ledger<SIZE, STEP>;
     auto *ledgers = (Kept *)gpu_needed_scratch(Kept::count(*s) * sizeof(Kept));
@@ -260,20 +275,10 @@ static void backward(void *d_qkv, const void *d_out, const void *out, const floa
     launch({name, steps, ITEM_THREADS}, open_ledgers<SIZE, STEP>, ledgers, (const uint16_t *)d_out,
            (const uint16_t *)out, log_sums, *s);
     launch({name, dim3(shares.count), HOPPER_THREADS, sizeof(Backward<SIZE, STEP>)},
-           unattend_share<SIZE, STEP, EARLY>, (uint16_t *)d_qkv, ledgers, boxes_of(qkv, *s, PARTS),
+           unattend_share<SIZE, STEP>, (uint16_t *)d_qkv, ledgers, boxes_of(qkv, *s, PARTS),
            boxes_of(d_out, *s, 1), shares);
     launch({name, steps, GROUP_THREADS}, close_ledgers<SIZE, STEP>, (uint16_t *)d_qkv,
            (const Kept *)ledgers, *s);
-}
-
-template <int SIZE>
-void hopper_backward(void *d_qkv, const void *d_out, const void *out, const float *log_sums,
-                     const void *qkv, const Sequences *s)
-{
-    int x = getenv("X_BACK") ? atoi(getenv("X_BACK")) : 0;
-    (x == 0   ? backward<SIZE, 64, false>
-     : x == 1 ? backward<SIZE, 64, SIZE == 64>
-              : backward<SIZE, 8192 / SIZE, false>)(d_qkv, d_out, out, log_sums, qkv, s);
 }
 
 template decltype(train_attend_backward) hopper_backward<64>;

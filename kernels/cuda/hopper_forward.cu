@@ -5,8 +5,6 @@
 // causal.cu then does that row's block again.
 #include "kernels/cuda/hopper.cuh"
 
-#include <stdlib.h>
-
 constexpr int RING_BYTES = 192 << 10;
 
 // The ring brings a share's queries, then keys and values by turns, from the last tile to the
@@ -61,7 +59,7 @@ template <int SIZE> DEVICE void serve(const Boxes &qkv, const Shares &shares, un
 }
 
 // A holding group's place in the ring.
-template <int SIZE, bool BATON> struct Holder {
+template <int SIZE> struct Holder {
     int group;
     unsigned turn, round;
 
@@ -75,8 +73,7 @@ template <int SIZE, bool BATON> struct Holder {
                                  uint32_t (&queries)[SIZE / 16][4])
     {
         auto &keys = ring().await_filled(turn + 1);
-        if (BATON)
-            Forward<SIZE>::get().baton.take(group, round++);
+        Forward<SIZE>::get().baton.take(group, round++);
         start_product<SIZE / 16, false>(
             scores, [&](int run) { return &queries[run][0]; },
             [&](int run) { return keys.from(0, 16 * run); });
@@ -84,8 +81,7 @@ template <int SIZE, bool BATON> struct Holder {
 
     __device__ void pass_baton() const
     {
-        if (BATON)
-            Forward<SIZE>::get().baton.pass(group);
+        Forward<SIZE>::get().baton.pass(group);
     }
 };
 
@@ -98,8 +94,8 @@ DEVICE void take_powers(float (&scores)[OWN_ROWS / 8][4], float (&mass)[2])
 }
 
 // Each tile's values are added while the next one's scores become weights.
-template <int SIZE, bool BATON>
-DEVICE void sum_values(float (&sums)[SIZE / 8][4], float (&mass)[2], Holder<SIZE, BATON> &holder,
+template <int SIZE>
+DEVICE void sum_values(float (&sums)[SIZE / 8][4], float (&mass)[2], Holder<SIZE> &holder,
                        int earlier_tiles)
 {
     auto &ring = holder.ring();
@@ -136,11 +132,10 @@ DEVICE void sum_values(float (&sums)[SIZE / 8][4], float (&mass)[2], Holder<SIZE
     ring.release(holder.turn++);
 }
 
-template <int SIZE, bool BATON>
-DEVICE void hold(int group, uint16_t *out, float *log_sums, const Sequences &s)
+template <int SIZE> DEVICE void hold(int group, uint16_t *out, float *log_sums, const Sequences &s)
 {
     auto &shared = Forward<SIZE>::get();
-    for (Holder<SIZE, BATON> holder = {group};;) {
+    for (Holder<SIZE> holder = {group};;) {
         shared.ring.await_filled(holder.turn);
         Share share = shared.shares[holder.turn % shared.SLOTS];
         if (!warp_uniform(share.length))
@@ -160,7 +155,7 @@ DEVICE void hold(int group, uint16_t *out, float *log_sums, const Sequences &s)
     }
 }
 
-template <int SIZE, bool BATON>
+template <int SIZE>
 static __global__ __launch_bounds__(HOPPER_THREADS,
                                     1) void attend_shares(uint16_t *out, float *log_sums,
                                                           const __grid_constant__ Boxes qkv,
@@ -176,7 +171,7 @@ static __global__ __launch_bounds__(HOPPER_THREADS,
             if (first_warp)
                 serve<SIZE>(qkv, shares, tickets);
         },
-        [&](int group) { hold<SIZE, BATON>(group, out, log_sums, shares.sequences); });
+        [&](int group) { hold<SIZE>(group, out, log_sums, shares.sequences); });
 }
 
 template <int SIZE>
@@ -188,8 +183,8 @@ void hopper_forward(void *out, float *log_sums, const void *qkv, const Sequences
     Shares shares(*s);
     launch({"attend", dim3(std::min(shares.count, gpu.multiprocessors)), HOPPER_THREADS,
             sizeof(Forward<SIZE>)},
-           getenv("X_NOBATON") ? attend_shares<SIZE, false> : attend_shares<SIZE, true>,
-           (uint16_t *)out, log_sums, boxes_of(qkv, *s, PARTS), shares, tickets);
+           attend_shares<SIZE>, (uint16_t *)out, log_sums, boxes_of(qkv, *s, PARTS), shares,
+           tickets);
 }
 
 template decltype(train_attend) hopper_forward<64>;

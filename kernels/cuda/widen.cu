@@ -180,7 +180,7 @@ void hopper_widen(const Widening &w, bool backward)
 
 void train_widen(const Kernels *self, const Widening *widening)
 {
-    if (gpu_is_hopper() && !getenv("X_NOFUSE"))
+    if (gpu_is_hopper())
         hopper_widen(*widening, false);
     else
         stepwise_widen(self, widening);
@@ -188,7 +188,7 @@ void train_widen(const Kernels *self, const Widening *widening)
 
 void train_widen_backward(const Kernels *self, const Widening *widening)
 {
-    if (gpu_is_hopper() && !getenv("X_NOFUSE"))
+    if (gpu_is_hopper())
         hopper_widen(*widening, true);
     else
         stepwise_widen_backward(self, widening);
