@@ -84,9 +84,11 @@ def test_adding_keeps_every_tensor_and_the_state_and_adds_only_embeddings(folder
 
 
 def test_training_on_without_the_new_data_is_the_old_run_and_trains_nothing_new(folder):
-    run(f"{TRAIN} --branch added -o same plain", cwd=folder)
-    old, new = training.tensors(folder / "base"), training.tensors(folder / "same")
-    assert all(np.allclose(old[name], new[name], atol=1e-4) for name in old)
+    """Unclipped, since new rows shift the order in which the gradient's norm is summed."""
+    run(f"{TRAIN} --branch base/stable.safetensors --clip 0 -o old plain", cwd=folder)
+    run(f"{TRAIN} --branch added --clip 0 -o same plain", cwd=folder)
+    old, new = training.tensors(folder / "old"), training.tensors(folder / "same")
+    assert all(np.array_equal(old[name], new[name]) for name in old)
     assert b"not yet trained" in run("psi-model same/model.safetensors", cwd=folder)
     assert b"not yet trained" not in run("psi-model moved/model.safetensors", cwd=folder)
 
