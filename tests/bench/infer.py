@@ -11,6 +11,7 @@ A twin's time is scaled to the number of tokens that psi took through the model.
 
 import math
 import multiprocessing
+import os
 import sys
 import tempfile
 import traceback
@@ -217,6 +218,7 @@ def attempt(function, *arguments):
 
 def run_together(parts):
     """Each part has a process. All compile at once, and then are timed one at a time."""
+    os.environ.setdefault("TORCHINDUCTOR_COMPILE_THREADS", str(os.cpu_count() // len(parts) + 1))
     workers = [ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) for _ in parts]
     started = [worker.submit(prepare, part) for worker, part in zip(workers, parts, strict=True)]
     done = [attempt(future.result) for future in started]

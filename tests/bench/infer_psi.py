@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+import sys
 import tempfile
 import time
 from contextlib import contextmanager
@@ -12,7 +13,7 @@ import numpy as np
 import torch
 from measure import BUILD, DEVICE, ENVIRONMENT, MODEL
 
-PATIENCE = 1.5  # seconds; nothing is repeated once it has taken this long
+PATIENCE = 1.5  # seconds for the repeats of a row
 MOST_REPEATS = 20
 
 
@@ -28,12 +29,16 @@ class Cost:
 
 
 def repeats():
-    """Counts the runs that patience allows. The first, which warms up, may be the only one."""
+    """Counts the runs that patience allows. The first warms up, unless it is too long to repeat."""
     began = time.perf_counter()
-    for count in range(MOST_REPEATS):
-        if time.perf_counter() - began > PATIENCE * (1 if count > 1 else 6):
-            return
+    yield 0
+    if time.perf_counter() - began > 6 * PATIENCE:
+        return
+    began = time.perf_counter()
+    for count in range(1, MOST_REPEATS):
         yield count
+        if time.perf_counter() - began > PATIENCE:
+            return
 
 
 def device_bytes():
@@ -55,8 +60,9 @@ def serving(command, model):
             cost.device_bytes = device_bytes() - before
         finally:
             said = program.communicate()[1].decode()
-            tally = re.search(r"(\S+) passes, (\S+) tokens, (\S+) operations\n", said)
-            assert program.returncode == 0 and said.count("\n") == bool(tally), said
+            assert program.returncode == 0, said
+    tally = re.search(r"^\S+ (\S+) passes, (\S+) tokens, (\S+) operations\n", said, re.MULTILINE)
+    print(said.replace(tally[0], "") if tally else said, end="", file=sys.stderr)
     if tally:
         cost.passes, cost.tokens, cost.operations = map(float, tally.groups())
 
