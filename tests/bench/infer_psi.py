@@ -127,10 +127,10 @@ def whole(command, folder, most=MOST_REPEATS):
     costs = []
     for _, _ in zip(range(most), repeats(), strict=False):
         environment = {**ENVIRONMENT, "PSI_TALLY": "1"}
-        peak = [BUILD / "bench/peak", *command.split()]
+        measured = [BUILD / "bench/usage", "usage", *command.split()]
         with subprocess.Popen(["cat"], stdin=subprocess.PIPE, stdout=subprocess.DEVNULL) as sink:
             run = subprocess.run(
-                peak,
+                measured,
                 stdout=sink.stdin,
                 stderr=subprocess.PIPE,
                 cwd=folder,
@@ -138,9 +138,9 @@ def whole(command, folder, most=MOST_REPEATS):
                 text=True,
             )
         assert run.returncode == 0, run.stderr
-        seconds, peak_bytes = run.stderr.split()[-2:]
+        seconds, _, kib = (folder / "usage").read_text().split()
         operations = sum(map(float, re.findall(r"(\S+) operations", run.stderr)))
-        costs.append(Cost(float(seconds), int(peak_bytes), operations=operations))
+        costs.append(Cost(float(seconds), int(kib) * 1024, operations=operations))
         if costs[-1].seconds > PATIENCE:
             break
     return min(costs, key=lambda cost: cost.seconds)

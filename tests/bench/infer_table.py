@@ -11,10 +11,14 @@ COLUMNS = "{:50}{:>9}{:>7}{:>7}{:>7}{:>10}{:>7}{:>10}{:>7}"
 
 @cache
 def product_rate():
-    """Operations a second of the libraries' large product."""
+    """Operations a second of the libraries' large product: on the CPU in int8 if that is faster."""
     side = 8192 if DEVICE == "cuda" else 2048
-    a, b = torch.randn(2, side, side, device=DEVICE).to(FLOAT)
-    return 2 * side**3 / best_time(lambda: a @ b.T, 5)
+    a, b = 30 * torch.randn(2, side, side, device=DEVICE).to(FLOAT)
+    seconds = best_time(lambda: a @ b.T, 5)
+    if DEVICE == "cpu" and FLOAT == torch.bfloat16:
+        whole_a, whole_b = a.char(), b.char()
+        seconds = min(seconds, best_time(lambda: torch._int_mm(whole_a, whole_b.T), 5))
+    return 2 * side**3 / seconds
 
 
 @cache

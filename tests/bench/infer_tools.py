@@ -92,7 +92,7 @@ def tools():
 
 def start():
     """On a stream of no records."""
-    with folder_of(empty=f"{SCENES} | psi-cat --take 0") as folder:
+    with folder_of(empty=f"{SCENES} | psi-cat --key none") as folder:
         for command in (
             "psi-cat empty",
             "psi-model",
