@@ -109,6 +109,20 @@ def test_a_covered_point_moves_with_its_surface_and_outlasts_patience(tool):
     assert errors.max() < 2 and errors[-1] < 0.8
 
 
+@settings(max_examples=4)
+@given(st.integers(1, 24), st.integers(1, 300), st.integers(0, 2), st.integers(0, 1))
+@example(1, 1, 2, 0)
+def test_unrelated_frames_give_finite_tracks_that_are_visible_only_inside(
+    height, width, zooms, patience
+):
+    frames = np.stack([texture(height, width, seed) for seed in range(4)])
+    options = f"--zooms {zooms} --patience {patience} -p 0,0 -p {width},{height},3"
+    (out,) = trace(clip(frames), options=options)
+    assert np.isfinite(out["tracks"]).all()
+    seen = out["tracks"][out["visible"] > 0]
+    assert len(seen) >= 2 and (seen >= 0).all() and (seen <= (width, height)).all()
+
+
 def test_a_point_that_leaves_is_not_visible():
     (out,) = trace(clip(panning(2, (12, 0))), options="--point 140,48")
     assert out["visible"][0].tolist() == [1, 0]
