@@ -22,8 +22,9 @@ export PATH := $(PATH):$(abspath $(HERE)../build/bin):$(abspath $(HERE)../../bin
 endif
 
 # $(call find_videos,NAME) sets FOLDER to the whole path of the folder that the variable names.
+# A recipe that takes other files says what they are in CONTENTS.
 define find_videos
-test -d "$$$(1)" || { echo '$(1) must name a folder of videos' >&2; exit 2; }
+test -d "$$$(1)" || { echo '$(1) must name a folder of $(or $(CONTENTS),videos)' >&2; exit 2; }
 export FOLDER=$$(realpath -- "$$$(1)")
 endef
 
