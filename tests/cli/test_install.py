@@ -91,7 +91,7 @@ def complete(prefix, *words):
     ("line", "offers"),
     [
         ("psi-synth --s", "--seed --size --speed"),
-        ("psi-synth --kind ", "layered mixed tabletop"),
+        ("psi-synth --kind ", "collage heap layered mixed outdoors rich room tabletop"),
         ("psi-sample --device c", "cpu cuda"),
         ("psi-sample --device =", "auto cpu cuda"),
         ("psi-sample --device = cu", "cuda"),
