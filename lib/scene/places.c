@@ -23,10 +23,15 @@ static const int ABROAD[FIGURE_SLAB] = {
 
 static const float SIDE_WALL_EXTENT = 20;
 
-// The tilt of a camera in a hand or on a robot.
-static float roll(Random *random)
+// Films `subject` at a pitch and a heading between the x and y of `least` and `most`.
+static void film_indoors(Scene *scene, Random *random, Vec subject, float away, Vec least, Vec most)
 {
-    return bell(random, chance(random, 0.25F) ? 0.25F : 0.03F);
+    Vec angles = within(random, least, most);
+    // A camera in a hand or on a robot may be well off level.
+    angles.z = bell(random, chance(random, 0.25F) ? 0.25F : 0.03F);
+    stage_camera(scene, random, subject, away, angles);
+    stage_light(scene, random, subject, true);
+    stage_film(scene, random);
 }
 
 static Bounds area(float half_width, float front, float back)
@@ -80,11 +85,7 @@ void lay_out_room(Scene *scene, Random *random)
     Vec subject = {0, (on_table ? 2 * table.y : 0) + between(random, 0.15F, 0.6F), 0};
     float away = scale_between(random, 2.1F, 5);
     scene->focal = scale_between(random, 1.3F, 3);
-    Vec angles = within(random, (Vec){0.05F, -0.7F, 0}, (Vec){0.9F, 0.7F, 0});
-    angles.z = roll(random);
-    stage_camera(scene, random, subject, away, angles);
-    stage_light(scene, random, subject, true);
-    stage_film(scene, random);
+    film_indoors(scene, random, subject, away, (Vec){0.05F, -0.7F, 0}, (Vec){0.9F, 0.7F, 0});
 
     Vec corner = {greater(table.x, fabsf(scene->eye.x) + 1) + scale_between(random, 0.2F, 4)};
     corner.z = table.z + scale_between(random, 0.3F, 9);
@@ -131,11 +132,7 @@ void lay_out_heap(Scene *scene, Random *random)
     Vec subject = {0, 0.2F, 0};
     float away = between(random, 2.6F, 4.2F);
     scene->focal = scale_between(random, 1.5F, 3);
-    Vec angles = within(random, (Vec){0.6F, -0.6F, 0}, (Vec){1.55F, 0.6F, 0});
-    angles.z = roll(random);
-    stage_camera(scene, random, subject, away, angles);
-    stage_light(scene, random, subject, true);
-    stage_film(scene, random);
+    film_indoors(scene, random, subject, away, (Vec){0.6F, -0.6F, 0}, (Vec){1.55F, 0.6F, 0});
 
     float view = away / scene->focal;
     add_walls(scene, random, (Vec){5, 0, 1.4F * view + between(random, 0, 2)});
