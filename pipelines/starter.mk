@@ -110,7 +110,8 @@ MIX_long := $(FORESEE)
 # ---- The transformer. Each stage branches from the one before, and only the last decays.
 
 # The CPUs make codes while the GPU learns. A stage that was stopped goes on with new scenes.
-PIPE = <(nice feed.sh $(1) $(2) $(CLIPS) | nice psi-tokenize -m shape.safetensors --device cpu --threads 1 --codes-only | \
+PIPE = <(nice feed.sh $(1) $(2) $(CLIPS) | \
+	nice psi-tokenize -m shape.safetensors --device cpu --threads 1 --codes-only | \
 	psi-seq --train --layout '$(MIX_$(lastword $(subst -, ,$(1))))' --repeat $(REPEAT) --seed $(2))
 
 define TRAIN
