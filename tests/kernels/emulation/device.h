@@ -1,0 +1,176 @@
+// What a kernel sees: CUDA's language, its threads and its instructions.
+#pragma once
+
+#include "kernels/number.h"
+#include "kernels/train.h"
+
+#include <algorithm>
+#include <functional>
+#include <type_traits>
+#include <utility>
+
+#define __global__
+#define __device__
+#define __forceinline__ inline
+#define __launch_bounds__(...)
+#define __shared__ static
+#define __grid_constant__
+#define DEVICE static inline
+
+using std::max;
+using std::min;
+
+struct dim3 {
+    unsigned x, y, z;
+    dim3(unsigned across = 1, unsigned down = 1, unsigned deep = 1) : x(across), y(down), z(deep)
+    {
+    }
+};
+
+struct alignas(8) uint2 {
+    uint32_t x, y;
+};
+struct alignas(16) uint4 {
+    uint32_t x, y, z, w;
+};
+struct alignas(8) float2 {
+    float x, y;
+};
+struct alignas(16) float4 {
+    float x, y, z, w;
+};
+
+// Ends the program unless the rule was kept.
+void require(bool kept, const char *rule);
+// Whether $PSI_EMULATED_FAULT asks for that part to give wrong answers.
+bool is_faulty(const char *part);
+
+// threads.cpp: a block's threads, as fibers.
+extern dim3 threadIdx, blockIdx, blockDim, gridDim;
+void run_grid(dim3 grid, int threads, size_t shared_bytes, const std::function<void()> &kernel);
+void __syncthreads();
+bool __syncthreads_and(bool predicate);
+// Lets the other warps run.
+void pause_warp();
+uint4 *dynamic_shared();
+bool is_dynamic_shared(const void *pointer);
+void copy_async(uint4 *to, const uint4 *from);
+void await_copies();
+void await_kernel_ahead();
+bool has_awaited_kernel_ahead();
+// Waits for the whole warp to call with the same `instruction`, which then runs once.
+using Instruction = void (*)(void *const *operands_of_lanes);
+void run_in_warp(Instruction instruction, void *operands);
+
+// instructions.cpp
+float __shfl_sync(unsigned lanes, float value, int source);
+float __shfl_xor_sync(unsigned lanes, float value, int distance);
+int warp_uniform(int value);
+bool __any_sync(unsigned lanes, bool predicate);
+void load_tiles(uint32_t (&tiles)[4], const uint4 *row);
+void load_tiles_transposed(uint32_t (&tiles)[4], const uint4 *row);
+void store_tiles(uint4 *row, const uint32_t (&tiles)[4]);
+void multiply_tiles(float (&c)[4], const uint32_t (&a)[4], uint32_t b0, uint32_t b1);
+
+// groups.cpp
+constexpr bool HAS_GROUPS = true;
+
+struct GroupProduct {
+    float (*c)[4];
+    int columns;
+    bool adds, a_down, b_down;
+    const uint32_t *a_registers; // or null
+    uint64_t a, b;
+};
+
+uint64_t describe_panels(const uint4 *start, int rows);
+// Groups may not read a chunk that a thread has stored until that thread publishes.
+void note_store(const uint4 *chunk);
+void forget_stores(); // as a block starts
+void publish_to_groups();
+void begin_group_products();
+void start_group_product(GroupProduct product);
+void commit_group_products();
+void run_group_products(size_t later);
+
+template <int ROWS> uint64_t describe_panels(const uint4 *start)
+{
+    return describe_panels(start, ROWS);
+}
+
+template <bool ADD, bool DOWN, bool A_DOWN = DOWN, int FRAGMENTS>
+void multiply_in_group(float (&c)[FRAGMENTS][4], uint64_t a, uint64_t b)
+{
+    start_group_product({c, 8 * FRAGMENTS, ADD, A_DOWN, DOWN, nullptr, a, b});
+}
+
+template <bool ADD, bool DOWN, int FRAGMENTS>
+void multiply_in_group(float (&c)[FRAGMENTS][4], const uint32_t *a, uint64_t b)
+{
+    start_group_product({c, 8 * FRAGMENTS, ADD, false, DOWN, a, 0, b});
+}
+
+template <int COUNT> void keep_registers()
+{
+}
+
+template <int COUNT> void take_registers()
+{
+}
+
+template <int LATER> void await_group_products()
+{
+    run_group_products(LATER);
+}
+
+// bulk.cpp
+constexpr int BOX_SIDE = 64;
+using Signal = uint64_t;
+
+struct Boxes {
+    const uint16_t *matrix;
+    size_t rows, columns;
+};
+
+bool describe_boxes(Boxes *boxes, const void *matrix, size_t rows, size_t columns);
+void open_signal(Signal *signal, int warps);
+void give_signal(Signal *signal);
+void promise_bytes(Signal *signal, int bytes);
+void await_signal(Signal *signal, unsigned round);
+void fetch_box(uint4 *to, const Boxes &boxes, int row, int column, Signal *signal);
+void fetch_bytes(void *to, const void *from, int bytes, Signal *signal);
+
+DEVICE void add_fragment(float4 *to, const float (&fragment)[4])
+{
+    *to = {to->x + fragment[0], to->y + fragment[1], to->z + fragment[2], to->w + fragment[3]};
+}
+
+DEVICE unsigned atomicInc(unsigned *counter, unsigned last)
+{
+    return std::exchange(*counter, *counter >= last ? 0 : *counter + 1);
+}
+
+#define __syncwarp() (void)warp_uniform(0)
+#define pin(number) (void)(number)
+#define prefetch_line(address) (void)(address)
+#define atomicAdd(to, value) (*(to) += (value))
+#define quick_inverse(value) (1 / (value))
+#define __uint_as_float float_from_bits
+#define round_to_bf16 bf16_from_float
+#define widen_f16 float_from_f16
+
+DEVICE uint32_t round_to_bf16_pair(float first, float second)
+{
+    return bf16_from_float(first) | (uint32_t)bf16_from_float(second) << 16;
+}
+
+DEVICE float quick_exp2(float power)
+{
+    const float least_normal_power = -126;
+    return power < least_normal_power ? 0 : exp2f(power);
+}
+
+DEVICE float rsqrtf(float value)
+{
+    return 1 / sqrtf(value);
+}
