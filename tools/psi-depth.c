@@ -1,4 +1,4 @@
-#include "lib/cli/model_options.h"
+#include "lib/cli/model_tool.h"
 #include "lib/probe/depth.h"
 
 static ModelOptions model_options;
@@ -10,15 +10,12 @@ static const Option OPTIONS[] = {
     {0},
 };
 
-static _Thread_local Runtime runtime;
 static _Thread_local Prober prober;
 
 static int begin(Run *run)
 {
-    TRY(runtime_start(&runtime, &model_options));
-    run->jobs = model_jobs(&runtime.model, &model_options);
-    if (prober_open_for(&prober, runtime.engine, &runtime.tokenizer, settings.via != VIA_TRACERS) <
-        0)
+    if (prober_open_for(&prober, run->runtime->engine, &run->runtime->tokenizer,
+                        settings.via != VIA_TRACERS) < 0)
         return FAIL_IN("only --via tracers does without flow tokens");
     return depth_check(&prober, &settings);
 }
@@ -35,11 +32,6 @@ static int each(Run *run, Record *record)
     return depth_estimate(&prober, &settings, model_options.seed, picture, depth);
 }
 
-static void release(void)
-{
-    runtime_stop(&runtime);
-}
-
 static const Tool TOOL = {
     .name = "psi-depth",
     .summary = "Estimate a picture's depth from how it would shift if the camera moved.",
@@ -47,10 +39,9 @@ static const Tool TOOL = {
     .first_parts_only = true,
     .begin = begin,
     .each = each,
-    .release = release,
 };
 
 int main(int argc, char **argv)
 {
-    return tool_main(&TOOL, argc, argv);
+    return model_tool_main(&TOOL, &model_options, argc, argv);
 }

@@ -1,4 +1,4 @@
-#include "lib/cli/model_options.h"
+#include "lib/cli/model_tool.h"
 #include "lib/edit/edit.h"
 
 static ModelOptions model_options;
@@ -38,7 +38,6 @@ static const Option OPTIONS[] = {
     {0},
 };
 
-static _Thread_local Runtime runtime;
 static _Thread_local Prober prober;
 
 static int check(Run *run)
@@ -49,20 +48,13 @@ static int check(Run *run)
 
 static int begin(Run *run)
 {
-    TRY(runtime_start(&runtime, &model_options));
-    run->jobs = model_jobs(&runtime.model, &model_options);
-    return prober_open(&prober, runtime.engine, &runtime.tokenizer);
+    return prober_open(&prober, run->runtime->engine, &run->runtime->tokenizer);
 }
 
 static int each(Run *run, Record *record)
 {
     (void)run;
     return edit_record(&prober, &settings, model_options.seed, record);
-}
-
-static void release(void)
-{
-    runtime_stop(&runtime);
 }
 
 static const Tool TOOL = {
@@ -73,10 +65,9 @@ static const Tool TOOL = {
     .check = check,
     .begin = begin,
     .each = each,
-    .release = release,
 };
 
 int main(int argc, char **argv)
 {
-    return tool_main(&TOOL, argc, argv);
+    return model_tool_main(&TOOL, &model_options, argc, argv);
 }

@@ -1,4 +1,4 @@
-#include "lib/cli/model_options.h"
+#include "lib/cli/model_tool.h"
 #include "lib/edit/jenga.h"
 
 enum { FORMAT_STREAM, FORMAT_TEXT, FORMAT_DOT };
@@ -31,14 +31,12 @@ static const Option OPTIONS[] = {
     {0},
 };
 
-static Runtime runtime;
 static Prober prober;
 static Output output;
 
 static int begin(Run *run)
 {
-    TRY(runtime_start(&runtime, &model_options));
-    TRY(prober_open(&prober, runtime.engine, &runtime.tokenizer));
+    TRY(prober_open(&prober, run->runtime->engine, &run->runtime->tokenizer));
     if (format != FORMAT_STREAM)
         return output_open(&output, run->output_path, false);
     NEED(run->writer = writer_open(run->output_path));
@@ -63,7 +61,6 @@ static int end(Run *run)
 static void release(void)
 {
     output_discard(&output);
-    runtime_stop(&runtime);
 }
 
 static const Tool TOOL = {
@@ -79,5 +76,5 @@ static const Tool TOOL = {
 
 int main(int argc, char **argv)
 {
-    return tool_main(&TOOL, argc, argv);
+    return model_tool_main(&TOOL, &model_options, argc, argv);
 }

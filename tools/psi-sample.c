@@ -1,4 +1,4 @@
-#include "lib/cli/model_options.h"
+#include "lib/cli/model_tool.h"
 #include "lib/prompt/sample.h"
 
 static ModelOptions model_options;
@@ -21,8 +21,6 @@ static const Option OPTIONS[] = {
     {0},
 };
 
-static _Thread_local Runtime runtime;
-
 static int check(Run *run)
 {
     (void)run;
@@ -31,22 +29,10 @@ static int check(Run *run)
     return 0;
 }
 
-static int begin(Run *run)
-{
-    TRY(runtime_start(&runtime, &model_options));
-    run->jobs = model_jobs(&runtime.model, &model_options);
-    return 0;
-}
-
 static int each(Run *run, Record *record)
 {
-    (void)run;
-    return sample_record(runtime.engine, &runtime.tokenizer, &settings, model_options.seed, record);
-}
-
-static void release(void)
-{
-    runtime_stop(&runtime);
+    return sample_record(run->runtime->engine, &run->runtime->tokenizer, &settings,
+                         model_options.seed, record);
 }
 
 static const Tool TOOL = {
@@ -55,12 +41,10 @@ static const Tool TOOL = {
     .options = OPTIONS,
     .first_parts_only = true,
     .check = check,
-    .begin = begin,
     .each = each,
-    .release = release,
 };
 
 int main(int argc, char **argv)
 {
-    return tool_main(&TOOL, argc, argv);
+    return model_tool_main(&TOOL, &model_options, argc, argv);
 }

@@ -1,4 +1,4 @@
-#include "lib/cli/model_options.h"
+#include "lib/cli/model_tool.h"
 #include "lib/probe/segment.h"
 
 #include <string.h>
@@ -17,7 +17,6 @@ static const Option OPTIONS[] = {
     {0},
 };
 
-static _Thread_local Runtime runtime;
 static _Thread_local Prober prober;
 
 static int check(Run *run)
@@ -31,10 +30,8 @@ static int check(Run *run)
 
 static int begin(Run *run)
 {
-    TRY(runtime_start(&runtime, &model_options));
-    run->jobs = model_jobs(&runtime.model, &model_options);
-    if (prober_open_for(&prober, runtime.engine, &runtime.tokenizer, settings.by == POKE_BY_FLOW) <
-        0)
+    if (prober_open_for(&prober, run->runtime->engine, &run->runtime->tokenizer,
+                        settings.by == POKE_BY_FLOW) < 0)
         return FAIL_IN("only --by rgb does without flow tokens");
     return 0;
 }
@@ -79,11 +76,6 @@ static int each(Run *run, Record *record)
                            extra);
 }
 
-static void release(void)
-{
-    runtime_stop(&runtime);
-}
-
 static const Tool TOOL = {
     .name = "psi-segment",
     .summary = "Find the object at each point, or every object, as what moves together when poked.",
@@ -92,10 +84,9 @@ static const Tool TOOL = {
     .check = check,
     .begin = begin,
     .each = each,
-    .release = release,
 };
 
 int main(int argc, char **argv)
 {
-    return tool_main(&TOOL, argc, argv);
+    return model_tool_main(&TOOL, &model_options, argc, argv);
 }

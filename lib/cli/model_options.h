@@ -2,8 +2,7 @@
 #pragma once
 
 #include "lib/cli/tool.h"
-#include "lib/engine/engine.h"
-#include "lib/token/tokenizer.h"
+#include "lib/model/model.h"
 
 typedef struct {
     const char *path;
@@ -18,7 +17,7 @@ typedef struct {
      "the model; if not given, $PSI_MODEL, or else the starter", .letter = 'm'},                  \
     {"device", OPTION_CHOICE, &(o)->device, "auto|cpu|cuda", "auto", "where the model runs"},     \
     THREADS_OPTION(&(o)->threads), SEED_OPTION(&(o)->seed)
-// For a tool that sets its jobs by model_jobs.
+// For a filter that starts by model_tool_main.
 #define MODEL_OPTIONS_WITH_JOBS(o)                                                                \
     MODEL_OPTIONS(o),                                                                             \
     {"jobs", OPTION_INT, &(o)->jobs, "N", NULL,                                                   \
@@ -28,18 +27,3 @@ typedef struct {
 
 // Starts the threads, chooses the back end and opens the model.
 MUST_CHECK int model_start(Model *model, const ModelOptions *options);
-
-// How many records to work on at once, each with a model of its own.
-int model_jobs(const Model *model, const ModelOptions *options);
-
-// A model that is ready for prompts.
-typedef struct {
-    Model model;
-    Tokenizer tokenizer;
-    Engine *engine;
-} Runtime;
-
-// As model_start, and loads the transformer. Stopping is safe on a zeroed Runtime and after a
-// failure.
-MUST_CHECK int runtime_start(Runtime *runtime, const ModelOptions *options);
-void runtime_stop(Runtime *runtime);

@@ -5,7 +5,6 @@
 static const MotionOptions *chosen;
 
 static _Thread_local struct {
-    Runtime runtime;
     FlowFinder finder;
     TrackSettings settings;
     Tracker tracker;
@@ -18,10 +17,8 @@ static void show_progress(int frame)
 
 static int begin(Run *run)
 {
-    TRY(runtime_start(&state.runtime, &chosen->model));
-    run->jobs = model_jobs(&state.runtime.model, &chosen->model);
-    Engine *engine = state.runtime.engine;
-    Quantizer *rgb = tokenizer_get(&state.runtime.tokenizer, "rgb", 3);
+    Engine *engine = run->runtime->engine;
+    Quantizer *rgb = tokenizer_get(&run->runtime->tokenizer, "rgb", 3);
     NEED(rgb);
     state.finder = chosen->finder;
     state.finder.reader.tracing = (Tracing){engine, rgb, chosen->tracks.trace.tracer};
@@ -31,7 +28,7 @@ static int begin(Run *run)
     state.tracker.pursuit =
         (Pursuit){engine, rgb, &state.settings, chosen->model.seed, show_progress};
     if (chosen->tokens) {
-        NEED(state.finder.reader.flow = tokenizer_get(&state.runtime.tokenizer, "flow", 2));
+        NEED(state.finder.reader.flow = tokenizer_get(&run->runtime->tokenizer, "flow", 2));
         state.settings.trace.tracer.stand_in = tiles_follow;
         state.settings.trace.tracer.reader = &state.finder.reader;
     }
@@ -61,7 +58,6 @@ static int end(Run *run)
 static void release(void)
 {
     tracker_free(&state.tracker);
-    runtime_stop(&state.runtime);
 }
 
 int motion_main(Tool tool, const MotionOptions *options, int argc, char **argv)
@@ -71,5 +67,5 @@ int motion_main(Tool tool, const MotionOptions *options, int argc, char **argv)
     tool.each = each;
     tool.end = end;
     tool.release = release;
-    return tool_main(&tool, argc, argv);
+    return model_tool_main(&tool, &options->model, argc, argv);
 }

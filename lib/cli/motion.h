@@ -1,7 +1,7 @@
 // What psi-flow and psi-kltrace share: each finds flow, or with points, their tracks.
 #pragma once
 
-#include "lib/cli/model_options.h"
+#include "lib/cli/model_tool.h"
 #include "lib/flow/flow.h"
 #include "lib/probe/track.h"
 

@@ -6,6 +6,7 @@
 #include "lib/cli/option.h"
 
 typedef struct Tool Tool;
+typedef struct Runtime Runtime; // lib/cli/model_tool.h
 
 // A tool at work.
 typedef struct {
@@ -24,6 +25,7 @@ typedef struct {
     int jobs;
     Job *job;
     Reader *reader;
+    Runtime *runtime;
 } Run;
 
 typedef enum {
