@@ -221,6 +221,7 @@ static int check_untrained(WorldCourse *world, Modality *modality)
 static int complete(Course *course, TensorList *list)
 {
     for (int i = 0; i < course->config.modality_count; i++) {
+        course->config.modalities[i].unseen = 0; // this run may have shown it anything
         if (course->config.modalities[i].untrained)
             TRY(check_untrained((WorldCourse *)course, &course->config.modalities[i]));
         const char *prefix = arena_printf(&list->arena, "%s.", course->config.modalities[i].name);

@@ -3,6 +3,7 @@
 #include "lib/base/arena.h"
 
 #include <jansson.h>
+#include <math.h>
 #include <string.h>
 
 enum {
@@ -113,7 +114,10 @@ static int read_vector(Modality *modality, const json_t *map)
         if (!modality->range[i])
             return FAIL("'range' must give a number other than zero for each code");
     }
-    return 0;
+    modality->unseen = json_number_value(json_object_get(map, "unseen"));
+    return modality->unseen >= 0 && modality->unseen < 1
+               ? 0
+               : FAIL("'unseen' must be from 0 to under 1");
 }
 
 static int check_list(const Modality *modality, const Config *config)
@@ -212,6 +216,18 @@ bool modality_has_centre(const Modality *modality)
         if (modality->centre[i])
             return true;
     return false;
+}
+
+int modality_check_asked(const Modality *modality, int index, double value)
+{
+    float reach = (float)fabs(modality->range[index]),
+          away = (float)fabs(value - modality->centre[index]);
+    float seen = reach * (float)(1 - modality->unseen);
+    if (away > reach)
+        return FAIL("%g is past the model's range of %g", value, reach);
+    if (away > seen)
+        return FAIL("%g is past %g, the most that the model was trained on", value, seen);
+    return 0;
 }
 
 int config_append(Config *config, const Modality *modality)

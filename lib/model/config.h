@@ -40,6 +40,7 @@ typedef struct {
 
     // A vector's codes span centre - range to centre + range evenly.
     double range[MOST_CODES], centre[MOST_CODES];
+    double unseen; // the outer share of those ranges, which the transformer was never shown
 } Modality;
 
 typedef enum { AXIS_X, AXIS_Y, AXIS_TIME } Axis;
@@ -68,6 +69,8 @@ ModalityKind kind_named(const char *name);
 bool modality_is_basic(const Modality *modality);
 // Whether any of a vector's ranges lies off zero.
 bool modality_has_centre(const Modality *modality);
+// Fails unless the model can answer a prompt in which a vector's value `index` is `value`.
+MUST_CHECK int modality_check_asked(const Modality *modality, int index, double value);
 // Puts the modality last, so that the others keep their numbers.
 MUST_CHECK int config_append(Config *config, const Modality *modality);
 // The index of the modality of that name.

@@ -206,8 +206,9 @@ static json_t *grid_json(const Modality *modality)
 static json_t *vector_json(const Modality *modality)
 {
     int count = modality->codes;
-    return json_pack("{s:o,s:o*}", "range", numbers_json(modality->range, count), "centre",
-                     modality_has_centre(modality) ? numbers_json(modality->centre, count) : NULL);
+    return json_pack("{s:o,s:o*,s:o*}", "range", numbers_json(modality->range, count), "centre",
+                     modality_has_centre(modality) ? numbers_json(modality->centre, count) : NULL,
+                     "unseen", modality->unseen ? json_real(modality->unseen) : NULL);
 }
 
 static json_t *modality_json(const Modality *modality)

@@ -23,9 +23,9 @@ int depth_check(const Prober *prober, const DepthSettings *settings)
     const Modality *camera = prober->camera->modality;
     if (camera->codes != POSE_VALUES)
         return FAIL("the model's camera does not have %d values", POSE_VALUES);
-    double range = fmin(fabs(camera->range[0]), fabs(camera->range[1]));
-    if (settings->baseline > range)
-        return FAIL("a baseline of %g is past the model's range of %g", settings->baseline, range);
+    for (Axis axis = AXIS_X; axis <= AXIS_Y; axis++)
+        if (modality_check_asked(camera, axis, settings->baseline) < 0)
+            return FAIL_IN("the baseline");
     return 0;
 }
 

@@ -159,15 +159,14 @@ static int encode_vectors(const Quantizer *quantizer, Record *record, const char
     return fingerprint_store(record, quantizer);
 }
 
-// A move that the user asks for must be one that the codes can state; recorded ones are clamped.
+// A move that the user asks for must be one that the model knows; recorded ones are clamped.
 static int check_pose(const Modality *camera, const float *pose, bool asked)
 {
     for (int i = 0; i < POSE_VALUES; i++) {
         if (!isfinite(pose[i]))
             return FAIL("a camera pose is not finite");
-        if (asked && fabsf(pose[i]) > (float)fabs(camera->range[i]))
-            return FAIL("the camera move's value %d is %g, past the model's range of %g", i + 1,
-                        pose[i], fabs(camera->range[i]));
+        if (asked && modality_check_asked(camera, i, pose[i]) < 0)
+            return FAIL_IN("the camera move's value %d", i + 1);
     }
     return 0;
 }

@@ -54,6 +54,7 @@ def test_any_picture_gets_a_positive_depth(height, width):
 
 def test_refusals():
     assert "range of 0.4" in refusal("psi-depth --baseline 0.5", stdin=stream())
+    assert "past 0.296, the most" in refusal("psi-depth --baseline 0.3", stdin=stream())
     assert "frames" in refusal("psi-depth", stdin=stream({"key": "a"}))
 
 

@@ -86,6 +86,7 @@ def test_peaks_are_the_highest_places_that_lie_apart():
         ("psi-tokenize --flow-from wind", "no field 'wind'"),
         ("psi-tokenize --decode", "no codes"),
         ("psi-poke --camera 5,0,0 | psi-tokenize", "past the model's range"),
+        ("psi-poke --camera 0,-0.3,0 | psi-tokenize", "value 2: -0.3 is past 0.296, the most"),
         ("psi-tokenize --model /dev/null", "not a safetensors file"),
         ("PSI_KERNELS=abacus psi-tokenize --device cpu", "no kernel table"),
     ],
