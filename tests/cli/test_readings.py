@@ -45,7 +45,7 @@ def folder(tmp_path_factory):
         " psi-model --add depth --add segments --from q/model.safetensors -o added base &&"
         " psi-tokenize -m added --from depth=truth.depth --from segments=truth.segments"
         " --codes-only -o codes scenes &&"
-        f" {TRAIN} --init added -o world --steps 400 --batch 4 --rate 0.01 --first-frame-weight 0"
+        f" {TRAIN} --init added -o world --steps 600 --batch 8 --rate 0.01 --first-frame-weight 0"
         " -l rgb0,segments,depth+rgb0,depth,segments codes",
         cwd=folder,
     )
