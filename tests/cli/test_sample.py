@@ -110,7 +110,7 @@ def test_revealing_takes_the_most_uncertain_patch_and_lowers_entropy():
 
 def test_entropy_chooses_between_parallel_and_sequential():
     parallel, sure, unsure = (
-        sample(f"{REVEALED} | psi-sample {o}")[0]["entropy.rgb1"]
+        sample(f"psi-tokenize | psi-seq -l rgb0,rgb1:0.5 | psi-sample {o}")[0]["entropy.rgb1"]
         for o in ("--sequential 0", "--certain 100", "--certain 0.001")
     )
     np.testing.assert_allclose(sure, parallel, atol=0.1)

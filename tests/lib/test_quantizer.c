@@ -79,7 +79,8 @@ static void fixture_open(Fixture *fixture, const char *name, const Kernels *kern
     config->digits = 3;
     config->vocabulary = 8 * 8 * 5;
     config->levels[2] = 5;
-    config->modalities[2] = (Modality){"depth", true, 1, 3, 1, 1, .offset = 0.5, .gain = 3};
+    config->modalities[2] = (Modality){"depth",       KIND_GRID,   .times = 1,    .codes = 3,
+                                       .channels = 1, .hidden = 1, .offset = 0.5, .gain = 3};
     Modality *modality = &config->modalities[config_modality(config, name)];
     modality->hidden = 20;
     modality->encoder_blocks = 1;

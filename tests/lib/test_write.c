@@ -37,6 +37,8 @@ TEST(the_starter_preset_is_the_starter)
     CHECK_OK(model_open(&model, "models/starter.safetensors", NULL));
     Config preset = preset_config(PRESET_STARTER);
     memcpy(preset.origin, model.config.origin, sizeof preset.origin);
+    int camera = config_modality(&preset, "camera");
+    preset.modalities[camera].unseen = model.config.modalities[camera].unseen; // not of its shape
     json_auto_t *wanted = reread(&model.config);
     json_auto_t *found = reread(&preset);
     CHECK(json_equal(wanted, found));
