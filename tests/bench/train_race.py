@@ -17,7 +17,8 @@ from train_twin import Trainee, adamw_for, make_lessons, read_lessons
 
 ON_GPU = DEVICE == "cuda"
 SECONDS = float(os.environ.get("RACE", 180))
-BATCH, HELD, LESSONS_A_SECOND = (24, 192, 700) if ON_GPU else (2, 16, 3)
+BATCH, HELD, LESSONS_A_SECOND = (24, 192, 700) if ON_GPU else (2, 16, 8)
+PRESET = ["--preset", "starter" if ON_GPU else "tiny"]  # so that a CPU takes more than a few steps
 RATES, WARM_UP, DECAY, CLIP = (1e-3, 2e-3, 4e-3), 0.1, 0.4, 1
 SHARES = (1 / 8, 1 / 6, 1 / 4, 1 / 3, 1 / 2, 1)  # of the twin's time, for psi to try
 
@@ -50,7 +51,8 @@ def run_twin(loss_of, start, rate, lessons, held):
 def run_psi(folder, seconds):
     """The same, with the seconds that it trained for."""
     on = ["psi-train", "--device", DEVICE, "--batch", str(BATCH)]
-    output([*on, "--force", "-o", folder / "run", "--time", str(seconds), folder / "lessons"])
+    run = [*PRESET, "--force", "-o", folder / "run", "--time", str(seconds)]
+    output([*on, *run, folder / "lessons"])
     last = json.loads((folder / "run/log.jsonl").read_text().splitlines()[-1])
     scores = output([*on, "--evaluate", "-m", folder / "run/model.safetensors", folder / "held"])
     return last["step"], json.loads(scores)["loss"], last["seconds"]
@@ -63,8 +65,10 @@ def race():
         for seed, (part, count) in enumerate(counts.items()):
             (folder / part).write_bytes(stream := make_lessons(count, seed))
             parts.append([array.to(DEVICE) for array in read_lessons(stream, count)])
-        output(["psi-model", "--assemble", "-o", folder / "start"])
-        loss_of, goal = torch.compile(Trainee.loss, dynamic=False), float("inf")
+        output(["psi-model", "--assemble", *PRESET, "-o", folder / "start"])
+        # On a CPU the eager twin is the faster.
+        loss_of = torch.compile(Trainee.loss, dynamic=False, disable=not ON_GPU)
+        goal = float("inf")
         for rate in RATES:
             steps, loss = run_twin(loss_of, folder / "start", rate, *parts)
             print(f"twin at a rate of {rate}: {SECONDS:.1f} s, {steps} steps, loss {loss:.3f}")
