@@ -60,6 +60,7 @@ def mpirun(ranks):
     return shlex.split(
         "mpirun --allow-run-as-root --oversubscribe --bind-to none --mca pml ob1"
         f" --mca btl self,vader --mca oob_tcp_if_include lo -n {ranks}"
+        " -x LSAN_OPTIONS=detect_leaks=0"  # Open MPI leaks, in modules that it has unloaded by then
     )
 
 

@@ -86,6 +86,7 @@ def test_two_emulated_gpus_train_as_one_cpu_does(tmp_path):
 @needs_mpi
 def test_tasks_that_mpi_leaves_apart_are_refused():
     alone = {"OMPI_MCA_ess_singleton_isolated": "1", "OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "self"}
+    alone["LSAN_OPTIONS"] = "detect_leaks=0"  # as in support.mpirun
     result = start(EXCHANGE, SLURM_STEP_NUM_TASKS="2", SLURM_LOCALID="0", **alone)
     assert result.returncode == 1
     assert "cannot join 2 ranks: MPI sees 1; under Slurm, try srun --mpi=pmix" in result.stderr
