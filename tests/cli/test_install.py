@@ -128,6 +128,9 @@ def test_the_changelogs_have_this_version():
 
 @pytest.mark.skipif(attempt("dpkg-checkbuilddeps", cwd=ROOT).returncode, reason="needs debhelper")
 @pytest.mark.skipif(BUILD != ROOT / "build", reason="the package is made from build/")
+@pytest.mark.skipif(
+    b"PATH)" in run("readelf -d {}", BUILD / "bin/psi-cat"), reason="the libraries are not Debian's"
+)
 def test_the_debian_package(tmp_path):
     source, unpacked = tmp_path / "psi", tmp_path / "unpacked"
     shutil.copytree(ROOT, source, ignore=shutil.ignore_patterns(".*", "build", "shared"))
