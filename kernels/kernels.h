@@ -18,7 +18,8 @@ extern "C" {
 
 typedef enum { FORMAT_F32, FORMAT_F16, FORMAT_BF16, FORMAT_I8 } Format;
 
-// A weight matrix as a model file holds it, in host memory that outlives the packed matrix.
+// A weight matrix as a model file holds it, in host memory. `scale` and `bias` outlive the packed
+// matrix.
 // Element (o, i) is data[o * inputs + i] * scale[o].
 typedef struct {
     int outputs, inputs;
@@ -27,7 +28,7 @@ typedef struct {
     const float *scale; // [outputs], or NULL for 1
     const float *bias;  // [outputs], or NULL
     // Multiply in float32 whatever the operand format: `in`, and `out` of EPILOGUE_GELU, are then
-    // float32 too. Only an exact matrix may have a bias or sizes that are not multiples of 64.
+    // float32 too. Only an exact matrix may have sizes that are not multiples of 64.
     bool exact;
 } Weights;
 
@@ -77,11 +78,17 @@ typedef struct {
 // `norm` and then `linear`, which a back end may do in one pass.
 typedef struct {
     const float *in, *gain;
-    const Matrix *matrix; // not an exact one
+    const Matrix *matrix; // not an exact one, and without a bias
     float epsilon;
     int rows, width;
     void *normed; // room for [rows][width] operands
 } NormGemmArgs;
+
+typedef struct {
+    const float *gain, *bias; // [width]
+    float epsilon;
+    int width;
+} LayerNorm;
 
 // What `rope` does to a product, and where it sends it.
 typedef struct {
@@ -149,13 +156,15 @@ struct Kernels {
     void (*gather)(void *out, const void *in, const int32_t *index, int rows, size_t bytes);
     // out[r], operands = in[r] / sqrt(mean(in[r]^2) + epsilon) * gain. `width` is a multiple of 64.
     void (*norm)(void *out, const float *in, const float *gain, float epsilon, int rows, int width);
+    // The same of each row less its mean, plus `bias`. `out` is operands or float32, by `format`.
+    void (*layer_norm)(void *out, Format format, const float *in, const LayerNorm *norm, int rows);
     // in [rows][inputs], operands, times the matrix transposed, plus its bias, to [rows][outputs].
     void (*linear)(void *out, const void *in, const Matrix *matrix, int rows, Epilogue epilogue);
 
     // Splits qkv [rows][3][heads][head_size]. Each query and key is normalised as by `norm`, with
-    // gains [2][head_size], and its pairs (i, i + head_size / 2) are turned by the cosines and
-    // sines in rope_table[place.rope_row], [2][head_size / 2]. Keys and values go to their places.
-    // Queries go to [rows][heads][head_size] operands, times log2(e) / sqrt(head_size).
+    // gains [2][head_size], unless those are NULL. Its pairs (i, i + head_size / 2) are turned by
+    // the cosines and sines in rope_table[place.rope_row], [2][head_size / 2]. Keys and values go
+    // to their places. Queries go to [rows][heads][head_size] operands, times log2(e) / sqrt(head_size).
     void (*rope)(void *queries, const float *qkv, const Place *places, const float *gains,
                  const float *rope_table, float epsilon, int rows, Heads heads);
     // out [rows][heads][head_size], operands = the values that each query sees, averaged with

@@ -66,6 +66,18 @@ typedef struct {
     int heads, head_size; // 64 or 128
 } Sequences;
 
+// Isolated rows, which follow the rows of some Sequences in the same arrays. They come in fans. A
+// row sees its fan's prefix, which is one of the sequences or nothing, and itself.
+typedef struct {
+    int32_t prefix, prefix_rows; // no two fans share these
+    int32_t first, rows;
+} Fan;
+
+typedef struct {
+    const Fan *fans;
+    int count, heads, head_size;
+} Fans;
+
 // What a norm leaves. Its gradient needs no more: dividing by the gain gives back each number of
 // the normalised input, which cannot exceed sqrt(width). So a gain of exactly 0 gets no gradient.
 typedef struct {
@@ -153,6 +165,11 @@ struct Training {
     // Sets d_qkv. Since the weights are powers of 2, d_query and d_key carry a factor of ln 2.
     void (*attend_backward)(void *d_qkv, const void *d_out, const void *out, const float *log_sums,
                             const void *qkv, const Sequences *sequences);
+    // The same two for isolated rows, where log_sums is [row][heads]. Going backward, the second
+    // raises the gradients of the prefixes' keys and values, and so follows `attend_backward`.
+    void (*attend_fans)(void *out, float *log_sums, const void *qkv, const Fans *fans);
+    void (*attend_fans_backward)(void *d_qkv, const void *d_out, const void *out,
+                                 const float *log_sums, const void *qkv, const Fans *fans);
 
     // losses[r] = -ln softmax(logits[r])[targets[r]]. Each row of logits [rows][vocabulary] is then
     // overwritten, from its start, by the gradient of weights[r] * losses[r] as operands: a

@@ -122,7 +122,8 @@ typedef struct {
 } psi_progress;
 
 typedef struct {
-    const char *path; // NULL for $PSI_MODEL, or else the starter
+    // A file, "starter" or "photo". NULL is $PSI_MODEL, or else whichever of those two suits a call.
+    const char *path;
     psi_device device;
     int threads; // 0 for one for each CPU. The first model that a process opens sets this for all.
     psi_progress progress;
@@ -306,10 +307,13 @@ int psi_segment(psi_model *model, const psi_segment_params *params, uint64_t see
                 psi_record *record);
 int psi_segment_all(psi_model *model, const psi_segment_params *params, uint64_t seed,
                     psi_record *record);
+// Adds `motion`: how likely each pixel of the first frame is to move, if the camera does not.
+int psi_motion(psi_model *model, uint64_t seed, psi_record *record);
 
-// How parallax is read: from flow tokens, or from a generated view and then either flow tokens or
-// KL tracing between the two views.
-typedef enum { PSI_VIA_FLOW, PSI_VIA_VIEWS, PSI_VIA_TRACERS } psi_depth_via;
+// How depth is found. The first three move the camera, and read the parallax from flow tokens, or
+// from a generated view and then either flow tokens or KL tracing between the two views.
+// PSI_VIA_AUTO reads a model's depth tokens if those state means, and is else PSI_VIA_FLOW.
+typedef enum { PSI_VIA_FLOW, PSI_VIA_VIEWS, PSI_VIA_TRACERS, PSI_VIA_AUTO } psi_depth_via;
 
 typedef struct {
     psi_depth_via via;

@@ -28,7 +28,7 @@ static int each(Run *run, Record *record)
 
 static const Tool TOOL = {
     .name = "psi-depth",
-    .summary = "Estimate a picture's depth from how it would shift if the camera moved.",
+    .summary = "Estimate a picture's depth.",
     .options = OPTIONS,
     .first_parts_only = true,
     .check = check,

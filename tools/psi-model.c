@@ -23,6 +23,8 @@ static const Option OPTIONS[] = {
      "take what is added from this model, where it has it; a grid needs its quantizer so"},
     {"vector", OPTION_INT, &addition.declaration.values, "N", NULL,
      "what is added is a vector of N values for each frame", 1, MOST_CODES},
+    {"channels", OPTION_INT, &addition.declaration.values, "N", NULL,
+     "the features that are added are your own, N for each patch", 1, MOST_FEATURES},
     {"range", OPTION_NUMBERS, &addition.declaration.ranges, "LOW,HIGH", NULL,
      "the range of all those values, or repeated, of each", 2, 2},
     SEED_OPTION(&addition.seed),
@@ -46,7 +48,7 @@ static int check(Run *run)
     if (from_path && !added)
         return FAIL("--from needs --add");
     if (declaration_given(&addition.declaration) && (added != 1 || from_path))
-        return FAIL("--vector and --range go with one --add, and without --from");
+        return FAIL("--vector, --channels and --range go with one --add, and without --from");
     return 0;
 }
 
@@ -81,7 +83,9 @@ static int produce(Run *run)
     if (!assemble && !export && !addition.names.count)
         return show(run->output_path);
     SCOPED(tensor_list_free) TensorList list = {0};
-    TRY(assemble ? modelfile_assemble(&list, models, model_count, preset, only, addition.seed)
+    bool from_nothing = preset == PRESET_PHOTO && !run->operand_count && !only;
+    TRY(from_nothing ? modelfile_assemble_photo(&list, addition.seed)
+        : assemble ? modelfile_assemble(&list, models, model_count, preset, only, addition.seed)
         : export ? modelfile_export(&list, models)
                  : modelfile_add(&list, models, &addition));
     return tensor_list_write(&list, run->output_path);

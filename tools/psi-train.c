@@ -70,6 +70,8 @@ static const Option OPTIONS[] = {
     {"context", OPTION_INT, &s.world.context, "N", "24576", "cut sequences at N tokens",
      1 + MOST_CODES, 1 << 20},
     WEIGHT_OPTIONS(&s.world.mixing),
+    {"feature-dropout", OPTION_FLOAT, &s.world.feature_dropout, "SHARE", "0.2",
+     "of the features that each token carries, hidden at random", 0, 0.9},
     {"shuffle", OPTION_FLOAT, &s.shuffle, "MIB", "256",
      "data to shuffle at a time; twice as much is held", 0.001, 1 << 16},
 

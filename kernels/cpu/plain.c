@@ -42,6 +42,22 @@ void plain_norm(void *out, const float *in, const float *gain, float epsilon, in
     }
 }
 
+static void layer_norm(void *out, Format format, const float *in, const LayerNorm *norm, int rows)
+{
+    (void)format;
+    float *row = out;
+    for (int r = 0, width = norm->width; r < rows; r++, in += width, row += width) {
+        double sum = 0;
+        for (int i = 0; i < width; i++)
+            sum += in[i];
+        for (int i = 0; i < width; i++)
+            row[i] = in[i] - sum / width;
+        plain_norm(row, row, norm->gain, norm->epsilon, 1, width);
+        for (int i = 0; i < width; i++)
+            row[i] += norm->bias[i];
+    }
+}
+
 static Matrix *pack(const Weights *weights)
 {
     size_t count = (size_t)weights->outputs * weights->inputs;
@@ -125,9 +141,13 @@ static void rope(void *queries, const float *qkv, const Place *places, const flo
             const float *in = qkv + 3 * width * r + h * size;
             float *query = (float *)queries + r * width + h * size;
             float *key = page_keys(places[r].page, heads, h) + places[r].slot * size;
-            plain_norm(query, in, gains, epsilon, 1, size);
+            memcpy(query, in, size * sizeof *query);
+            memcpy(key, in + width, size * sizeof *key);
+            if (gains) {
+                plain_norm(query, query, gains, epsilon, 1, size);
+                plain_norm(key, key, gains + size, epsilon, 1, size);
+            }
             plain_rope(query, cos_sin, size, M_LOG2E / sqrt(size));
-            plain_norm(key, in + width, gains + size, epsilon, 1, size);
             plain_rope(key, cos_sin, size, 1);
             memcpy(key + PAGE_TOKENS * size, in + 2 * width, size * sizeof *key);
         }
@@ -312,6 +332,7 @@ const Kernels KERNELS_PLAIN = {
     .pack = pack,
     .unpack = unpack,
     .norm = plain_norm,
+    .layer_norm = layer_norm,
     .linear = linear,
     .rope = rope,
     .attend = attend,

@@ -183,32 +183,47 @@ static void add_scaled(float *to, const float *from, double scale, int count)
         to[i] += (float)scale * from[i];
 }
 
-static void attend_row(const Attention *a, int first, int row, int head)
+// A row sees `count` rows from `first`, and itself.
+typedef struct {
+    int first, count, row, head;
+    float *log_sum;
+} Query;
+
+static int seen_by(Query query, int index)
+{
+    return index < query.count ? query.first + index : query.row;
+}
+
+static void attend_row(const Attention *a, Query q)
 {
     const Sequences *s = &a->sequences;
     double peak = -INFINITY, mass = 0;
-    for (int seen = first; seen <= row; seen++)
-        peak = fmax(peak, score(a, row, seen, head));
+    for (int i = 0; i <= q.count; i++)
+        peak = fmax(peak, score(a, q.row, seen_by(q, i), q.head));
     float sum[MOST_HEAD_SIZE] = {0};
-    for (int seen = first; seen <= row; seen++) {
-        double weight = exp2(score(a, row, seen, head) - peak);
+    for (int i = 0; i <= q.count; i++) {
+        double weight = exp2(score(a, q.row, seen_by(q, i), q.head) - peak);
         mass += weight;
-        add_scaled(sum, a->qkv + part_at(s, seen, VALUE, head), weight, s->head_size);
+        add_scaled(sum, a->qkv + part_at(s, seen_by(q, i), VALUE, q.head), weight, s->head_size);
     }
     for (int i = 0; i < s->head_size; i++)
-        a->out[((size_t)row * s->heads + head) * s->head_size + i] = sum[i] / mass;
-    a->log_sums[(size_t)head * s->rows + row] = peak + log2(mass);
+        a->out[((size_t)q.row * s->heads + q.head) * s->head_size + i] = sum[i] / mass;
+    *q.log_sum = peak + log2(mass);
 }
 
-static void attend_row_backward(const Attention *a, int first, int row, int head)
+static void attend_row_backward(const Attention *a, Query q)
 {
     const Sequences *s = &a->sequences;
     int size = s->head_size;
-    size_t at = ((size_t)row * s->heads + head) * size, query = part_at(s, row, QUERY, head);
+    size_t at = ((size_t)q.row * s->heads + q.head) * size;
+    size_t query = part_at(s, q.row, QUERY, q.head);
+    for (int part = QUERY; part <= VALUE; part++) // no earlier row has seen this one
+        memset(a->d_qkv + part_at(s, q.row, part, q.head), 0, size * sizeof(float));
     double delta = plain_dot(a->d_out + at, a->out + at, size);
-    for (int seen = first; seen <= row; seen++) {
-        size_t key = part_at(s, seen, KEY, head), value = part_at(s, seen, VALUE, head);
-        double share = exp2(score(a, row, seen, head) - a->log_sums[(size_t)head * s->rows + row]);
+    for (int i = 0; i <= q.count; i++) {
+        int seen = seen_by(q, i);
+        size_t key = part_at(s, seen, KEY, q.head), value = part_at(s, seen, VALUE, q.head);
+        double share = exp2(score(a, q.row, seen, q.head) - *q.log_sum);
         double d_score = M_LN2 * share * (plain_dot(a->d_out + at, a->qkv + value, size) - delta);
         add_scaled(a->d_qkv + query, a->qkv + key, d_score, size);
         add_scaled(a->d_qkv + key, a->qkv + query, d_score, size);
@@ -221,8 +236,11 @@ static void attend_head(void *context, int task, int thread)
     (void)thread;
     const Attention *a = context;
     const int32_t *start = a->sequences.starts + task / a->sequences.heads;
+    int head = task % a->sequences.heads;
+    float *log_sums = a->log_sums + (size_t)head * a->sequences.rows;
     for (int row = start[0]; row < start[1]; row++)
-        (a->d_qkv ? attend_row_backward : attend_row)(a, start[0], row, task % a->sequences.heads);
+        (a->d_qkv ? attend_row_backward : attend_row)(
+            a, (Query){start[0], row - start[0], row, head, log_sums + row});
 }
 
 static void attend(void *out, float *log_sums, const void *qkv, const Sequences *s)
@@ -233,9 +251,26 @@ static void attend(void *out, float *log_sums, const void *qkv, const Sequences 
 static void attend_backward(void *d_qkv, const void *d_out, const void *out, const float *log_sums,
                             const void *qkv, const Sequences *s)
 {
-    memset(d_qkv, 0, part_at(s, s->rows, QUERY, 0) * sizeof(float));
     Attention attention = {*s, qkv, d_out, (float *)out, (float *)log_sums, d_qkv};
     pool_run(s->count * s->heads, attend_head, &attention);
+}
+
+// With no `d_qkv` it goes forward.
+static void attend_fans_backward(void *d_qkv, const void *d_out, const void *out,
+                                 const float *log_sums, const void *qkv, const Fans *fans)
+{
+    Sequences shape = {.heads = fans->heads, .head_size = fans->head_size};
+    Attention a = {shape, qkv, d_out, (float *)out, (float *)log_sums, d_qkv};
+    for (const Fan *fan = fans->fans; fan < fans->fans + fans->count; fan++)
+        for (int i = fan->first * fans->heads; i < (fan->first + fan->rows) * fans->heads; i++)
+            (d_qkv ? attend_row_backward : attend_row)(
+                &a, (Query){fan->prefix, fan->prefix_rows, i / fans->heads, i % fans->heads,
+                            a.log_sums + i});
+}
+
+static void attend_fans(void *out, float *log_sums, const void *qkv, const Fans *fans)
+{
+    attend_fans_backward(NULL, NULL, out, log_sums, qkv, fans);
 }
 
 static void cross_entropy(float *losses, float *logits, const int32_t *targets,
@@ -262,6 +297,8 @@ const Training TRAINING_PLAIN = {
     .rope_backward = rope_backward,
     .attend = attend,
     .attend_backward = attend_backward,
+    .attend_fans = attend_fans,
+    .attend_fans_backward = attend_fans_backward,
     .cross_entropy = cross_entropy,
     UNTUNED_TRAINING,
 };

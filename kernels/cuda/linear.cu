@@ -195,7 +195,7 @@ static bool are_few(int rows, const Matrix &matrix)
 
 void gpu_linear(void *out, const void *in, const Matrix *matrix, int rows, Epilogue epilogue)
 {
-    if (are_few(rows, *matrix) && !matrix->exact) {
+    if (are_few(rows, *matrix) && !matrix->exact && !matrix->bias) {
         dim3 grid(blocks_for(rows, TILE_ROWS), matrix->outputs / TILE_OUTPUTS);
         launch({"linear", grid, THREADS, 0, wants_dependent_launch(rows)}, gemv, out,
                (const uint4 *)in, *matrix, rows, epilogue);

@@ -57,16 +57,19 @@ template <int SIZE> struct HeadVec {
     }
 
     // Applies the norm and RoPE to a query or a key, and gives the norm's factor. `gains` is
-    // [2][SIZE].
+    // [2][SIZE], or null for no norm.
     __device__ float rope(int part, const float *gains, const float *cosines_and_sines,
                           float epsilon)
     {
         if (part == VALUE)
             return 1;
-        HeadVec gain = load(gains + part * SIZE);
-        float factor = rsqrtf(mean_product(*this) + epsilon);
-        FOR_UNROLLED (i, 2 * CHUNK)
-            (*this)[i] *= factor * gain[i];
+        float factor = 1;
+        if (gains) {
+            HeadVec gain = load(gains + part * SIZE);
+            factor = rsqrtf(mean_product(*this) + epsilon);
+            FOR_UNROLLED (i, 2 * CHUNK)
+                (*this)[i] *= factor * gain[i];
+        }
         rotate(scale_of(part), cosines_and_sines, 1);
         return factor;
     }

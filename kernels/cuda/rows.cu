@@ -75,6 +75,31 @@ void gpu_norm(void *out, const float *in, const float *gain, float epsilon, int 
     train_norm(&normed, in);
 }
 
+template <typename Number>
+static __global__ void layer_norm_row(Number *out, const float *in, LayerNorm norm)
+{
+    size_t start = (size_t)blockIdx.x * norm.width;
+    float sum = 0, squares = 0;
+    for (int i = threadIdx.x; i < norm.width; i += THREADS)
+        sum += in[start + i];
+    float mean = reduce_block<Sum>(sum) / norm.width;
+    for (int i = threadIdx.x; i < norm.width; i += THREADS)
+        squares += (in[start + i] - mean) * (in[start + i] - mean);
+    float factor = rsqrtf(reduce_block<Sum>(squares) / norm.width + norm.epsilon);
+    for (int i = threadIdx.x; i < norm.width; i += THREADS)
+        store_vec(out + start + i,
+                  FloatVec<1>{(in[start + i] - mean) * factor * norm.gain[i] + norm.bias[i]});
+}
+
+void gpu_layer_norm(void *out, Format format, const float *in, const LayerNorm *norm, int rows)
+{
+    Launch how = {"layer_norm", dim3(rows), THREADS};
+    if (format == FORMAT_F32)
+        launch(how, layer_norm_row<float>, (float *)out, in, *norm);
+    else
+        launch(how, layer_norm_row<uint16_t>, (uint16_t *)out, in, *norm);
+}
+
 // Neighbouring rows often share a term, such as their time, so a block takes a band of them and
 // adds each run of one term only once. The grid's second axis is the term.
 static __global__ void scatter_band(float *d_table, const uint16_t *d_out, const int32_t *index,

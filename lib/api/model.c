@@ -34,9 +34,20 @@ static int open_file(psi_model *model, psi_model_params params)
         NEED(model->fallback = arena_printf(&model->arena, "%s", error_text()));
     if (params.path)
         NEED(params.path = arena_printf(&model->arena, "%s", params.path));
+    model->shipped = !model_chosen(params.path);
     model->progress = params.progress;
     model->tokenizer.model = &model->file;
     return model_open(&model->file, params.path, kernels);
+}
+
+static void close_file(psi_model *model)
+{
+    engine_close(&model->engine);
+    tokenizer_close(&model->tokenizer);
+    model_close(&model->file);
+    arena_free(&model->arena);
+    free(model->nodes);
+    free(model);
 }
 
 psi_model *psi_model_open(const psi_model_params *params)
@@ -52,12 +63,35 @@ void psi_model_close(psi_model *model)
 {
     if (!model)
         return;
-    engine_close(&model->engine);
-    tokenizer_close(&model->tokenizer);
-    model_close(&model->file);
-    arena_free(&model->arena);
-    free(model->nodes);
-    free(model);
+    if (model->other)
+        close_file(model->other);
+    close_file(model);
+}
+
+static psi_model *open_other(psi_model *model, const char *name)
+{
+    if (model->other)
+        return model->other;
+    psi_model *other = allocate_zeroed(sizeof *other);
+    if (!other)
+        return NULL;
+    other->tokenizer.model = &other->file;
+    if (model_open(&other->file, name, model->file.kernels) == 0)
+        return model->other = other;
+    close_file(other);
+    return NULL;
+}
+
+psi_model *model_for_pictures(psi_model *model)
+{
+    return model->shipped ? open_other(model, PHOTO_NAME) : model;
+}
+
+psi_model *model_for_frames(psi_model *model)
+{
+    const Config *config = &model->file.config;
+    bool draws = !config_features(config) || config_modality(config, "rgb") >= 0;
+    return draws ? model : open_other(model, STARTER_NAME);
 }
 
 Engine *model_engine(psi_model *model)
@@ -94,10 +128,11 @@ psi_model_info psi_model_describe(const psi_model *model)
 Quantizer *model_quantizer(psi_model *model, const char *modality)
 {
     Quantizer *quantizer = tokenizer_get(&model->tokenizer, modality, ANY);
-    if (!quantizer || quantizer->modality->kind != KIND_LIST)
+    ModalityKind kind = quantizer ? quantizer->modality->kind : KIND_GRID;
+    if (kind == KIND_GRID || kind == KIND_VECTOR)
         return quantizer;
-    error_set("'%s' is a list, which has no fixed patches; use psi_lay_out and psi_sample",
-              modality);
+    error_set("'%s' %s; use psi_lay_out and psi_sample", modality,
+              kind == KIND_LIST ? "is a list, which has no fixed patches" : "have no codes");
     return NULL;
 }
 

@@ -19,6 +19,8 @@ struct psi_model {
     Engine *engine; // NULL until it is first needed
     psi_progress progress;
     const char *fallback;
+    bool shipped;     // no model was chosen, so each call takes the shipped one that suits it
+    psi_model *other; // the shipped model that it falls back on, once that is needed
 
     OpenNode *nodes; // the oldest first
     size_t node_count, node_capacity;
@@ -27,6 +29,11 @@ struct psi_model {
 
 // Loads the transformer on the first call. Tokenizing needs none, and a file may have none.
 Engine *model_engine(psi_model *model);
+
+// The model that answers about one picture: the photograph model, unless another was chosen.
+psi_model *model_for_pictures(psi_model *model);
+// The model that draws frames: the starter, if the chosen one sees only features.
+psi_model *model_for_frames(psi_model *model);
 
 // The quantizer of a grid or a vector.
 Quantizer *model_quantizer(psi_model *model, const char *modality);

@@ -1,5 +1,6 @@
 #include "lib/api/params.h"
 
+#include "lib/probe/depth/depth.h"
 #include "lib/probe/segment/segment.h"
 
 static int sampling_check_unused(const psi_sampling *sampling)
@@ -51,7 +52,7 @@ int segment_check(psi_segment_params params, bool at_points)
 int depth_check(psi_depth_params params)
 {
     TRY(options_check((const Option[]){DEPTH_OPTIONS(&params), {0}}));
-    bool draws = params.via != PSI_VIA_FLOW || sampling_draws_flow(&params.sampling);
+    bool draws = depth_draws_views(&params) || sampling_draws_flow(&params.sampling);
     return draws ? 0 : sampling_check_unused(&params.sampling);
 }
 

@@ -90,8 +90,8 @@
      .help = "also find what follows a moved patch but not a poke of flow"}
 
 #define DEPTH_OPTIONS(o)                                                                          \
-    {"via", OPTION_CHOICE, &(o)->via, "flow|views|tracers", AS_SET,                               \
-     "how the parallax is read"},                                                                 \
+    {"via", OPTION_CHOICE, &(o)->via, "flow|views|tracers|auto", AS_SET,                          \
+     "how depth is found"},                                                                       \
     {"directions", OPTION_INT, &(o)->directions, "N", AS_SET,                                     \
      "move the camera in this many evenly spaced directions", 1, 360},                            \
     {"baseline", OPTION_FLOAT, &(o)->baseline, "LENGTH", AS_SET,                                  \

@@ -5,19 +5,45 @@
 #include "lib/probe/edit/edit.h"
 #include "lib/probe/edit/jenga.h"
 #include "lib/probe/segment/cluster.h"
+#include "lib/probe/segment/motion_map.h"
 #include "lib/probe/segment/segment.h"
+
+// A prober that frees its nodes when the call ends.
+typedef struct {
+    EngineScope scope;
+    Prober prober;
+} Probing;
+
+static void probing_close(Probing *probing)
+{
+    engine_scope_close(&probing->scope);
+}
+
+// A NULL model has failed to open.
+static int probing_open(Probing *probing, psi_model *model)
+{
+    NEED(model);
+    TRY(engine_scope_open(&probing->scope, model));
+    return prober_open(&probing->prober, probing->scope.engine, &model->tokenizer);
+}
+
+#define PROBING(name, model)                    \
+    SCOPED(probing_close) Probing name = {0}; \
+    TRY(probing_open(&(name), model))
 
 static int segment(psi_model *model, const psi_segment_params *params, bool at_points,
                    uint64_t seed, Record *record)
 {
     TRY(segment_check(*params, at_points));
-    ENGINE_SCOPE(scope, model);
-    Prober prober;
-    if (prober_open(&prober, scope.engine, &model->tokenizer, params->by == PSI_POKE_BY_FLOW) < 0)
+    bool draws_frames = params->by == PSI_POKE_BY_RGB || params->shadows;
+    PROBING(probing, draws_frames ? model : model_for_pictures(model));
+    if (draws_frames && prober_needs(&probing.prober, "rgb") < 0)
+        return FAIL_IN("--by rgb and --shadows draw frames");
+    if (params->by == PSI_POKE_BY_FLOW && prober_needs(&probing.prober, "flow") < 0)
         return FAIL_IN("only --by rgb does without flow tokens");
     const Array *frames = record_frames(record);
     NEED(frames);
-    return (at_points ? segment_points : segment_everything)(&prober, params, seed,
+    return (at_points ? segment_points : segment_everything)(&probing.prober, params, seed,
                                                              picture_of(frames, 0), record);
 }
 
@@ -33,6 +59,13 @@ int psi_segment_all(psi_model *model, const psi_segment_params *params, uint64_t
     return segment(model, params, false, seed, record);
 }
 
+int psi_motion(psi_model *model, uint64_t seed, psi_record *record)
+{
+    PROBING(probing, model_for_pictures(model));
+    TRY(prober_needs(&probing.prober, "flow"));
+    return motion_record(&probing.prober, seed, record);
+}
+
 int psi_cluster(bool coarse, psi_record *record)
 {
     return cluster_record(record, !coarse);
@@ -41,28 +74,33 @@ int psi_cluster(bool coarse, psi_record *record)
 int psi_depth(psi_model *model, const psi_depth_params *params, uint64_t seed, psi_record *record)
 {
     TRY(depth_check(*params));
-    ENGINE_SCOPE(scope, model);
-    Prober prober;
-    if (prober_open(&prober, scope.engine, &model->tokenizer, params->via != PSI_VIA_TRACERS) < 0)
-        return FAIL_IN("only --via tracers does without flow tokens");
-    return record ? depth_record(&prober, params, seed, record)
-                  : depth_check_camera(&prober, params);
+    PROBING(probing, depth_moves_camera(params) ? model : model_for_pictures(model));
+    return record ? depth_record(&probing.prober, params, seed, record)
+                  : depth_check_model(&probing.prober, params);
+}
+
+// Edits ask one model about the picture, and have another draw the result. They may be the same.
+static int check_editors(const Prober *seeing, const Prober *drawing)
+{
+    TRY(prober_needs(drawing, "rgb"));
+    TRY(prober_needs(drawing, "flow"));
+    return prober_needs(seeing, "flow");
 }
 
 int psi_edit(psi_model *model, const psi_edit_params *params, uint64_t seed, psi_record *record)
 {
     TRY(edit_check(*params));
-    ENGINE_SCOPE(scope, model);
-    Prober prober;
-    TRY(prober_open(&prober, scope.engine, &model->tokenizer, true));
-    return edit_record(&prober, params, seed, record);
+    PROBING(seeing, model_for_pictures(model));
+    PROBING(drawing, model_for_frames(model));
+    TRY(check_editors(&seeing.prober, &drawing.prober));
+    return edit_record(&seeing.prober, &drawing.prober, params, seed, record);
 }
 
 int psi_jenga(psi_model *model, const psi_jenga_params *params, uint64_t seed, psi_record *record)
 {
     TRY(jenga_check(*params));
-    ENGINE_SCOPE(scope, model);
-    Prober prober;
-    TRY(prober_open(&prober, scope.engine, &model->tokenizer, true));
-    return jenga_record(&prober, params, seed, record);
+    PROBING(seeing, model_for_pictures(model));
+    PROBING(drawing, model_for_frames(model));
+    TRY(check_editors(&seeing.prober, &drawing.prober));
+    return jenga_record(&seeing.prober, &drawing.prober, params, seed, record);
 }

@@ -18,6 +18,10 @@ void engine_close(Engine **engine);
 
 // A causal node that sees what `parent` has been fed so far. NULL as the parent makes a root.
 CacheNode *engine_branch(Engine *engine, const CacheNode *parent);
+// A root that knows a picture's features, [grid][grid][channels] as lib/token/features.h makes them;
+// or a plain root if they are NULL. In it and below it, each token of a patch at time 0 carries that
+// patch's features, once the features' own token has been fed.
+CacheNode *engine_root(Engine *engine, const int8_t *features);
 // A node of isolated lanes, each of which sees the parent and itself alone. It takes up to
 // `depth` feeds, each of one token for every lane. It cannot be a parent.
 CacheNode *engine_fan(Engine *engine, const CacheNode *parent, int lanes, int depth);
@@ -53,8 +57,8 @@ EngineStats engine_stats(const Engine *engine);
 // Reductions of the last run's answers, `first` to `first + count - 1`.
 
 // What Summary.mean holds: for the first code of a flow patch, its expected flow in model pixels
-// and the probability that it moves.
-enum { MEAN_FLOW_X, MEAN_FLOW_Y, MEAN_MOVES };
+// and the probability that it moves; and for any code, its own expectation.
+enum { MEAN_FLOW_X, MEAN_FLOW_Y, MEAN_MOVES, MEAN_CODE };
 // The same for a first flow code that is certain.
 void engine_flow_meaning(const Engine *engine, int code, float *mean);
 // `uniforms` may be NULL when the temperature is 0.

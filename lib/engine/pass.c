@@ -48,6 +48,8 @@ static void fill_rows(void *context, int task, int thread)
     for (size_t r = first; r < first + TASK_ROWS && r < job->count; r++) {
         const QueuedToken *row = &job->rows[r];
         transformer_terms(transformer, row->token, job->terms + r * transformer->terms);
+        if (row->feature_row >= 0)
+            job->terms[(r + 1) * transformer->terms - 1] = row->feature_row;
         job->places[r] = (Place){row->node->pages[row->slot / PAGE_TOKENS], row->slot % PAGE_TOKENS,
                                  transformer_rope_row(transformer, row->token)};
     }

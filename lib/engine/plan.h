@@ -12,6 +12,7 @@ struct CacheNode {
     int lanes;     // 0 when causal
     int depth;     // a lane's slots lie together, this many to each; 1 when causal
     int length;    // tokens when causal, feeds in a fan
+    int picture;   // which of Transformer.pictures holds its features, or -1
     void **pages;
     size_t page_count, page_capacity;
     TermSet terms[]; // that the next token will see: one set when causal, or one for each lane
@@ -23,6 +24,7 @@ typedef struct {
     int slot;
     bool answered;
     Token token;
+    int feature_row; // of the embeddings, or -1
 } QueuedToken;
 
 // Start from a zeroed AttentionPlan. Zeroing its counts empties it and keeps its memory.

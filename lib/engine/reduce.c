@@ -61,7 +61,7 @@ int engine_summarise(Engine *engine, int first, int count, Sampling sampling, co
         const float *logits = logits_from(engine, first + done, rows);
         NEED(logits);
         device->kernels->summarise(results + done, logits, draws + done,
-                                   engine->transformer.flow_values, sampling, rows,
+                                   engine->transformer.code_values, sampling, rows,
                                    engine->transformer.config->vocabulary);
     }
     TRY(device_read(device, summaries, results, count * sizeof *results));

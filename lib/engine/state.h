@@ -18,6 +18,8 @@ struct Engine {
     QueuedToken *queue;
     size_t queued, queue_capacity;
     int queued_answers;
+    int pictures; // the roots that have features
+    DeviceBuffer features;
 
     // For engine_stats: tokens, those of them that were answered, and how many slots each kind saw
     struct {

@@ -79,7 +79,8 @@ CacheNode *engine_fan(Engine *engine, const CacheNode *parent, int lanes, int de
                         .before = parent ? parent->before + parent->length : 0,
                         .level = parent ? parent->level + 1 : 0,
                         .lanes = lanes,
-                        .depth = depth};
+                        .depth = depth,
+.picture = parent ? parent->picture : -1};
     for (int i = 0; i < sets; i++)
         node->terms[i] = parent ? parent->terms[0] : (TermSet){0};
     return engine->nodes[engine->node_count++] = node;
@@ -88,6 +89,18 @@ CacheNode *engine_fan(Engine *engine, const CacheNode *parent, int lanes, int de
 CacheNode *engine_branch(Engine *engine, const CacheNode *parent)
 {
     return engine_fan(engine, parent, 0, 1);
+}
+
+// The features are mapped once, into spare rows of the embeddings, which tokens then add like others.
+CacheNode *engine_root(Engine *engine, const int8_t *features)
+{
+    if (features && transformer_map_features(&engine->transformer, &engine->device,
+                                             &engine->features, engine->pictures, features) < 0)
+        return NULL;
+    CacheNode *root = engine_branch(engine, NULL);
+    if (root && features)
+        root->picture = engine->pictures++;
+    return root;
 }
 
 size_t engine_mark(const Engine *engine)
@@ -107,6 +120,7 @@ void engine_rewind(Engine *engine, size_t mark)
     engine->queued_answers = 0;
     while (engine->node_count > mark) {
         CacheNode *node = engine->nodes[--engine->node_count];
+        engine->pictures -= !node->parent && node->picture >= 0;
         while (node->page_count)
             engine->free_pages[engine->free_count++] = node->pages[--node->page_count];
         free(node->pages);
@@ -149,6 +163,8 @@ static int check_feed(const Engine *engine, const CacheNode *node, const Token *
     TermSet before = node->terms[0];
     for (int i = 0; i < count; i++) {
         TRY(check_token(&model->config, tokens[i]));
+        if (model->config.modalities[tokens[i].modality].kind == KIND_FEATURES && node->picture < 0)
+            return FAIL("the token of 'features' needs a picture's features");
         if (node->lanes)
             before = node->terms[i];
         term_set_add(&before, tokens[i]);
@@ -194,8 +210,10 @@ int engine_feed(Engine *engine, CacheNode *node, const Token *tokens, int count,
                      sizeof(QueuedToken)));
     for (int i = 0; i < count; i++) {
         term_set_add(&node->terms[fan ? i : 0], tokens[i]);
+        int row = transformer_feature_row(&engine->transformer, node->picture, tokens[i],
+                                          &node->terms[fan ? i : 0]);
         engine->queue[engine->queued++] =
-            (QueuedToken){node, node->length + i * node->depth, i >= count - answers, tokens[i]};
+            (QueuedToken){node, node->length + i * node->depth, i >= count - answers, tokens[i], row};
     }
     count_feed(engine, node, count, answers);
     node->length += fan ? 1 : count;

@@ -18,7 +18,7 @@ enum {
 };
 
 const char *const KIND_NAMES[] = {
-    [KIND_VECTOR] = "vector", [KIND_GRID] = "grid", [KIND_LIST] = "list"};
+    [KIND_VECTOR] = "vector", [KIND_GRID] = "grid", [KIND_LIST] = "list", [KIND_FEATURES] = "features"};
 
 static int check_size(const json_t *value, const char *name, int most, int step, int *size)
 {
@@ -87,7 +87,7 @@ static int read_rotation(Config *config, const json_t *rotation)
     return 0;
 }
 
-static int read_grid(Modality *modality, json_t *map)
+static int read_curve(Modality *modality, json_t *map)
 {
     const char *curve = "";
     int relative = false;
@@ -99,11 +99,50 @@ static int read_grid(Modality *modality, json_t *map)
     modality->asinh = !strcmp(curve, "asinh");
     if (!modality->gain || (!modality->asinh && strcmp(curve, "linear") != 0))
         return FAIL("'gain' must not be zero, and 'curve' must be linear or asinh");
+    return 0;
+}
+
+static int read_grid(Modality *modality, json_t *map, const Config *config)
+{
+    TRY(read_curve(modality, map));
     TRY(read_size(map, "channels", MOST_CHANNELS, 1, &modality->channels));
+    if (json_is_true(json_object_get(map, "means")))
+        return modality->codes == 1 && config->digits % modality->channels == 0
+                   ? 0
+                   : FAIL("'means' needs one code, whose digits its channels share equally");
     TRY(read_blocks(map, "encoder_blocks", &modality->encoder_blocks));
     TRY(read_blocks(map, "decoder_blocks", &modality->decoder_blocks));
     return read_size(map, "hidden", MOST_WIDTH, modality->decoder_blocks ? GATHER_STEP : 1,
                      &modality->hidden);
+}
+
+static int read_encoder(Modality *modality, json_t *map)
+{
+    const char *name = "", *fingerprint = "";
+    json_t *layers = NULL;
+    if (json_unpack(map, "{s:s,s:s,s:o}", "name", &name, "fingerprint", &fingerprint, "layers",
+                    &layers) < 0 ||
+        strcmp(name, ENCODER_NAME) != 0 || strlen(fingerprint) >= FINGERPRINT_SIZE)
+        return FAIL("'encoder' must name " ENCODER_NAME ", with its fingerprint and layers");
+    memcpy(modality->encoder_fingerprint, fingerprint, strlen(fingerprint) + 1);
+    for (size_t i = 0; i < json_array_size(layers); i++) {
+        int layer = 0;
+        TRY(check_size(json_array_get(layers, i), "layers", ENCODER_LAYERS, 1, &layer));
+        modality->encoder_layers |= 1U << (layer - 1);
+    }
+    return modality->channels == __builtin_popcount(modality->encoder_layers) * ENCODER_WIDTH
+               ? 0
+               : FAIL("'channels' must be %d for each of the encoder's layers", ENCODER_WIDTH);
+}
+
+static int read_features(Modality *modality, json_t *map)
+{
+    if (strcmp(modality->name, "features") != 0 || modality->times != 1)
+        return FAIL("features have the name 'features' and one time");
+    TRY(read_curve(modality, map));
+    TRY(read_size(map, "channels", MOST_FEATURES, 1, &modality->channels));
+    json_t *encoder = json_object_get(map, "encoder");
+    return encoder ? read_encoder(modality, encoder) : 0;
 }
 
 static int read_vector(Modality *modality, const json_t *map)
@@ -133,10 +172,12 @@ static int check_list(const Modality *modality, const Config *config)
 static int read_sizes(Modality *modality, json_t *map, const Config *config)
 {
     TRY(read_size(map, "times", config->frames, 1, &modality->times));
+    if (modality->kind == KIND_FEATURES)
+        return read_features(modality, map);
     TRY(read_size(map, "codes", MOST_CODES, 1, &modality->codes));
     if (modality->kind == KIND_LIST)
         return check_list(modality, config);
-    return modality->kind == KIND_GRID ? read_grid(modality, map) : read_vector(modality, map);
+    return modality->kind == KIND_GRID ? read_grid(modality, map, config) : read_vector(modality, map);
 }
 
 static int read_modality(Modality *modality, json_t *map, const Config *config)
@@ -240,6 +281,14 @@ int config_modality(const Config *config, const char *name)
         if (!strcmp(config->modalities[i].name, name))
             return i;
     return FAIL("the model has no modality '%s'", name);
+}
+
+const Modality *config_features(const Config *config)
+{
+    for (int i = 0; i < config->modality_count; i++)
+        if (config->modalities[i].kind == KIND_FEATURES)
+            return &config->modalities[i];
+    return NULL;
 }
 
 int config_check_place(const Config *config, int index, int time, int x, int y)

@@ -13,17 +13,24 @@ enum {
     MOST_CODES = 16, // to a patch or vector
     MOST_DIGITS = 8, // to a code
     MOST_CHANNELS = 16,
+    MOST_FEATURES = 4096, // to a patch
     FLOW_CHANNELS = 2,
     MOST_ROPE_PAIRS = 64, // rotated pairs in a head
     MODALITY_NAME_SIZE = 32,
     ORIGIN_SIZE = 1024,
+    FINGERPRINT_SIZE = sizeof "0123456789abcdef",
 };
 
 // A list's codes are the same in every model, which must have room for them.
 enum { LIST_CODES = 2, LIST_VOCABULARY = 4096, LIST_MOST_GRID = 32 };
 
-// For each time: one vector, a grid of patches, or a list of masks (lib/token/mask_list.h).
-typedef enum { KIND_VECTOR, KIND_GRID, KIND_LIST, MODALITY_KINDS } ModalityKind;
+// The one encoder of features that psi runs: lib/token/dinov2.h.
+#define ENCODER_NAME "facebook/dinov2-small"
+enum { ENCODER_WIDTH = 384, ENCODER_LAYERS = 12 };
+
+// For each time: one vector, a grid of patches, a list of masks (lib/token/mask_list.h), or a
+// grid of features (lib/token/features.h).
+typedef enum { KIND_VECTOR, KIND_GRID, KIND_LIST, KIND_FEATURES, MODALITY_KINDS } ModalityKind;
 extern const char *const KIND_NAMES[MODALITY_KINDS];
 
 typedef struct {
@@ -33,12 +40,18 @@ typedef struct {
     int codes;
     bool untrained; // it was added to a trained transformer, which has not seen it since
 
-    // A grid's quantizer sees (value - offset) * gain, through asinh if that is set.
+    // A grid's quantizer sees (value - offset) * gain, through asinh if that is set. With no
+    // hidden layer it has no nets, and its one code states the patch's mean. Features pass through
+    // such a curve too.
     int channels, hidden;
     double offset, gain;
     bool asinh;
     bool relative; // its value is the logarithm of the field over that picture's median
     int encoder_blocks, decoder_blocks; // residual; each of the decoder's sees one patch further
+
+    // Bit i is set if the features include the encoder's layer i + 1. With none they are the user's.
+    unsigned encoder_layers;
+    char encoder_fingerprint[FINGERPRINT_SIZE];
 
     // A vector's codes span centre - range to centre + range evenly.
     double range[MOST_CODES], centre[MOST_CODES];
@@ -98,6 +111,8 @@ float vector_value(const Config *config, const Modality *modality, int index, in
 MUST_CHECK int config_append(Config *config, const Modality *modality);
 // The index of the modality of that name.
 MUST_CHECK int config_modality(const Config *config, const char *name);
+// Its features, or NULL.
+const Modality *config_features(const Config *config);
 // Fails unless the model knows that modality at that time and patch.
 MUST_CHECK int config_check_place(const Config *config, int index, int time, int x, int y);
 void config_digits(const Config *config, int code, int *digits);
@@ -110,7 +125,12 @@ static inline int config_side(const Config *config)
 // Of the square of places that a modality's pointers name.
 static inline int modality_side(const Config *config, const Modality *modality)
 {
-    return modality->kind == KIND_VECTOR ? 1 : config->grid;
+    return modality->kind == KIND_GRID || modality->kind == KIND_LIST ? config->grid : 1;
+}
+
+static inline bool modality_has_nets(const Modality *modality)
+{
+    return modality->kind == KIND_GRID && modality->hidden;
 }
 
 static inline int config_patches(const Config *config)

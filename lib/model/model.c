@@ -4,6 +4,7 @@
 #include "lib/model/weights.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static int read_file(Model *model)
 {
@@ -20,14 +21,20 @@ static int read_file(Model *model)
     return 0;
 }
 
+const char *model_chosen(const char *path)
+{
+    const char *chosen = getenv("PSI_MODEL");
+    return path ? path : chosen && *chosen ? chosen : NULL;
+}
+
 int model_open(Model *model, const char *path, const Kernels *kernels)
 {
+    path = model_chosen(path) ? model_chosen(path) : STARTER_NAME;
     *model = (Model){.path = path, .kernels = kernels};
-    const char *chosen = getenv("PSI_MODEL");
-    if (!path && chosen && *chosen)
-        model->path = chosen;
-    else if (!path)
-        NEED(model->path = installed_path(&model->arena, "share/psi/starter.safetensors"));
+    if (!strcmp(path, STARTER_NAME) || !strcmp(path, PHOTO_NAME)) {
+        NEED(path = arena_printf(&model->arena, "share/psi/%s.safetensors", path));
+        NEED(model->path = installed_path(&model->arena, path));
+    }
     return read_file(model) < 0 ? FAIL_IN("model %s", model->path) : 0;
 }
 

@@ -16,7 +16,13 @@ typedef struct {
     const float (*flow_vectors)[FLOW_CHANNELS];
 } Model;
 
-// With no `path` it opens $PSI_MODEL, or else the starter.
+// The names that stand for the shipped models in place of a path.
+#define STARTER_NAME "starter"
+#define PHOTO_NAME "photo"
+
+// `path` itself, or else $PSI_MODEL; NULL if neither is given.
+const char *model_chosen(const char *path);
+// Opens the chosen model, or else the starter.
 MUST_CHECK int model_open(Model *model, const char *path, const Kernels *kernels);
 // Safe on a zeroed Model and after a failed open.
 void model_close(Model *model);

@@ -5,8 +5,6 @@
 #include <math.h>
 #include <string.h>
 
-enum { MLP_EXPANSION = 4 };
-
 // What presets that take the same codes have in common.
 typedef struct {
     Config config;
@@ -29,16 +27,21 @@ static const Codes LARGE = {
     .quantizer_blocks = 6,
 };
 
+// A patch's one code states its mean, so there is no quantizer to train.
+static const Codes MEANS = {
+    {.grid = 16, .patch = 8, .frames = 1, .digits = 2, .levels = {16, 16}, .vocabulary = 256}};
+
 static const struct {
     const Codes *codes;
-    int width, layers, head_size;
+    int width, layers, head_size, hidden;
 } PRESETS[] = {
-    [PRESET_TINY] = {&SMALL, 128, 4, 64},    [PRESET_SMALL] = {&SMALL, 256, 6, 64},
-    [PRESET_STARTER] = {&SMALL, 384, 8, 64}, [PRESET_100M] = {&LARGE, 768, 12, 128},
-    [PRESET_1B] = {&LARGE, 2048, 18, 128},   [PRESET_7B] = {&LARGE, 4096, 32, 128},
+    [PRESET_TINY] = {&SMALL, 128, 4, 64, 512},    [PRESET_SMALL] = {&SMALL, 256, 6, 64, 1024},
+    [PRESET_STARTER] = {&SMALL, 384, 8, 64, 1536}, [PRESET_100M] = {&LARGE, 768, 12, 128, 3072},
+    [PRESET_1B] = {&LARGE, 2048, 18, 128, 8192},   [PRESET_7B] = {&LARGE, 4096, 32, 128, 16384},
+[PRESET_PHOTO] = {&MEANS, 256, 3, 64, 512},
 };
 
-enum { RGB, FLOW, CAMERA, DEPTH, SEGMENTS };
+enum { RGB, FLOW, CAMERA, DEPTH, SEGMENTS, FEATURES };
 
 // Depth has one code a patch, so that one pass reads all of it.
 static const Modality KNOWN[] = {
@@ -48,7 +51,14 @@ static const Modality KNOWN[] = {
     [DEPTH] = {"depth", KIND_GRID, .codes = 1, .channels = 1, .gain = 3, .asinh = true,
                .relative = true},
     [SEGMENTS] = {"segments", KIND_LIST, .codes = LIST_CODES},
+    // The middle layers carry over from generated scenes to photographs better than the last.
+    [FEATURES] = {"features", KIND_FEATURES, .channels = 2 * ENCODER_WIDTH, .gain = 0.25, .asinh = true,
+                  .encoder_layers = 1U << (6 - 1) | 1U << (9 - 1),
+                  .encoder_fingerprint = "dd5bec78e19d1ad6"},
 };
+
+// Means of flow reach 14 pixels, and of depth a factor of 11 each way from the median.
+static const double MEAN_GAINS[] = {[FLOW] = 0.2, [DEPTH] = 1.5};
 
 // Each axis has a falling series of rates, stated for a head of 64. A larger head spans the same
 // rates more finely.
@@ -77,19 +87,23 @@ bool preset_modality(Modality *modality, const char *name, int frames)
             continue;
         bool between_frames = (i == FLOW || i == CAMERA) && frames > 1;
         *modality = KNOWN[i];
-        modality->times = i == SEGMENTS ? 1 : frames - between_frames;
+        modality->times = i >= SEGMENTS ? 1 : frames - between_frames;
         return true;
     }
     return false;
 }
 
-static void add_modality(Config *config, const char *name, const Codes *codes)
+static void add_modality(Config *config, int known, const Codes *codes)
 {
     Modality *modality = &config->modalities[config->modality_count++];
-    preset_modality(modality, name, config->frames);
-    if (modality->kind == KIND_GRID) {
-        modality->hidden = codes->quantizer_hidden;
-        modality->encoder_blocks = modality->decoder_blocks = codes->quantizer_blocks;
+    preset_modality(modality, KNOWN[known].name, config->frames);
+    if (modality->kind != KIND_GRID)
+        return;
+    modality->hidden = codes->quantizer_hidden;
+    modality->encoder_blocks = modality->decoder_blocks = codes->quantizer_blocks;
+    if (codes == &MEANS) {
+        modality->codes = 1;
+        modality->gain = MEAN_GAINS[known];
     }
 }
 
@@ -100,10 +114,11 @@ Config preset_config(Preset preset)
     config.width = PRESETS[preset].width;
     config.layers = PRESETS[preset].layers;
     config.head_size = PRESETS[preset].head_size;
-    config.hidden = MLP_EXPANSION * config.width;
+    config.hidden = PRESETS[preset].hidden;
     config.norm_epsilon = 1e-6;
     set_rotation(&config);
-    for (int i = RGB; i <= CAMERA; i++)
-        add_modality(&config, KNOWN[i].name, codes);
+    add_modality(&config, codes == &MEANS ? FEATURES : RGB, codes);
+    add_modality(&config, FLOW, codes);
+    add_modality(&config, codes == &MEANS ? DEPTH : CAMERA, codes);
     return config;
 }

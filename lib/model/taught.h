@@ -13,6 +13,15 @@ static inline void term_set_add(TermSet *set, Token token)
     set->times[token.modality] |= 1U << token.time;
 }
 
+// Whether the token carries its patch's features, after those terms.
+static inline bool features_are_carried(const Config *config, Token token, const TermSet *before)
+{
+    const Modality *features = config_features(config);
+    ModalityKind kind = config->modalities[token.modality].kind;
+    return features && before->times[features - config->modalities] && !token.time &&
+           (kind == KIND_GRID || kind == KIND_LIST);
+}
+
 // The record of a transformer that has yet to learn anything.
 void taught_clear(Taught *taught);
 bool taught_is_blank(const Taught *taught);

@@ -24,6 +24,8 @@ TensorSpec embedding_spec(const Config *config, int embedding)
     const Modality *modality = &config->modalities[(embedding - EMBED_MODALITIES) / 2];
     if (!embedding_digits_of(config, embedding))
         return tensor_spec(SIZES(1 + modality->codes, width), "embed.%s.slot", modality->name);
+    if (modality->kind == KIND_FEATURES)
+        return tensor_spec(SIZES(width, modality->channels), "embed.features.map");
     return tensor_spec(SIZES(modality->codes, config->digits, config_largest_level(config), width),
                        "embed.%s.digit", modality->name);
 }

@@ -5,6 +5,7 @@
 #include "lib/model/tensors.h"
 
 // The embeddings are these, and then two for each modality: its slots, and its codes' digits.
+// Features have no codes, and in place of those digits the matrix [width][channels] that maps them.
 enum { EMBED_X, EMBED_Y, EMBED_TIME, EMBED_MODALITIES };
 enum { MOST_EMBEDDINGS = EMBED_MODALITIES + 2 * MOST_MODALITIES };
 enum { QKV, OUT, UP, DOWN, ATTENTION_GAIN, MLP_GAIN, QUERY_GAIN, KEY_GAIN, LAYER_TENSORS };
@@ -20,7 +21,14 @@ static inline int embedding_count(const Config *config)
     return slot_embedding(config->modality_count);
 }
 
+// The number of that matrix, in a model that has features.
+static inline int features_embedding(const Config *config)
+{
+    return slot_embedding((int)(config_features(config) - config->modalities)) + 1;
+}
+
 // The modality whose digits an embedding holds, [codes][digits][largest level][width], or NULL.
+// The matrix of features counts as their digits.
 const Modality *embedding_digits_of(const Config *config, int embedding);
 int config_largest_level(const Config *config);
 

@@ -201,13 +201,37 @@ static json_t *numbers_json(const double *numbers, int count)
     return list;
 }
 
+static json_t *nets_json(const Modality *modality)
+{
+    if (!modality->hidden)
+        return json_pack("{s:b}", "means", true);
+    return json_pack("{s:i,s:i,s:i}", "hidden", modality->hidden, "encoder_blocks",
+                     modality->encoder_blocks, "decoder_blocks", modality->decoder_blocks);
+}
+
+static json_t *encoder_json(const Modality *modality)
+{
+    json_t *layers = json_array();
+    for (int i = 0; i < ENCODER_LAYERS; i++)
+        if (modality->encoder_layers >> i & 1)
+            json_array_append_new(layers, json_integer(i + 1));
+    return json_pack("{s:{s:s,s:s,s:o}}", "encoder", "name", ENCODER_NAME, "fingerprint",
+                     modality->encoder_fingerprint, "layers", layers);
+}
+
+// Of a grid or of features.
 static json_t *grid_json(const Modality *modality)
 {
-    return json_pack(
-        "{s:i,s:f,s:f,s:s,s:o*,s:i,s:i,s:i}", "channels", modality->channels, "offset",
-        modality->offset, "gain", modality->gain, "curve", modality->asinh ? "asinh" : "linear",
-        "relative", modality->relative ? json_true() : NULL, "hidden", modality->hidden,
-        "encoder_blocks", modality->encoder_blocks, "decoder_blocks", modality->decoder_blocks);
+    json_t *json =
+        json_pack("{s:i,s:f,s:f,s:s,s:o*}", "channels", modality->channels, "offset",
+                  modality->offset, "gain", modality->gain, "curve",
+                  modality->asinh ? "asinh" : "linear", "relative",
+                  modality->relative ? json_true() : NULL);
+    if (modality->kind == KIND_GRID)
+        json_object_update_new(json, nets_json(modality));
+    if (modality->encoder_layers)
+        json_object_update_new(json, encoder_json(modality));
+    return json;
 }
 
 static json_t *vector_json(const Modality *modality)
@@ -226,7 +250,7 @@ static json_t *modality_json(const Modality *modality)
                   "untrained", modality->untrained ? json_true() : NULL);
     if (modality->kind != KIND_LIST)
         json_object_update_new(json,
-                               (modality->kind == KIND_GRID ? grid_json : vector_json)(modality));
+                               (modality->kind == KIND_VECTOR ? vector_json : grid_json)(modality));
     return json;
 }
 

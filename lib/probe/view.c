@@ -4,23 +4,36 @@
 #include "lib/probe/segment/score_map.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 enum { COLOURS = 3 };
 
 // Differences this small, squared and in colours of 0 to 1, are the quantizer's own.
 static const float QUANTIZER_NOISE = 1e-3F;
 
-int prober_open(Prober *prober, Engine *engine, Tokenizer *tokenizer, bool needs_flow)
+static int open_quantizer(const Prober *prober, Quantizer **quantizer, const char *name, int channels,
+                          bool if_taught)
 {
-    *prober = (Prober){engine};
-    NEED(prober->rgb = tokenizer_get(tokenizer, "rgb", 3));
-    if (needs_flow)
-        NEED(prober->flow = tokenizer_get(tokenizer, "flow", 2));
-    const Config *config = &tokenizer->model->config;
-    int camera = config_modality(config, "camera");
-    if (camera >= 0 && taught_takes(config, camera))
-        NEED(prober->camera = tokenizer_get(tokenizer, "camera", 0));
+    int index = config_modality(prober->config, name);
+    if (index >= 0 && (!if_taught || taught_takes(prober->config, index)))
+        NEED(*quantizer = tokenizer_get(prober->tokenizer, name, channels));
     return 0;
+}
+
+int prober_open(Prober *prober, Engine *engine, Tokenizer *tokenizer)
+{
+    *prober = (Prober){engine, &tokenizer->model->config, tokenizer};
+    TRY(open_quantizer(prober, &prober->rgb, "rgb", COLOURS, false));
+    TRY(open_quantizer(prober, &prober->flow, "flow", FLOW_CHANNELS, false));
+    TRY(open_quantizer(prober, &prober->camera, "camera", 0, true));
+    if (!config_features(prober->config))
+        return prober_needs(prober, "rgb");
+    return open_quantizer(prober, &prober->features, "features", ANY, prober->rgb);
+}
+
+int prober_needs(const Prober *prober, const char *modality)
+{
+    return config_modality(prober->config, modality) < 0 ? -1 : 0;
 }
 
 // Lists every patch but one, or that one alone. -1 names none.
@@ -32,35 +45,85 @@ static uint8_t *list_patches(Arena *arena, const Config *config, int one, bool o
     return listed;
 }
 
+// Lists the seen patches but for one. -1 names none.
+static uint8_t *list_seen(Arena *arena, const CachedView *cached, int but)
+{
+    int grid = cached->prober->config->grid;
+    uint8_t *listed = ARENA_NEW(arena, uint8_t, (size_t)grid * grid);
+    for (int y = cached->seen.y0; listed && y < cached->seen.y1; y++)
+        for (int x = cached->seen.x0; x < cached->seen.x1; x++)
+            listed[y * grid + x] = y * grid + x != but;
+    return listed;
+}
+
+// The patches that were not seen take the summary of the nearest that was.
+static void extend_summaries(const CachedView *cached, Summary *summaries)
+{
+    Box seen = cached->seen;
+    for (int y = 0, grid = cached->prober->config->grid; y < grid; y++)
+        for (int x = 0; x < grid; x++)
+            summaries[y * grid + x] = summaries[MIN(MAX(y, seen.y0), seen.y1 - 1) * grid +
+                                                MIN(MAX(x, seen.x0), seen.x1 - 1)];
+}
+
+static int give_features(CachedView *cached, PromptBuilder *builder)
+{
+    const Prober *prober = cached->prober;
+    int8_t *codes = arena_alloc(builder->arena, config_patches(prober->config),
+                                prober->features->modality->channels);
+    NEED(codes);
+    TRY(features_of_picture(&prober->tokenizer->encoder, prober->features, cached->picture,
+                            cached->framing.view, codes));
+    cached->seen = patches_shown(prober->config, cached->framing);
+    return builder_give_features(builder, prober->features, codes);
+}
+
+static int give_colours(const CachedView *cached, PromptBuilder *builder)
+{
+    const float *image = framing_resample(builder->arena, cached->framing, cached->picture);
+    const uint8_t *all = list_patches(builder->arena, cached->prober->config, -1, true);
+    NEED(image && all);
+    return builder_give(builder, (GridTerm){cached->prober->rgb, 0, all}, image);
+}
+
 int view_cache(CachedView *cached, const Prober *prober, Picture picture, View view, Random random)
 {
-    const Config *config = prober->rgb->config;
-    *cached = (CachedView){
-        prober, picture, {picture.height, picture.width, view, config_side(config)}, random};
+    const Config *config = prober->config;
+    *cached = (CachedView){prober, picture, {picture.height, picture.width, view, config_side(config)},
+                           random, .seen = {0, 0, config->grid, config->grid}};
     SCRATCH(arena);
-    const float *image = framing_resample(&arena, cached->framing, picture);
-    const uint8_t *all = list_patches(&arena, config, -1, true);
-    NEED(image && all);
     PromptBuilder prefix_builder = builder_new(&arena, random);
-    TRY(builder_give(&prefix_builder, (GridTerm){prober->rgb, 0, all}, image));
+    if (prober->features)
+        TRY(give_features(cached, &prefix_builder));
+    if (prober->rgb)
+        TRY(give_colours(cached, &prefix_builder));
     TRY(builder_camera(&prefix_builder, prober->camera, 0, NULL));
     NEED(cached->segment = builder_cache(prober->engine, &prefix_builder));
     return 0;
 }
 
-int view_motion(const CachedView *cached, float *motion)
+int view_ask(const CachedView *cached, Quantizer *grid, Summary *summaries)
 {
-    const Config *config = cached->prober->rgb->config;
     SCRATCH(arena);
-    GridTerm term = {cached->prober->flow, 0, list_patches(&arena, config, -1, true)};
-    Summary *summaries = ARENA_NEW(&arena, Summary, config_patches(config));
-    NEED(term.listed && summaries);
+    GridTerm term = {grid, 0, list_seen(&arena, cached, -1)};
+    NEED(term.listed);
     Sampler at_once = {.sampling.top_p = 1};
     PromptBuilder builder = builder_new(&arena, cached->random);
     TRY(builder_ask_means(&builder, term, at_once));
     TRY(builders_complete_after(cached->prober->engine, cached->segment, &builder, 1, at_once));
     builder_summaries(&builder, term, summaries);
-    for (int i = 0; i < config_patches(config); i++)
+    extend_summaries(cached, summaries);
+    return 0;
+}
+
+int view_motion(const CachedView *cached, float *motion)
+{
+    int patches = config_patches(cached->prober->config);
+    SCRATCH(arena);
+    Summary *summaries = ARENA_NEW(&arena, Summary, patches);
+    NEED(summaries);
+    TRY(view_ask(cached, cached->prober->flow, summaries));
+    for (int i = 0; i < patches; i++)
         motion[i] = summaries[i].mean[MEAN_MOVES];
     return 0;
 }
@@ -81,7 +144,7 @@ static int write_flow_poke(const CachedView *cached, PromptBuilder *builder, Pok
     Quantizer *flow = cached->prober->flow;
     int patch = patch_at(flow->config, view_apply(cached->framing.view, poke.at));
     SCRATCH(arena);
-    GridTerm rest = {flow, 0, list_patches(&arena, flow->config, patch, true)};
+    GridTerm rest = {flow, 0, list_seen(&arena, cached, patch)};
     NEED(rest.listed);
     TRY(builder_give_patch(builder, flow, 0, patch, codes));
     return builder_ask_means(builder, rest, pace);
@@ -96,6 +159,7 @@ static int read_flow(const CachedView *cached, const PromptBuilder *builder, Pok
     summaries[patch_at(flow->config, view_apply(cached->framing.view, poke.at))] =
         (Summary){.mean = {[MEAN_FLOW_X] = poke.move.x, [MEAN_FLOW_Y] = poke.move.y}};
     builder_summaries(builder, (GridTerm){flow}, summaries);
+    extend_summaries(cached, summaries);
     for (int i = 0; i < config_patches(flow->config); i++)
         map[i] += agreement((Point){summaries[i].mean[MEAN_FLOW_X], summaries[i].mean[MEAN_FLOW_Y]},
                             poke.move);
@@ -186,7 +250,7 @@ int view_poke(const CachedView *cached, PokeMethod method, const Poke *pokes, in
               float *maps)
 {
     int each = count * method.samples;
-    size_t patches = config_patches(cached->prober->rgb->config);
+    size_t patches = config_patches(cached->prober->config);
     SCRATCH(arena);
     PromptBuilder *builders = ARENA_NEW(&arena, PromptBuilder, (size_t)places * each);
     NEED(builders);

@@ -8,11 +8,15 @@
 
 typedef struct {
     Engine *engine;
-    const Quantizer *camera; // NULL for a model without one
-    Quantizer *rgb, *flow;
+    const Config *config;
+    Tokenizer *tokenizer;
+    // Each is NULL unless the model has it; and the last two, unless it has learned from it.
+    Quantizer *rgb, *flow, *camera, *features;
 } Prober;
 
-MUST_CHECK int prober_open(Prober *prober, Engine *engine, Tokenizer *tokenizer, bool needs_flow);
+MUST_CHECK int prober_open(Prober *prober, Engine *engine, Tokenizer *tokenizer);
+// Fails unless the model has that modality.
+MUST_CHECK int prober_needs(const Prober *prober, const char *modality);
 
 typedef struct {
     const Prober *prober;
@@ -20,11 +24,14 @@ typedef struct {
     Framing framing;
     Random random;
     const CacheNode *segment;
+    Box seen; // the patches of which the model knows anything
 } CachedView;
 
 // The view lasts until the engine is rewound past it.
 MUST_CHECK int view_cache(CachedView *cached, const Prober *prober, Picture picture, View view,
                           Random random);
+// Asks for each patch's first code of a grid at time 0, and summarises them, [grid][grid].
+MUST_CHECK int view_ask(const CachedView *cached, Quantizer *grid, Summary *summaries);
 // The probability that each patch moves, [grid][grid].
 MUST_CHECK int view_motion(const CachedView *cached, float *motion);
 

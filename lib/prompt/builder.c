@@ -9,14 +9,10 @@
 uint8_t *patches_inside(Arena *arena, const Config *config, Framing framing)
 {
     uint8_t *inside = ARENA_NEW(arena, uint8_t, config_patches(config));
-    Point low = view_apply(framing.view, (Point){0, 0});
-    Point high = view_apply(framing.view, (Point){framing.width, framing.height});
-    float half = config->patch / 2.0F;
-    for (int i = 0; inside && i < config_patches(config); i++) {
-        Point at = patch_centre(config, i);
-        inside[i] = at.x + half > low.x && at.x - half < high.x && at.y + half > low.y &&
-                    at.y - half < high.y;
-    }
+    Box box = patches_shown(config, framing);
+    for (int y = box.y0; inside && y < box.y1; y++)
+        for (int x = box.x0; x < box.x1; x++)
+            inside[y * config->grid + x] = 1;
     return inside;
 }
 
@@ -75,6 +71,12 @@ int builder_give_patch(PromptBuilder *builder, const Quantizer *quantizer, int t
     return append(builder, &group, 1);
 }
 
+int builder_give_features(PromptBuilder *builder, const Quantizer *features, const int8_t *codes)
+{
+    builder->features = codes;
+    return append(builder, &(Group){{features->index}}, 1);
+}
+
 int builder_ask(PromptBuilder *builder, GridTerm term)
 {
     return add_grid(builder, term, NULL, term.quantizer->modality->codes);
@@ -100,7 +102,7 @@ int builder_camera(PromptBuilder *builder, const Quantizer *camera, int time, co
 
 const CacheNode *builder_cache(Engine *engine, const PromptBuilder *prefix_builder)
 {
-    CacheNode *prefix = engine_branch(engine, NULL);
+    CacheNode *prefix = engine_root(engine, prefix_builder->features);
     if (!prefix || groups_feed(engine, prefix, prefix_builder->rollout.groups,
                                prefix_builder->rollout.count) < 0)
         return NULL;

@@ -2,6 +2,7 @@
 
 #include "lib/prompt/interleave.h"
 #include "lib/prompt/source.h"
+#include "lib/token/fields.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -15,6 +16,11 @@ static const char FLOW_MIX[] = "rgb0,camera/0.3,rgb1,flow@6+rgb0:late,camera/0.3
                                "rgb0,camera/0.3,flow/0.016-0.5,rgb1@2+"
                                "rgb0,camera/0.3,rgb1/0.05-0.5,flow@1";
 
+// For a model without colours. A few pointers of each of many pictures teach it fastest.
+static const char FEATURES_MIX[] =
+    "features,flow/0.125:poke:isolated@24+features,flow/0.125:isolated@3+"
+    "features,depth/0.125:isolated@10+features,flow/0.03-0.25:poke@1+features,depth/0.03-0.25@0.3";
+
 // Late blocks are shaped as KL tracing asks: a few marks, after a small part of the next frame.
 enum { MOST_LATE_BLOCKS = 6, LATE_BLOCK_REACH = 1 };
 static const float LATE_AFTER_LEAST = 1.0F / 16, LATE_AFTER_MOST = 5.0F / 16;
@@ -26,7 +32,9 @@ typedef struct {
     int count;
     int given; // the first so many carry no loss
     int late;  // the last so many wait for the next grid
+    bool isolated;
     float weight;
+    const Array *futures; // of flow, all of them, if it has several
 } DrawnTerm;
 
 typedef struct {
@@ -44,6 +52,8 @@ static int choose_mix(Mix *mix, const LayoutMix *mixing, const Record *clip)
         return FAIL("it holds pokes, whose outcome was never recorded, so it cannot be learned");
     if (mixing->mix)
         return mix_parse(mix, mixing->mix);
+    if (rgb->dtype == I8)
+        return mix_parse(mix, FEATURES_MIX);
     if (rgb->shape[0] < 2 || mixing->frames < 2)
         return mix_parse(mix, STILL_MIX);
     return mix_parse(mix, record_find(clip, "codes.flow") ? FLOW_MIX : VIDEO_MIX);
@@ -74,7 +84,38 @@ static int drop_unfit_layouts(Mix *mix, const Record *clip, int window)
     return fitting;
 }
 
-int example_windows(const LayoutMix *mixing, const Record *clip)
+static const Array *find_futures(const Record *clip)
+{
+    const Value *codes = record_find(clip, "codes.flow");
+    bool several = codes && codes->type == VALUE_ARRAY && codes->array.rank == FUTURES_RANK &&
+                   codes->array.dtype == U16 && codes->array.count;
+    return several ? &codes->array : NULL;
+}
+
+static int future_count(const Record *clip)
+{
+    return find_futures(clip) ? find_futures(clip)->shape[0] : 1;
+}
+
+// Makes `one` the clip as if it had that future alone. It borrows the clip's fields.
+static int choose_future(Record *one, const Record *clip, int future)
+{
+    for (const Item *item = clip->fields.first; item; item = item->next) {
+        Value value = item->value;
+        Array *array = &value.array;
+        if (find_futures(clip) && value.type == VALUE_ARRAY && array->rank &&
+            array->shape[0] == future_count(clip) &&
+            (!strcmp(item->name, "codes.flow") || !strcmp(item->name, "known.flow"))) {
+            array->count /= array->shape[0];
+            array->data = (char *)array->data + future * array_bytes(array);
+            memmove(array->shape, array->shape + 1, --array->rank * sizeof *array->shape);
+        }
+        NEED(value_append(&one->arena, &one->fields, item->name, value));
+    }
+    return 0;
+}
+
+static int count_windows(const LayoutMix *mixing, const Record *clip)
 {
     Mix mix;
     TRY(choose_mix(&mix, mixing, clip));
@@ -91,6 +132,14 @@ int example_windows(const LayoutMix *mixing, const Record *clip)
     const Term *term = &mix.layouts[0].terms[gap % mix.layouts[0].count];
     return FAIL("the layout has %s%d, but the record has no codes for it", term->modality,
                 term->time);
+}
+
+int example_windows(const LayoutMix *mixing, const Record *clip)
+{
+    SCOPED(record_clear) Record one = EMPTY_RECORD;
+    TRY(choose_future(&one, clip, 0));
+    int windows = count_windows(mixing, &one);
+    return windows < 0 ? -1 : windows * future_count(clip);
 }
 
 static Layout *draw_layout(Mix *mix, Random *random)
@@ -130,19 +179,26 @@ static int first_code(const DrawnTerm *part, int i)
     return part->groups[i].codes[0];
 }
 
+// An object may fill most of a picture, but it does not move alike in all futures.
+static int counted_code(const DrawnTerm *part, int i)
+{
+    return part->futures ? ((const uint16_t *)part->futures->data)[(size_t)i * part->source.codes]
+                         : first_code(part, i);
+}
+
 // Most of a field is background, so what moves is found as what has another first code than the
 // commonest. The order is already random, so the first such patch is a fair draw.
 static int lead_with_poke(DrawnTerm *part, Arena *arena)
 {
-    int codes = 1;
-    for (int i = 0; i < part->count; i++)
-        codes = first_code(part, i) < codes ? codes : first_code(part, i) + 1;
+    int codes = 1, count = part->futures ? (int)(part->futures->count / part->source.codes) : part->count;
+    for (int i = 0; i < count; i++)
+        codes = counted_code(part, i) < codes ? codes : counted_code(part, i) + 1;
     int *uses = ARENA_NEW(arena, int, codes);
     NEED(uses);
     int commonest = 0;
-    for (int i = 0; i < part->count; i++)
-        if (++uses[first_code(part, i)] > uses[commonest])
-            commonest = first_code(part, i);
+    for (int i = 0; i < count; i++)
+        if (++uses[counted_code(part, i)] > uses[commonest])
+            commonest = counted_code(part, i);
     int poke = 0;
     while (poke < part->count && first_code(part, poke) == commonest)
         poke++;
@@ -180,6 +236,9 @@ static int draw_part(DrawnTerm *part, const Term *term, Random *random, Arena *a
         return 0;
     if (source->kind == KIND_LIST && (term->poke || term->late))
         return FAIL("'%s' is a list, which takes neither :poke nor :late", term->modality);
+    if (source->kind != KIND_GRID && term->isolated)
+        return FAIL("'%s' is no grid, so it cannot be :isolated", term->modality);
+    part->isolated = term->isolated;
     int patches = source->height * source->width;
     TRY(part->count = source_groups(source, patches, random, arena, &part->groups));
     int all = source->kind == KIND_LIST ? part->count : patches;
@@ -197,7 +256,7 @@ static int draw_part(DrawnTerm *part, const Term *term, Random *random, Arena *a
 // learned; and nothing follows the marker of the end.
 static void write_weights(const RowWriter *writer, const DrawnTerm *part, const Group *group)
 {
-    int first = 0, end = group->count;
+    int first = 0, end = part->isolated ? 1 : group->count; // later codes would need to see the first
     if (part->source.kind == KIND_LIST) {
         ListMarker marker = entry_marker((ListEntry){.codes = {group->codes[0]}});
         first = marker == NO_MARKER;
@@ -255,7 +314,10 @@ static int write_example(Record *example, const DrawnTerm *parts, int count,
     NEED(writer.row = record_add_array(example, "sequence", I32, SHAPE(rows, writer.columns)));
     NEED(writer.weights = record_add_array(example, "sequence.weights", F32, SHAPE(rows, codes)));
     write_parts(&writer, parts, count, random);
-    return 0;
+    const DrawnTerm *last = &parts[count - 1];
+    return last->isolated && last->count > last->given
+               ? record_set(example, "sequence.isolated", INT_VALUE(last->count - last->given))
+               : 0;
 }
 
 static int draw_parts(DrawnTerm *parts, const Layout *layout, const Record *clip, int window,
@@ -269,24 +331,29 @@ static int draw_parts(DrawnTerm *parts, const Layout *layout, const Record *clip
         source->time = term->time;
         if (source->values)
             TRY(source->modality = source_number(&example->arena, &modalities, term->modality));
+        if (source->kind == KIND_FEATURES && source->values)
+            TRY(record_set(example, "codes.features", *record_find(clip, "codes.features")));
         TRY(draw_part(&parts[i], term, random, arena));
     }
     return record_set(example, "sequence.modalities", modalities);
 }
 
-int example_draw(const LayoutMix *mixing, const Record *clip, int window, Random random,
-                 Record *example)
+static int draw_example(const LayoutMix *mixing, const Record *clip, const Array *futures,
+                        int window, Random random, Record *example)
 {
     Mix mix;
     TRY(choose_mix(&mix, mixing, clip));
     TRY(drop_unfit_layouts(&mix, clip, window));
     Layout *layout = draw_layout(&mix, &random);
-    if (!mixing->mix && layout->count > 1)
+    bool usual = !mixing->mix && record_find(clip, "codes.rgb");
+    if (usual && layout->count > 1)
         TRY(extend(layout, mixing->frames, clip, window, &random));
-    if (!mixing->mix)
+    if (usual)
         TRY(layout_interleave_added(layout, clip, window, random));
     SCRATCH(arena);
     DrawnTerm parts[MOST_TERMS] = {0};
+    for (int i = 0; i < layout->count; i++)
+        parts[i].futures = strcmp(layout->terms[i].modality, "flow") != 0 ? NULL : futures;
     TRY(draw_parts(parts, layout, clip, window, &random, example, &arena));
     for (int i = 0; i < layout->count; i++) {
         const Term *term = &layout->terms[i];
@@ -297,11 +364,21 @@ int example_draw(const LayoutMix *mixing, const Record *clip, int window, Random
     return record_copy_family(example, clip, "quantizers");
 }
 
+int example_draw(const LayoutMix *mixing, const Record *clip, int window, Random random,
+                 Record *example)
+{
+    SCOPED(record_clear) Record one = EMPTY_RECORD;
+    int futures = future_count(clip);
+    TRY(choose_future(&one, clip, window % futures));
+    return draw_example(mixing, &one, find_futures(clip), window / futures, random, example);
+}
+
 int example_name(const Record *clip, int window, int draw, Record *example)
 {
-    uint64_t frame = (uint64_t)record_int(clip, "start", 0) + window;
-    const char *key =
-        arena_printf(&example->arena, "%s@%" PRIu64 ".%d", record_key(clip), frame, draw);
+    int futures = future_count(clip);
+    uint64_t frame = (uint64_t)record_int(clip, "start", 0) + window / futures;
+    const char *key = arena_printf(&example->arena, "%s@%" PRIu64 ".%" PRId64, record_key(clip), frame,
+                                   (int64_t)draw * futures + window % futures);
     NEED(key);
     TRY(record_set_text(example, "key", key));
     TRY(record_copy_family(example, clip, "source"));

@@ -19,10 +19,12 @@ typedef struct {
      "factor on the weights of frame 0 where other terms follow", 0, 1000}
 // clang-format on
 
-// How many windows a record gives: one from each frame at which a layout fits. It is an error if
+// How many windows a record gives: one from each frame at which a layout fits, and that for
+// each future if its flow has several. It is an error if
 // there are none, unless the record is the short end of a long clip.
 MUST_CHECK int example_windows(const LayoutMix *mixing, const Record *clip);
-// Sets `sequence`, `sequence.modalities`, `sequence.weights` and `quantizers` in `example`.
+// Sets `sequence`, `sequence.modalities`, `sequence.weights` and `quantizers` in `example`; and
+// where the layout asks, `sequence.isolated` and `codes.features`, whose elements stay the clip's.
 MUST_CHECK int example_draw(const LayoutMix *mixing, const Record *clip, int window, Random random,
                             Record *example);
 // Gives an example a key of its own, and the clip's source and settings, for a place in a stream.

@@ -38,7 +38,10 @@ static void interleave_term(Layout *layout, Term term, ModalityKind kind, int *e
     float draw = random_uniform(random);
     // A frame's late blocks wait for the next grid, which has to be the next frame.
     bool fits_early = kind == KIND_VECTOR || !layout->terms[frame].late;
-    if (draw < LAST_CHANCE) {
+    if (kind == KIND_FEATURES) {
+        if (draw < EARLY_CHANCE)
+            insert(layout, 0, term);
+    } else if (draw < LAST_CHANCE) {
         term.share = 0;
         insert(layout, layout->count, term);
     } else if (draw < LAST_CHANCE + EARLY_CHANCE && fits_early) {

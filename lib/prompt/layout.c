@@ -12,8 +12,14 @@ static bool parse_share(const char *text, double *share)
     return parse_number(text, share) == 0 && *share >= 0 && *share <= 1;
 }
 
-static bool parse_given(Term *term, const char *text)
+static bool parse_given(Term *term, char *text)
 {
+    char *last = strrchr(text, ':');
+    term->isolated = !strcmp(last ? last + 1 : text, "isolated");
+    if (term->isolated && !last)
+        return true;
+    if (term->isolated)
+        *last = '\0';
     term->poke = !strcmp(text, "poke");
     term->late = !strcmp(text, "late");
     return term->poke || term->late || parse_share(text, &term->share);
@@ -67,6 +73,10 @@ static int parse_layout(Layout *layout, char *text, Arena *arena)
         Term *term = &layout->terms[layout->count];
         const char *word = strsep(&rest, ",");
         TRY(parse_term(term, word + strspn(word, " "), arena));
+        if (layout->count && !strcmp(term->modality, "features"))
+            return FAIL("features come first in a layout");
+        if (term->isolated && (rest || term->late))
+            return FAIL("only a layout's last term can be :isolated, and not with :late");
         for (const Term *other = layout->terms; other < term; other++)
             if (other->time == term->time && !strcmp(other->modality, term->modality))
                 return FAIL("%s%d comes twice", term->modality, term->time);
@@ -94,13 +104,15 @@ int layout_parse(Layout *layout, const char *text)
     *layout = mix.layouts[0];
     bool training = mix.count > 1;
     for (const Term *term = layout->terms; term < layout->terms + layout->count; term++)
-        training |= term->least < 1 || term->emphasis != 1 || term->poke || term->late;
-    return training ? FAIL("mixes, parts, factors, :poke and :late are for training; add --train")
+        training |= term->least < 1 || term->emphasis != 1 || term->poke || term->late || term->isolated;
+    return training ? FAIL("mixes, parts, factors, :poke, :late and :isolated are for training; add --train")
                     : 0;
 }
 
 const char *layout_default(const Record *record)
 {
+    if (!record_find(record, "codes.rgb") && record_find(record, "codes.features"))
+        return record_find(record, "pokes.pushes") ? "features,flow" : "features,flow:0";
     if (record_find(record, "pokes.copies"))
         return record_find(record, "codes.pokes") || record_find(record, "pokes.pushes")
                    ? "rgb0,camera,flow,rgb1"

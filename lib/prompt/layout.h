@@ -15,6 +15,7 @@ typedef struct {
     double emphasis;    // a factor on its weights in the loss
     bool poke;          // it opens with one given patch, chosen where the field stands out
     bool late;          // some blocks of it come after part of the next grid
+    bool isolated;      // each patch that is not given sees only what is, and none of the others
 } Term;
 
 // As if only its time were written. The caller names its modality.

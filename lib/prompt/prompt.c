@@ -45,7 +45,7 @@ static int read_group(Group *group, const SequenceQuantizers *used, const int32_
     TRY(config_check_place(quantizer->config, quantizer->index, row[COLUMN_TIME], row[COLUMN_X],
                            row[COLUMN_Y]));
     *group = (Group){{quantizer->index, 0, row[COLUMN_X], row[COLUMN_Y], row[COLUMN_TIME]},
-                     .asked = row[COLUMN_CODES] == ASKED,
+                     .asked = row[COLUMN_CODES] == ASKED && modality->codes,
                      .count = modality->codes};
     if (group->asked)
         return 0;
@@ -122,6 +122,21 @@ static int find_list(Prompt *prompt, const Config *config)
     return 0;
 }
 
+static int find_features(Prompt *prompt, const Config *config, const Record *record)
+{
+    for (const Group *group = prompt->groups; group < prompt->groups + prompt->count; group++) {
+        const Modality *modality = &config->modalities[group->pointer.modality];
+        if (modality->kind != KIND_FEATURES)
+            continue;
+        const Array *codes = record_array(record, "codes.features", I8,
+                                          SHAPE(1, config->grid, config->grid, modality->channels));
+        NEED(codes);
+        prompt->features = codes->data;
+        break;
+    }
+    return 0;
+}
+
 int prompt_read(Prompt *prompt, Tokenizer *tokenizer, const Record *record, Arena *arena)
 {
     if (!record_find(record, "sequence"))
@@ -138,6 +153,7 @@ int prompt_read(Prompt *prompt, Tokenizer *tokenizer, const Record *record, Aren
         TRY(read_pokes(prompt, &used, rows->shape[1], arena));
     while (prompt->shared < prompt->fork && !prompt->groups[prompt->shared].asked)
         prompt->shared++;
+    TRY(find_features(prompt, &tokenizer->model->config, record));
     TRY(find_list(prompt, &tokenizer->model->config));
     return record_find(record, "sequence.points") ? read_seeds(prompt, record) : 0;
 }

@@ -14,6 +14,8 @@ typedef struct {
     Group *own;        // [points][pokes][own_count]
     int own_count;
 
+    const int8_t *features; // [grid][grid][channels], if the sequence gives them
+
     int list; // the modality of the list that is asked for, or -1
     const int32_t
         *seeds; // [points][2]: the cells whose objects are asked for in its place, or NULL

@@ -161,7 +161,7 @@ static int run_batch(SampleJob *job, const CacheNode *prefix, int first, int cou
 
 static int run_all(SampleJob *job, int total, Sampler sampler)
 {
-    CacheNode *prefix = engine_branch(job->engine, NULL);
+    CacheNode *prefix = engine_root(job->engine, job->prompt.features);
     NEED(prefix);
     TRY(groups_feed(job->engine, prefix, job->prompt.groups, job->prompt.shared));
     TRY(engine_run(job->engine));

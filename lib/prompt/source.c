@@ -1,16 +1,22 @@
 #include "lib/prompt/source.h"
 
+#include "lib/stream/registry.h"
 #include "lib/token/fields.h"
 
 #include <string.h>
 
+// Features are there without codes, and a picture without objects still has its list.
+static const uint16_t NO_CODES[1];
+
 const Array *source_frames(const Record *record)
 {
-    if (!record_find(record, "codes.rgb")) {
+    if (!record_has_codes(record)) {
         error_set("no field 'codes.rgb'; psi-tokenize makes it");
         return NULL;
     }
-    const Array *rgb = record_array(record, "codes.rgb", U16, SHAPE(ANY, ANY, ANY, ANY));
+    bool colours = record_find(record, "codes.rgb");
+    const Array *rgb = record_array(record, colours ? "codes.rgb" : "codes.features",
+                                    colours ? U16 : I8, SHAPE(ANY, ANY, ANY, ANY));
     if (!rgb || (double)rgb->shape[1] * rgb->shape[2] <= LIMIT_SEQUENCE_PATCHES)
         return rgb;
     error_set("a frame is past the limit of %d patches", LIMIT_SEQUENCE_PATCHES);
@@ -40,8 +46,7 @@ static int find_masks(TermCodes *source, const Record *record, const char *field
                     LIST_MOST_GRID);
     source->codes = LIST_CODES;
     source->objects = masks->shape[0];
-    static const uint16_t NO_MASKS[1]; // a picture without objects still has its list
-    source->values = source->time ? NULL : masks->count ? masks->data : NO_MASKS;
+    source->values = source->time ? NULL : masks->count ? masks->data : NO_CODES;
     return 0;
 }
 
@@ -52,13 +57,17 @@ int source_find(TermCodes *source, const Record *record, const char *modality, i
     FieldName name = field_name("codes", modality, -1);
     const Value *value = record_find(record, name.text);
     ModalityKind kind = kinds_find(record, modality);
-    bool vector = kind == KIND_VECTOR;
+    bool vector = kind == KIND_VECTOR || kind == KIND_FEATURES;
     *source =
         (TermCodes){.time = time, kind, vector ? 1 : rgb->shape[1], vector ? 1 : rgb->shape[2]};
     if (!value)
         return 0;
     if (kind == KIND_LIST)
         return find_masks(source, record, name.text);
+    if (kind == KIND_FEATURES) {
+        source->values = time ? NULL : NO_CODES;
+        return 0;
+    }
     if (!vector)
         NEED(record_array(record, name.text, U16, SHAPE(ANY, source->height, source->width, ANY)));
     const Array *codes = &value->array;

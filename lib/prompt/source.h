@@ -13,14 +13,14 @@ enum { ASKED = -1 };
 typedef struct {
     int modality, time; // as its rows state them
     ModalityKind kind;
-    int height, width; // in patches; 1 for a vector
+    int height, width; // in patches; 1 for a vector, and for features, which are one token without codes
     int codes;
     const uint16_t *values; // [height][width][codes], or NULL where the record has none
     const uint8_t *known;   // [height][width], or NULL for all
     int objects;            // of a list, whose values are its masks: [objects][height][width]
 } TermCodes;
 
-// The field `codes.rgb`, whose grid every other grid must have.
+// The field `codes.rgb`, or without that `codes.features`, whose grid every other grid must have.
 const Array *source_frames(const Record *record);
 // Finds a modality's codes at one time.
 MUST_CHECK int source_find(TermCodes *source, const Record *record, const char *modality, int time);

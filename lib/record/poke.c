@@ -52,7 +52,7 @@ bool poke_moves_something(const PokeSettings *settings)
 
 int poke_record(const PokeSettings *settings, Record *record)
 {
-    if (record_find(record, "codes.rgb") && !record_find(record, "frames"))
+    if (record_has_codes(record) && !record_find(record, "frames"))
         return FAIL("no field 'frames'; psi-poke goes before psi-tokenize");
     record_drop_derived(record, "pokes");
     record_remove_family(record, "pokes");

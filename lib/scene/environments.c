@@ -111,6 +111,71 @@ void lay_out_room(Scene *scene, Random *random)
     scatter_objects(scene, random, &near);
 }
 
+// Many small things on one large surface, seen from anywhere between its level and straight above.
+void lay_out_desk(Scene *scene, Random *random)
+{
+    Vec table = uniform_vec(random, (Vec){2, 0.8F, 1.2F}, (Vec){4.5F, 1.6F, 3});
+    Vec subject = {0, 2 * table.y, 0};
+    float away = log_uniform(random, 2.4F, 5);
+    scene->focal = log_uniform(random, 1.4F, 3);
+    setup_indoors(scene, random, subject, away, (Vec){0.25F, -0.8F, 0}, (Vec){1.45F, 0.8F, 0});
+
+    Vec corner = {greater(table.x, fabsf(scene->eye.x) + 1) + log_uniform(random, 0.2F, 4)};
+    corner.z = table.z + log_uniform(random, 0.3F, 9);
+    add_walls(scene, random, corner);
+    add_fixture(scene, random, PREFAB_TABLE, (Vec){0}, table);
+    furnish(scene, random, corner, table.z);
+
+    float view = lesser(away / scene->focal, 2);
+    Scatter things = {uniform_int(random, 5, MOST_OBJECTS),
+                      HOUSEHOLD,
+                      0.05F * view,
+                      0.35F * view,
+                      area(lesser(1.1F * view, table.x), -lesser(view, table.z), table.z),
+                      .stacked = 0.2F};
+    things.moving = uniform(random, 0.15F, 0.45F);
+    scatter_objects(scene, random, &things);
+}
+
+// Beds, tables and counters on the floor, and cupboards along the side walls.
+static void furnish_floor(Scene *scene, Random *random, Vec corner)
+{
+    for (int left = uniform_int(random, 1, 5); left > 0; left--) {
+        Vec size = uniform_vec(random, (Vec){0.6F, 0.45F, 0.6F}, (Vec){2.2F, 1, 2});
+        Vec base = uniform_vec(random, (Vec){-corner.x, 0, -1.5F}, (Vec){corner.x, 0, corner.z});
+        add_fixture(scene, random, bernoulli(random, 0.5F) ? PREFAB_TABLE : PREFAB_SLAB, base,
+                    size);
+    }
+    for (int left = uniform_int(random, 0, 5); left > 0; left--) {
+        Vec size = uniform_vec(random, (Vec){0.3F, 0.8F, 0.6F}, (Vec){0.8F, 2.3F, 2});
+        Vec base = {corner.x - size.x, 0, uniform(random, -3, corner.z)};
+        base.x *= bernoulli(random, 0.5F) ? 1 : -1;
+        add_fixture(scene, random, bernoulli(random, 0.5F) ? PREFAB_SHELVES : PREFAB_SLAB, base,
+                    size);
+    }
+}
+
+// A whole room, as someone who stands in it sees it.
+void lay_out_interior(Scene *scene, Random *random)
+{
+    Vec subject = {0, uniform(random, 1.7F, 2.8F), 0};
+    float away = uniform(random, 3, 4.5F);
+    scene->focal = log_uniform(random, 1.3F, 2.6F);
+    setup_indoors(scene, random, subject, away, (Vec){0, -0.9F, 0}, (Vec){0.45F, 0.9F, 0});
+
+    Vec corner = {fabsf(scene->eye.x) + log_uniform(random, 1.2F, 5)};
+    corner.z = log_uniform(random, 1.5F, 12);
+    add_walls(scene, random, corner);
+    furnish_floor(scene, random, corner);
+    furnish(scene, random, corner, corner.z / 3);
+
+    Bounds floor = area(corner.x, -1.5F, corner.z);
+    scatter_objects(scene, random,
+                    &(Scatter){uniform_int(random, 2, 9), LARGE, 0.6F, 1.5F, floor, 0.3F});
+    scatter_objects(scene, random,
+                    &(Scatter){uniform_int(random, 4, 16), HOUSEHOLD, 0.15F, 0.6F, floor, 0.3F});
+}
+
 static void add_bin(Scene *scene, Random *random, Vec size)
 {
     Material material = material_random(random, USE_OBJECT, 1);

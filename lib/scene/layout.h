@@ -9,3 +9,5 @@ void lay_out_room(Scene *scene, Random *random);
 void lay_out_heap(Scene *scene, Random *random);
 void lay_out_outdoors(Scene *scene, Random *random);
 void lay_out_collage(Scene *scene, Random *random);
+void lay_out_desk(Scene *scene, Random *random);
+void lay_out_interior(Scene *scene, Random *random);

@@ -17,6 +17,8 @@ typedef enum {
     SCENE_HEAP,
     SCENE_OUTDOORS,
     SCENE_COLLAGE,
+    SCENE_DESK,
+    SCENE_INTERIOR,
 } SceneKind;
 
 // A round cut-out is a blob, and a round solid an ellipsoid. Cut-outs have only the first two.

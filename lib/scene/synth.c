@@ -2,6 +2,7 @@
 
 #include "kernels/pool.h"
 #include "lib/base/parallel.h"
+#include "lib/scene/futures.h"
 #include "lib/scene/sensor.h"
 #include "lib/scene/shade.h"
 #include "lib/scene/truth.h"
@@ -22,12 +23,17 @@ static const double STEP_SECONDS = 0.2;
 static const char *const KIND_NAMES[] = {
     [SCENE_TABLETOP] = "tabletop", [SCENE_LAYERED] = "layered",   [SCENE_ROOM] = "room",
     [SCENE_HEAP] = "heap",         [SCENE_OUTDOORS] = "outdoors", [SCENE_COLLAGE] = "collage",
+[SCENE_DESK] = "desk", [SCENE_INTERIOR] = "interior",
 };
 // The mixtures take these in turn.
 static const SceneKind PLAIN_KINDS[] = {SCENE_LAYERED, SCENE_LAYERED, SCENE_TABLETOP,
                                         SCENE_TABLETOP, SCENE_TABLETOP};
 static const SceneKind RICH_KINDS[] = {SCENE_ROOM, SCENE_HEAP, SCENE_COLLAGE, SCENE_ROOM,
                                        SCENE_OUTDOORS};
+static const SceneKind ALL_KINDS[] = {
+    SCENE_ROOM, SCENE_INTERIOR, SCENE_DESK, SCENE_HEAP, SCENE_OUTDOORS, SCENE_TABLETOP, SCENE_COLLAGE,
+    SCENE_ROOM, SCENE_INTERIOR, SCENE_DESK, SCENE_HEAP, SCENE_OUTDOORS, SCENE_TABLETOP, SCENE_LAYERED,
+    SCENE_ROOM, SCENE_INTERIOR};
 
 // A part of a clip as it is rendered.
 typedef struct {
@@ -35,7 +41,9 @@ typedef struct {
     Snapshot *snapshots;
     uint8_t *colours, *unoccluded;
     float *flow;
-    uint8_t *entities; // these two are of the first frame, and NULL when not wanted
+    // These are of the first frame, and NULL when not wanted. In `objects`, all that is fixed is
+    // the ground.
+    uint8_t *entities, *objects;
     float *depth;
 } Part;
 
@@ -79,10 +87,13 @@ static void render_colours(const Part *part, int frame, int left, int top)
         }
 }
 
-static int object_of(const Scene *scene, int body)
+static void note_first_frame(const Part *part, size_t at, const Hits *hits, int lane)
 {
-    int entity = scene->bodies[body].entity;
-    return scene->entities[entity].fixed ? GROUND : entity;
+    const Scene *scene = part->snapshots->scene;
+    int entity = part->entities[at] = scene->bodies[hits->body[lane]].entity;
+    part->objects[at] = scene->entities[entity].fixed ? GROUND : entity;
+    if (part->depth)
+        part->depth[at] = hits->depth[lane];
 }
 
 static void render_truth(const Part *part, int frame, int left, int top)
@@ -93,18 +104,19 @@ static void render_truth(const Part *part, int frame, int left, int top)
     Hits before;
     bool seen[LANES];
     trace_hits(now, &places, &before);
-    trace_reproject(now, now + 1, &before, &moved, seen);
+    if (part->flow)
+        trace_reproject(now, now + 1, &before, &moved, seen);
     for (int y = 0; y < TILE && top + y < side; y++)
         for (int x = 0; x < TILE && left + x < side; x++) {
             size_t at = ((size_t)frame * side + top + y) * side + left + x;
             int lane = y * TILE + x;
+            if (!frame && part->entities)
+                note_first_frame(part, at, &before, lane);
+            if (!part->flow)
+                continue;
             part->flow[2 * at] = (moved.x[lane] - places.x[lane]) * side / 2;
             part->flow[2 * at + 1] = (moved.y[lane] - places.y[lane]) * side / 2;
             part->unoccluded[at] = seen[lane];
-            if (!frame && part->entities)
-                part->entities[at] = object_of(now->scene, before.body[lane]);
-            if (!frame && part->depth)
-                part->depth[at] = before.depth[lane];
         }
 }
 
@@ -122,7 +134,7 @@ static void render_band(void *context, int index, int thread)
     for (int y = top; y < top + TILE; y += TILE / SUPERSAMPLE)
         for (int x = 0; x < part->side; x += TILE / SUPERSAMPLE)
             render_colours(part, frame, x, y);
-    if (frame + 1 < part->frames)
+    if (!frame || frame + 1 < part->frames)
         for (int x = 0; x < part->side; x += TILE)
             render_truth(part, frame, x, top);
 }
@@ -138,8 +150,9 @@ static int apply_sensor(void *context, int frame)
 static int add_clip(Part *part, const Synth *synth, const Scene *scene, Record *record)
 {
     int start = part->start, frames = part->frames, side = part->side;
-    NEED(part->snapshots = ARENA_NEW(&record->arena, Snapshot, frames));
-    TRY(scene_snapshots(scene, start, frames, synth->speed, &record->arena, part->snapshots));
+    int poses = frames > 1 ? frames : 2; // truth.motions needs a second
+    NEED(part->snapshots = ARENA_NEW(&record->arena, Snapshot, poses));
+    TRY(scene_snapshots(scene, start, poses, synth->speed, &record->arena, part->snapshots));
     NEED(part->colours = record_add_array(record, "frames", U8, SHAPE(frames, side, side, 3)));
     double *times = record_add_array(record, "times", F64, SHAPE(frames));
     NEED(times);
@@ -151,9 +164,11 @@ static int add_clip(Part *part, const Synth *synth, const Scene *scene, Record *
 
 static int add_camera(const Part *part, const Scene *scene, Record *record)
 {
-    float(*camera)[6] = record_add_array(record, "camera", F32, SHAPE(part->frames - 1, 6));
+    float(*camera)[6] = NULL;
+    if (part->frames > 1)
+        NEED(camera = record_add_array(record, "camera", F32, SHAPE(part->frames - 1, 6)));
     float *intrinsics = record_add_array(record, "intrinsics", F32, SHAPE(4));
-    NEED(camera && intrinsics);
+    NEED(intrinsics);
     for (int i = 0; i + 1 < part->frames; i++)
         scene_camera_change(part->snapshots[i].camera, part->snapshots[i + 1].camera, camera[i]);
     intrinsics[0] = intrinsics[1] = scene->focal * part->side / 2;
@@ -164,11 +179,15 @@ static int add_camera(const Part *part, const Scene *scene, Record *record)
 static int add_truth(Part *part, const Scene *scene, bool first, Record *record)
 {
     int steps = part->frames - 1, side = part->side;
+    if (steps) {
     part->flow = record_add_array(record, "truth.flow", F32, SHAPE(steps, side, side, 2));
     part->unoccluded = record_add_array(record, "truth.unoccluded", U8, SHAPE(steps, side, side));
     NEED(part->flow && part->unoccluded);
-    if (first)
+    }
+    if (first) {
         NEED(part->entities = arena_alloc(&record->arena, side, side));
+        NEED(part->objects = arena_alloc(&record->arena, side, side));
+    }
     if (first && !scene_is_flat(scene))
         NEED(part->depth = record_add_array(record, "truth.depth", F32, SHAPE(side, side)));
     return 0;
@@ -190,6 +209,8 @@ static SceneKind kind_of(const Synth *synth, int index)
         return PLAIN_KINDS[index % COUNT_OF(PLAIN_KINDS)];
     if (synth->kind == SYNTH_RICH)
         return RICH_KINDS[index % COUNT_OF(RICH_KINDS)];
+    if (synth->kind == SYNTH_ALL)
+        return ALL_KINDS[index % COUNT_OF(ALL_KINDS)];
     return synth->kind - SYNTH_ONE_KIND;
 }
 
@@ -214,7 +235,7 @@ static int render_part(Part *part, const Synth *synth, const Scene *scene, Recor
     pool_run(part->frames * band_count(part), render_band, part);
     if (scene_is_rich(scene))
         TRY(parallel_for(part->frames, apply_sensor, part));
-    return part->entities ? scene_add_masks(part->snapshots, part->entities, part->side, record)
+    return part->objects ? scene_add_masks(part->snapshots, part->objects, part->side, record)
                           : 0;
 }
 
@@ -240,5 +261,9 @@ int synth_part(const Synth *synth, int index, int start, Record *record)
     TRY(render_part(&part, synth, &scene, record));
     if (scene_is_rich(&scene))
         TRY(add_tracks(&part, synth, &scene, record));
+    if (synth->futures && !start)
+        TRY(scene_add_futures(&scene, (FirstFrame){part.side, part.entities, part.depth},
+                              synth->futures,
+                              random_for(random_for(synth->seed, "futures").state, record_key(record)), record));
     return record_ends_clip(record) ? 0 : start + part.frames - 1;
 }

@@ -3,9 +3,9 @@
 
 #include "lib/stream/record.h"
 
-// The two mixtures, and then each SceneKind alone.
-typedef enum { SYNTH_MIXED, SYNTH_RICH, SYNTH_ONE_KIND } SynthKind;
-#define SYNTH_KIND_NAMES "mixed|rich|tabletop|layered|room|heap|outdoors|collage"
+// The three mixtures, and then each SceneKind alone.
+typedef enum { SYNTH_MIXED, SYNTH_RICH, SYNTH_ALL, SYNTH_ONE_KIND } SynthKind;
+#define SYNTH_KIND_NAMES "mixed|rich|all|tabletop|layered|room|heap|outdoors|collage|desk|interior"
 
 enum { SYNTH_LEAST_SIDE = 16, SYNTH_MOST_SIDE = 4096 };
 
@@ -13,7 +13,8 @@ typedef struct {
     uint64_t seed;
     int kind;     // a SynthKind
     int side;     // in pixels
-    int frames;   // at least 2
+    int frames;
+    int futures;  // of the first frame, as flow
     double speed; // the steps of motion from one frame to the next
 } Synth;
 

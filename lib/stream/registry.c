@@ -82,8 +82,8 @@ const FieldInfo *field_info(const char *name)
 {
     static const FieldInfo UNKNOWN = {"", ""};
     const FieldInfo *info = find_exactly(name);
-    if (!info)
-        info = find_exactly(last_word(name));
+    for (const char *dot = strchr(name, '.'); !info && dot; dot = strchr(dot + 1, '.'))
+        info = find_exactly(dot + 1);
     return info ? info : &UNKNOWN;
 }
 
@@ -143,9 +143,14 @@ static bool is_encoded(const Record *record, const char *name)
            value_find(record_find(record, KINDS_FIELD), name);
 }
 
+bool record_has_codes(const Record *record)
+{
+    return record_find(record, "codes.rgb") || record_find(record, "codes.features");
+}
+
 int record_drop_codes_for(Record *record, const char *name)
 {
-    if (!record_find(record, "codes.rgb") || !is_encoded(record, name))
+    if (!record_has_codes(record) || !is_encoded(record, name))
         return 0;
     if (!record_find(record, "frames"))
         return FAIL("the codes were made without this '%s', and there is no field 'frames' to make "

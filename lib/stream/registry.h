@@ -31,7 +31,7 @@ typedef struct {
     bool structural; // it says which clip the record is, and the other fields depend on it
 } FieldInfo;
 
-// The entry for a whole name, or else for its last word, so that truth.flow is a flow. An unknown
+// The entry for a whole name, or else for its last words, so that truth.flow is a flow. An unknown
 // field gets an entry with an empty name.
 const FieldInfo *field_info(const char *name);
 
@@ -45,6 +45,8 @@ const char *field_sibling(Arena *arena, const char *name, const char *word);
 
 // Removes the fields that were derived from this one. Call it before replacing the field.
 void record_drop_derived(Record *record, const char *name);
+// Whether psi-tokenize has encoded its picture.
+bool record_has_codes(const Record *record);
 // If psi-tokenize would encode this field, removes all the codes, since a prompt would otherwise
 // leave the new field out. That fails where the frames are gone, and they could not be made again.
 MUST_CHECK int record_drop_codes_for(Record *record, const char *name);

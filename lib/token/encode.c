@@ -77,7 +77,7 @@ static int encode_grid(Quantizer *quantizer, Record *record, const char *field, 
                     framing.width);
     int times = pictures.shape[0];
     size_t patches = config_patches(config);
-    float *image = ARENA_NEW(&arena, float, patches * quantizer->encoder.shape.inputs);
+    float *image = ARENA_NEW(&arena, float, patches * quantizer_patch_values(quantizer));
     uint16_t *codes = add_grid_codes(record, quantizer, times);
     uint8_t *known = add_known(record, quantizer, times);
     NEED(image && codes && known);
@@ -89,6 +89,51 @@ static int encode_grid(Quantizer *quantizer, Record *record, const char *field, 
                 known[patch] = KNOWN_PAST_RANGE;
     }
     return 0;
+}
+
+static void split_first_axis(Array *array, int parts)
+{
+    memmove(array->shape + 1, array->shape, array->rank++ * sizeof *array->shape);
+    array->shape[0] = parts;
+    array->shape[1] /= parts;
+}
+
+// Flow may have several futures of the first frame, [N,F,H,W,2]. Its codes then have that axis too.
+static int encode_futures(Quantizer *flow, Record *record, const char *field, Framing framing)
+{
+    Value *value = record_find(record, field);
+    NEED(record_array(record, field, F32, SHAPE(ANY, ANY, ANY, ANY, FLOW_CHANNELS)));
+    Array futures = value->array;
+    const int *shape = futures.shape;
+    if (!futures.count)
+        return FAIL("field '%s' holds no futures", field);
+    value->array = (Array){F32, 4, {shape[0] * shape[1], shape[2], shape[3], shape[4]}, futures.count,
+                           futures.data};
+    int status = encode_grid(flow, record, field, framing);
+    value->array = futures;
+    TRY(status);
+    split_first_axis(&record_find(record, "codes.flow")->array, shape[0]);
+    split_first_axis(&record_find(record, "known.flow")->array, shape[0]);
+    return 0;
+}
+
+// They are the encoder's if `field` is NULL.
+static int encode_features(Tokenizer *tokenizer, const Quantizer *features, Record *record,
+                           const char *field, Framing framing)
+{
+    int grid = features->config->grid, channels = features->modality->channels;
+    int8_t *codes = record_add_array(record, "codes.features", I8, SHAPE(1, grid, grid, channels));
+    NEED(codes);
+    TRY(fingerprint_store(record, features));
+    if (!field)
+        return features_of_picture(&tokenizer->encoder, features,
+                                   picture_of(record_frames(record), 0), framing.view, codes);
+    SCRATCH(arena);
+    Array cells;
+    TRY(pictures_find(record, field, channels, &arena, &cells));
+    if (!cells.count)
+        return FAIL("field '%s' is empty", field);
+    return features_of_cells(features, picture_of(&cells, 0), framing, codes);
 }
 
 static int encode_list(const Quantizer *quantizer, Record *record, const char *field,
@@ -180,6 +225,14 @@ static int check_pose(Tokenizer *tokenizer, const Modality *camera, const float 
     return 0;
 }
 
+static bool is_still(const Array *poses)
+{
+    for (size_t i = 0; i < poses->count; i++)
+        if (array_at(poses, i) != 0)
+            return false;
+    return true;
+}
+
 static int encode_camera(Tokenizer *tokenizer, Record *record)
 {
     bool asked = record_find(record, "pokes.camera");
@@ -189,6 +242,10 @@ static int encode_camera(Tokenizer *tokenizer, Record *record)
     const Array *poses = asked ? record_array(record, "pokes.camera", F32, SHAPE(POSE_VALUES))
                                : record_array(record, "camera", F32, SHAPE(ANY, POSE_VALUES));
     NEED(poses);
+    if (!usable && is_still(poses)) { // as every camera is, to a model that knows of none
+        value_remove(&record->fields, "pokes.camera");
+        return 0;
+    }
     const Quantizer *camera = tokenizer_get(tokenizer, "camera", 0);
     NEED(camera);
     if (camera->modality->codes != POSE_VALUES)
@@ -211,18 +268,23 @@ int origins_set(Origins *origins, const Config *config, const char *modality, co
     if (modality_is_basic(&config->modalities[index]) && strcmp(modality, "flow") != 0)
         return FAIL("'%s' always comes from its own field; psi-cat --rename changes fields",
                     modality);
+    if (config->modalities[index].encoder_layers)
+        return FAIL("the model's features come from its encoder; psi-model --add features "
+                    "--channels declares your own");
     if (origins->fields[index])
         return FAIL("two fields are named for '%s'", modality);
     origins->fields[index] = field;
     return 0;
 }
 
-// The field to encode as modality `index`, or NULL. The frames and the camera have rules of their
-// own.
+// The field to encode as modality `index`, or NULL. The frames, the encoder's features and the
+// camera have rules of their own.
 static const char *choose_field(const Record *record, const Config *config, const Origins *origins,
                                 int index)
 {
     const Modality *modality = &config->modalities[index];
+    if (modality->encoder_layers)
+        return NULL;
     bool flow = !strcmp(modality->name, "flow");
     const char *named = origins->fields[index];
     const char *field = named ? named : modality->name;
@@ -240,6 +302,12 @@ static int encode_field(Tokenizer *tokenizer, Record *record, const Modality *mo
     NEED(quantizer);
     if (modality->kind == KIND_VECTOR)
         return encode_vectors(quantizer, record, field);
+    if (modality->kind == KIND_FEATURES)
+        return encode_features(tokenizer, quantizer, record, field, framing);
+    const Value *value = record_find(record, field);
+    if (!strcmp(modality->name, "flow") && value && value->type == VALUE_ARRAY &&
+        value->array.rank == FUTURES_RANK)
+        return encode_futures(quantizer, record, field, framing);
     return modality->kind == KIND_GRID ? encode_grid(quantizer, record, field, framing)
                                        : encode_list(quantizer, record, field, framing);
 }
@@ -268,18 +336,31 @@ static int store_origins(Record *record, const Config *config, const Origins *or
     return 0;
 }
 
+// A model sees frames through its codes of colour, through its encoder, or both.
+static int encode_sight(Tokenizer *tokenizer, Record *record, const Array *frames, Framing framing)
+{
+    const Modality *features = config_features(&tokenizer->model->config);
+    if (!features || config_modality(&tokenizer->model->config, "rgb") >= 0) {
+        Quantizer *rgb = tokenizer_get(tokenizer, "rgb", 3);
+        NEED(rgb);
+        TRY(encode_frames(rgb, record, frames, framing.view));
+    }
+    if (!features || !features->encoder_layers)
+        return 0;
+    const Quantizer *quantizer = tokenizer_get(tokenizer, "features", ANY);
+    return quantizer ? encode_features(tokenizer, quantizer, record, NULL, framing) : -1;
+}
+
 int tokenizer_encode(Tokenizer *tokenizer, Record *record, const Origins *origins, bool codes_only)
 {
     const Config *config = &tokenizer->model->config;
     const Array *frames = record_frames(record);
     NEED(frames);
-    Quantizer *rgb = tokenizer_get(tokenizer, "rgb", 3);
-    NEED(rgb);
     record_drop_derived(record, "codes");
     Picture first = picture_of(frames, 0);
     Framing framing = framing_of_whole(first, config_side(config));
     TRY(framing_store(record, framing));
-    TRY(encode_frames(rgb, record, frames, framing.view));
+    TRY(encode_sight(tokenizer, record, frames, framing));
     for (int i = 0; i < config->modality_count; i++) {
         const char *field = choose_field(record, config, origins, i);
         if (field)

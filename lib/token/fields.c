@@ -101,6 +101,8 @@ ModalityKind kinds_find(const Record *record, const char *modality)
 {
     const Value *codes = record_find(record, field_name("codes", modality, -1).text);
     int rank = codes && codes->type == VALUE_ARRAY ? codes->array.rank : 0;
+    if (codes && rank == 4 && codes->array.dtype == I8)
+        return KIND_FEATURES;
     if (codes)
         return rank == 2 ? KIND_VECTOR : rank == 3 ? KIND_LIST : KIND_GRID;
     const Value *noted = value_find(record_find(record, KINDS_FIELD), modality);

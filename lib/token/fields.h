@@ -33,6 +33,9 @@ const Item *kinds_first(const Record *record);
 // A modality's kind by the shape of its codes, or else by those notes; a grid if neither says.
 ModalityKind kinds_find(const Record *record, const char *modality);
 
+// Of flow, and of its codes, where they hold several futures: [N,F,...].
+enum { FUTURES_RANK = 5 };
+
 // In a field known.MODALITY, beside 0 and 1: the patch is known, but its codes fall short of it.
 enum { KNOWN_PAST_RANGE = 2 };
 

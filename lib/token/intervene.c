@@ -140,6 +140,7 @@ static int change_frames(Tokenizer *tokenizer, Record *record, Picture picture, 
     int box_count = read_rows(record, "pokes.erased", picture, &boxes);
     if (box_count < 0 || (!copy_count && !box_count))
         return box_count;
+    NEED(tokenizer_get(tokenizer, "rgb", 3));
     int frames = record_find(record, "codes.rgb")->array.shape[0];
     GridCodes rgb;
     TRY(restart_frames(&rgb, tokenizer, record, copy_count ? 2 : frames, copy_count ? 1 : frames));

@@ -18,6 +18,20 @@ Point patch_centre(const Config *config, int patch)
     return (Point){(x + 0.5F) * config->patch, (y + 0.5F) * config->patch};
 }
 
+static int within_grid(const Config *config, float patches)
+{
+    return (int)fminf(fmaxf(patches, 0), (float)config->grid);
+}
+
+Box patches_shown(const Config *config, Framing framing)
+{
+    float patch = (float)config->patch;
+    Point low = view_apply(framing.view, (Point){0, 0});
+    Point high = view_apply(framing.view, (Point){framing.width, framing.height});
+    return (Box){within_grid(config, floorf(low.x / patch)), within_grid(config, floorf(low.y / patch)),
+                 within_grid(config, ceilf(high.x / patch)), within_grid(config, ceilf(high.y / patch))};
+}
+
 CacheNode *patches_branch(Engine *engine, const CacheNode *parent, const Quantizer *quantizer,
                           int time, PatchList list)
 {

@@ -2,12 +2,13 @@
 #pragma once
 
 #include "lib/engine/engine.h"
-#include "lib/image/view.h"
-#include "lib/token/quantizer.h"
+#include "lib/token/fields.h"
 
 // The patch that holds a point of the model's square, or the nearest one.
 int patch_at(const Config *config, Point point);
 Point patch_centre(const Config *config, int patch);
+// The patches that show any of the picture.
+Box patches_shown(const Config *config, Framing framing);
 
 typedef struct {
     int count;

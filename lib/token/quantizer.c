@@ -4,6 +4,7 @@
 #include "lib/base/parallel.h"
 #include "lib/base/random.h"
 #include "lib/token/grid.h"
+#include "lib/token/means.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -57,13 +58,18 @@ static int load(Quantizer *quantizer, const Model *model)
     const double curve[] = {modality->offset, modality->gain, modality->asinh};
     uint64_t hash = hash_bytes(0, config->levels, config->digits * sizeof *config->levels);
     size_t bytes = modality->codes * sizeof(double);
-    hash = modality->kind == KIND_GRID ? hash_bytes(hash, curve, sizeof curve)
+    hash = modality->channels ? hash_bytes(hash, curve, sizeof curve)
                                        : hash_bytes(hash, modality->range, bytes);
     if (modality_has_centre(modality))
         hash = hash_bytes(hash, modality->centre, bytes);
     if (modality->relative)
         hash = hash_bytes(hash, "relative", sizeof "relative");
-    if (modality->kind == KIND_GRID) {
+    if (modality->kind == KIND_FEATURES) {
+        const unsigned sizes[] = {modality->channels, modality->encoder_layers};
+        hash = hash_bytes(hash, sizes, sizeof sizes);
+        hash = hash_bytes(hash, modality->encoder_fingerprint, strlen(modality->encoder_fingerprint));
+    }
+    if (modality_has_nets(modality)) {
         TRY(load_net(quantizer, model, NET_ENCODER, &hash));
         TRY(load_net(quantizer, model, NET_DECODER, NULL));
     }
@@ -122,9 +128,14 @@ static int run_net(Quantizer *quantizer, const PackedNet *net, const float *inpu
     return device_read(device, outputs, at[AT_OUTPUT], bytes * shape->outputs);
 }
 
+size_t quantizer_patch_values(const Quantizer *quantizer)
+{
+    return (size_t)quantizer->config->patch * quantizer->config->patch * quantizer->modality->channels;
+}
+
 int patch_batch_open(PatchBatch *batch, Quantizer *quantizer, size_t most, uint16_t *codes)
 {
-    size_t bytes = most * quantizer->encoder.shape.inputs * sizeof(float);
+    size_t bytes = most * quantizer_patch_values(quantizer) * sizeof(float);
     *batch = (PatchBatch){quantizer, quantizer->device.kernels->staging_buffer(bytes), codes};
     return batch->values ? 0 : FAIL("out of memory for %zu patches", most);
 }
@@ -134,7 +145,7 @@ float *patch_batch_add(PatchBatch *batch, int count, const uint16_t **codes)
     size_t first = atomic_fetch_add(&batch->count, count);
     if (codes)
         *codes = batch->codes + first * batch->quantizer->modality->codes;
-    return batch->values + first * batch->quantizer->encoder.shape.inputs;
+    return batch->values + first * quantizer_patch_values(batch->quantizer);
 }
 
 const uint16_t *patch_batch_cut(PatchBatch *batch, const float *image, const int *patches,
@@ -143,7 +154,7 @@ const uint16_t *patch_batch_cut(PatchBatch *batch, const float *image, const int
     const Quantizer *quantizer = batch->quantizer;
     const uint16_t *codes = NULL;
     float *values = patch_batch_add(batch, count, &codes);
-    for (int i = 0; i < count; i++, values += quantizer->encoder.shape.inputs)
+    for (int i = 0; i < count; i++, values += quantizer_patch_values(quantizer))
         patch_cut(quantizer->config, quantizer->modality->channels, image, patches ? patches[i] : i,
                   values);
     return codes;
@@ -162,9 +173,25 @@ static size_t task_end(const PatchBatch *batch, int task)
 static int apply_curve(void *context, int task)
 {
     const PatchBatch *batch = ((Encoding *)context)->batch;
-    size_t first = (size_t)task * TASK_PATCHES, each = batch->quantizer->encoder.shape.inputs;
+    size_t first = (size_t)task * TASK_PATCHES, each = quantizer_patch_values(batch->quantizer);
     curve_apply(batch->quantizer->modality, batch->values + first * each,
                 (task_end(batch, task) - first) * each);
+    return 0;
+}
+
+static int store_code(const PatchBatch *batch, size_t index, int code)
+{
+    batch->codes[index] = code;
+    return code < 0 ? FAIL("the encoder of '%s' met a value that is not a number",
+                           batch->quantizer->modality->name) : 0;
+}
+
+static int encode_means(const PatchBatch *batch)
+{
+    const Quantizer *quantizer = batch->quantizer;
+    for (size_t i = 0; i < (size_t)batch->count; i++)
+        TRY(store_code(batch, i, means_encode(quantizer->config, quantizer->modality,
+                                              batch->values + i * quantizer_patch_values(quantizer))));
     return 0;
 }
 
@@ -173,13 +200,8 @@ static int round_patches(void *context, int task)
     const Encoding *encoding = context;
     const Quantizer *quantizer = encoding->batch->quantizer;
     size_t each = quantizer->modality->codes, end = task_end(encoding->batch, task) * each;
-    for (size_t i = (size_t)task * TASK_PATCHES * each; i < end; i++) {
-        int code = code_round(quantizer->config, encoding->outputs + i * quantizer->config->digits);
-        if (code < 0)
-            return FAIL("the encoder of '%s' met a value that is not a number",
-                        quantizer->modality->name);
-        encoding->batch->codes[i] = code;
-    }
+    for (size_t i = (size_t)task * TASK_PATCHES * each; i < end; i++)
+        TRY(store_code(encoding->batch, i, code_round(quantizer->config, encoding->outputs + i * quantizer->config->digits)));
     return 0;
 }
 
@@ -187,8 +209,8 @@ int patch_batch_encode(PatchBatch *batch)
 {
     const PackedNet *encoder = &batch->quantizer->encoder;
     int count = batch->count, tasks = (count + TASK_PATCHES - 1) / TASK_PATCHES;
-    if (!count)
-        return 0;
+    if (!count || !modality_has_nets(batch->quantizer->modality))
+        return encode_means(batch);
     SCRATCH(arena);
     Encoding encoding = {batch, ARENA_NEW(&arena, float, (size_t)count * encoder->shape.outputs)};
     NEED(encoding.outputs);
@@ -249,7 +271,7 @@ int quantizer_encode_given(Quantizer *quantizer, const float *image, const uint8
 
 int quantizer_encode_flats(Quantizer *quantizer, const float *values, int count, uint16_t *codes)
 {
-    size_t each = quantizer->encoder.shape.inputs, channels = quantizer->modality->channels;
+    size_t each = quantizer_patch_values(quantizer), channels = quantizer->modality->channels;
     PatchBatch batch;
     TRY(patch_batch_open(&batch, quantizer, count, codes));
     float *patches = patch_batch_add(&batch, count, NULL);
@@ -279,6 +301,20 @@ static int32_t *list_neighbours(Arena *arena, int grid)
     return around;
 }
 
+// Each mean stands at its patch's centre.
+static int decode_means(const Quantizer *quantizer, const uint16_t *codes, float *image)
+{
+    const Config *config = quantizer->config;
+    int grid = config->grid, side = config_side(config), channels = quantizer->modality->channels;
+    SCRATCH(arena);
+    float *means = ARENA_NEW(&arena, float, (size_t)config_patches(config) * channels);
+    NEED(means);
+    for (size_t i = 0; i < (size_t)config_patches(config); i++)
+        means_decode(config, quantizer->modality, codes[i], means + i * channels);
+    return resample((Picture){means, F32, grid, grid, channels}, view_of_whole(grid, grid, side),
+                    image, side, side);
+}
+
 int quantizer_decode(Quantizer *quantizer, const uint16_t *codes, float *image)
 {
     const Config *config = quantizer->config;
@@ -288,6 +324,8 @@ int quantizer_decode(Quantizer *quantizer, const uint16_t *codes, float *image)
     for (size_t i = 0; i < count * modality->codes; i++)
         if (codes[i] >= config->vocabulary)
             return FAIL("code %d is outside the model's vocabulary", codes[i]);
+    if (!modality_has_nets(modality))
+        return decode_means(quantizer, codes, image);
     SCRATCH(arena);
     const int32_t *around = list_neighbours(&arena, config->grid);
     float *windows = ARENA_NEW(&arena, float, count *WINDOW_CELLS * shape->inputs);

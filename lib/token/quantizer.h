@@ -18,7 +18,7 @@ typedef struct {
     const Config *config;
     const Modality *modality;
     int index;                                  // of the modality
-    char fingerprint[17];                       // names what the codes mean
+    char fingerprint[FINGERPRINT_SIZE];                       // names what the codes mean
     const float (*flow_vectors)[FLOW_CHANNELS]; // the model's, if this is its flow
     Device device;
     PackedNet encoder, decoder;
@@ -28,6 +28,9 @@ typedef struct {
 // The model must outlive it. Closing is safe on a zeroed Quantizer and after a failed open.
 MUST_CHECK int quantizer_open(Quantizer *quantizer, const Model *model, const char *modality);
 void quantizer_close(Quantizer *quantizer);
+
+// How many floats a patch of its grid holds.
+size_t quantizer_patch_values(const Quantizer *quantizer);
 
 // Patches from many images and threads, to be encoded in one trip to the back end. Nothing else may
 // use the back end between opening a batch and encoding it.

@@ -27,6 +27,7 @@ Quantizer *tokenizer_for_codes(Tokenizer *tokenizer, const Record *record, const
 
 void tokenizer_close(Tokenizer *tokenizer)
 {
+    dinov2_close(&tokenizer->encoder);
     for (int i = 0; i < MOST_MODALITIES; i++)
         quantizer_close(&tokenizer->quantizers[i]);
 }

@@ -1,12 +1,13 @@
 // A record's arrays to codes, and back.
 #pragma once
 
-#include "lib/token/fields.h"
+#include "lib/token/features.h"
 
 // All of a model's quantizers, each opened when it is first wanted. Set `model` in a zeroed one.
 typedef struct {
     const Model *model;
     Quantizer quantizers[MOST_MODALITIES];
+    Dinov2 encoder;
     bool clip_has_futures; // of the clip that was last decoded
     size_t clamped_poses;  // recorded ones that were past the range, and took the nearest codes
 } Tokenizer;

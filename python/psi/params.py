@@ -75,7 +75,7 @@ class SegmentParams(TypedDict, total=False):
 
 
 class DepthParams(TypedDict, total=False):
-    via: Literal["flow", "views", "tracers"]
+    via: Literal["flow", "views", "tracers", "auto"]
     directions: int
     baseline: float
     coarse: bool

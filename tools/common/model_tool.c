@@ -29,7 +29,7 @@ static int count_jobs(const Model *model, const ModelOptions *options)
 static int begin(Run *run)
 {
     NEED(run->model = own_model = model_options_open(chosen));
-    NEED(model_engine(own_model));
+    NEED(own_model->shipped || model_engine(own_model));
     run->jobs = inner->kind == TOOL_FILTER ? count_jobs(&own_model->file, chosen) : 1;
     return inner->begin ? inner->begin(run) : 0;
 }
@@ -39,8 +39,10 @@ static void release(void)
     if (inner->release)
         inner->release();
     const char *tallied = getenv("PSI_TALLY");
-    if (own_model && own_model->engine && tallied && *tallied) {
-        EngineStats tally = engine_stats(own_model->engine);
+    for (const psi_model *model = own_model; model && tallied && *tallied; model = model->other) {
+        if (!model->engine)
+            continue;
+        EngineStats tally = engine_stats(model->engine);
         tool_warn("%" PRId64 " passes, %" PRId64 " tokens, %.6g operations", tally.passes,
                   tally.tokens, tally.operations);
     }

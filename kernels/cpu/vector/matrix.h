@@ -12,8 +12,8 @@ struct Matrix {
     int input_bytes;
     void *panels; // [outputs / PANEL][inputs / PAIR][PANEL][PAIR]; outputs are padded with zeros
     float *scale; // [outputs], padded likewise
-    float *bias;  // likewise; NULL with integer inputs, which only matrices without a bias have
-    float *weight_sums; // with integer inputs, each output's scaled weights summed; else NULL
+    float *bias;  // likewise
+    float *weight_sums; // for integer inputs, each output's scaled weights summed
 };
 
 // A table whose operands are bf16 leaves exact matrices to its float32 sibling.

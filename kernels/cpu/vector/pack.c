@@ -46,10 +46,8 @@ static void pack_panel(void *context, int panel, int thread)
             operand_put(matrix.panels, OPERAND_FORMAT, to + (i - i % PAIR) * PANEL + i % PAIR,
                         number_at(weights.data, weights.format, from + i));
         matrix.scale[output] = weights.scale ? weights.scale[output] : 1;
-        if (matrix.input_bytes)
-            matrix.weight_sums[output] = matrix.scale[output] * (float)total;
-        else
-            matrix.bias[output] = weights.bias ? weights.bias[output] : 0;
+        matrix.weight_sums[output] = matrix.scale[output] * (float)total;
+        matrix.bias[output] = weights.bias ? weights.bias[output] : 0;
     }
 }
 
@@ -63,7 +61,7 @@ Matrix *TUNED(pack)(const Weights *weights, int input_bytes)
     size_t padded = (size_t)panels * PANEL;
     bool int8 = weights->format == FORMAT_I8;
     bool integers = input_bytes && int8 && !weights->exact;
-    size_t row_bytes = weights->inputs * (int8 ? 1 : sizeof(Operand)) + 2 * sizeof(float);
+    size_t row_bytes = weights->inputs * (int8 ? 1 : sizeof(Operand)) + 3 * sizeof(float);
     Matrix *matrix = host_allocate(CACHE_LINE + padded * row_bytes);
     if (!matrix)
         return NULL;
@@ -74,9 +72,9 @@ Matrix *TUNED(pack)(const Weights *weights, int input_bytes)
                        int8,
                        integers ? input_bytes : 0,
                        .scale = scale,
-                       .bias = integers ? NULL : scale + padded,
-                       .weight_sums = integers ? scale + padded : NULL,
-                       .panels = scale + 2 * padded};
+                       .bias = scale + padded,
+                       .weight_sums = scale + 2 * padded,
+                       .panels = scale + 3 * padded};
     pool_run(panels, pack_panel, &(Packing){weights, matrix});
     return matrix;
 }

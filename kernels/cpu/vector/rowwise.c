@@ -1,4 +1,4 @@
-// The operations that take a token at a time: the norm, and RoPE.
+// The operations that take a token at a time: the norms, and RoPE.
 #include "kernels/cpu/vector/formulas.h"
 #include "kernels/cpu/vector/train.h"
 #include "kernels/pool.h"
@@ -36,6 +36,41 @@ void TUNED(norm)(void *out, const float *in, const float *gain, float epsilon, i
 }
 
 typedef struct {
+    void *out;
+    Format format;
+    const float *in;
+    LayerNorm norm;
+    int rows;
+} LayerNormJob;
+
+static void layer_norm_rows(void *context, int index, int thread)
+{
+    (void)thread;
+    const LayerNormJob job = *(LayerNormJob *)context;
+    size_t width = job.norm.width;
+    for (int r = index * TASK_ROWS; r < least((index + 1) * TASK_ROWS, job.rows); r++) {
+        const float *in = job.in + r * width;
+        VecF sum = {0}, squares = {0};
+        for (size_t i = 0; i < width; i += LANES)
+            sum += vec_load(in + i);
+        float mean = vec_total(sum) / (float)width;
+        for (size_t i = 0; i < width; i += LANES)
+            squares += (vec_load(in + i) - mean) * (vec_load(in + i) - mean);
+        float factor = 1 / sqrtf(vec_total(squares) / (float)width + job.norm.epsilon);
+        for (size_t i = 0; i < width; i += LANES)
+            numbers_store(job.out, job.format, r * width + i, LANES,
+                          (vec_load(in + i) - mean) * factor * vec_load(job.norm.gain + i) +
+                              vec_load(job.norm.bias + i));
+    }
+}
+
+void TUNED(layer_norm)(void *out, Format format, const float *in, const LayerNorm *norm, int rows)
+{
+    pool_run(parts_of(rows, TASK_ROWS), layer_norm_rows,
+             &(LayerNormJob){out, format, in, *norm, rows});
+}
+
+typedef struct {
     Operand *queries;
     const float *qkv;
     const Place *places;
@@ -54,11 +89,14 @@ INLINE void rope_to_cache(const RopeJob *job, int row, int head, const int size)
     const float *k = q + width;
     const float *v = k + width;
     const float *cos_sin = job->rope_table + (size_t)place.rope_row * size;
-    float query_scale = inverse_rms(q, size, job->epsilon) * (LOG2_E / sqrtf((float)size));
-    rope_head(job->queries + at, q, job->gains, cos_sin, query_scale, size);
+    const float *gains = job->gains;
+    float query_scale = gains ? inverse_rms(q, size, job->epsilon) : 1;
+    float key_scale = gains ? inverse_rms(k, size, job->epsilon) : 1;
+    rope_head(job->queries + at, q, gains, cos_sin, query_scale * (LOG2_E / sqrtf((float)size)),
+              size);
 
     Operand key[MOST_HEAD_SIZE];
-    rope_head(key, k, job->gains + size, cos_sin, inverse_rms(k, size, job->epsilon), size);
+    rope_head(key, k, gains ? gains + size : NULL, cos_sin, key_scale, size);
     Operand *keys = page_keys(place.page, job->heads, head);
     for (size_t i = 0; i < (size_t)size; i += PAIR)
         memcpy(keys + i * PAGE_TOKENS + (size_t)place.slot * PAIR, key + i, sizeof(float));

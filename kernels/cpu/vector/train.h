@@ -20,6 +20,8 @@ DECLARE(rope);
 DECLARE(rope_backward);
 DECLARE(attend);
 DECLARE(attend_backward);
+DECLARE(attend_fans);
+DECLARE(attend_fans_backward);
 DECLARE(cross_entropy);
 DECLARE(unfold);
 DECLARE(unfold_backward);

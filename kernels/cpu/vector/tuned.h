@@ -9,6 +9,7 @@ Matrix *TUNED(pack)(const Weights *weights, int input_bytes); // as in Matrix
 void TUNED(unpack)(Matrix *matrix);
 void TUNED(linear)(void *out, const void *in, const Matrix *matrix, int rows, Epilogue epilogue);
 void TUNED(norm)(void *out, const float *in, const float *gain, float epsilon, int rows, int width);
+void TUNED(layer_norm)(void *out, Format format, const float *in, const LayerNorm *norm, int rows);
 void TUNED(rope)(void *queries, const float *qkv, const Place *places, const float *gains,
                  const float *rope_table, float epsilon, int rows, Heads heads);
 void TUNED(attend)(void *out, const void *queries, const QueryBlock *blocks, int block_count,

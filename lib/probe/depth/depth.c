@@ -5,6 +5,7 @@
 #include "lib/probe/track/trace.h"
 #include "lib/prompt/builder.h"
 #include "lib/stream/registry.h"
+#include "lib/token/means.h"
 
 #include <math.h>
 
@@ -21,11 +22,39 @@ typedef struct {
 psi_depth_params psi_depth_defaults(void)
 {
     return (psi_depth_params){
-        .directions = 4, .baseline = 0.16, .samples = 1, .sampling = psi_sampling_defaults()};
+        PSI_VIA_AUTO, .directions = 4, .baseline = 0.16, .samples = 1, .sampling = psi_sampling_defaults()};
 }
 
-int depth_check_camera(const Prober *prober, const psi_depth_params *settings)
+bool depth_moves_camera(const psi_depth_params *settings)
 {
+    psi_depth_params usual = psi_depth_defaults();
+    return settings->via != PSI_VIA_AUTO || settings->directions != usual.directions ||
+           settings->baseline != usual.baseline || settings->samples != usual.samples ||
+           sampling_draws_flow(&settings->sampling);
+}
+
+bool depth_draws_views(const psi_depth_params *settings)
+{
+    return settings->via == PSI_VIA_VIEWS || settings->via == PSI_VIA_TRACERS;
+}
+
+// One pass gives the expectation of such tokens.
+static bool reads_tokens(const Prober *prober, const psi_depth_params *settings)
+{
+    int index = config_modality(prober->config, "depth");
+    const Modality *depth = index < 0 ? NULL : &prober->config->modalities[index];
+    return !depth_moves_camera(settings) && depth && depth->relative && depth->channels == 1 &&
+           !modality_has_nets(depth);
+}
+
+int depth_check_model(const Prober *prober, const psi_depth_params *settings)
+{
+    if (reads_tokens(prober, settings))
+        return 0;
+    if (!prober->rgb)
+        return FAIL("the model sees only features, and moving the camera takes one such as the starter");
+    if (settings->via != PSI_VIA_TRACERS && prober_needs(prober, "flow") < 0)
+        return FAIL_IN("only --via tracers does without flow tokens");
     if (!prober->camera)
         return FAIL("the model has no camera tokens that it was trained on, and depth comes from "
                     "their moves; psi-train --init teaches them, from records with poses");
@@ -50,7 +79,7 @@ static int write_move(const Parallax *run, PromptBuilder *builder, int direction
     Point way = heading(settings, direction);
     float pose[POSE_VALUES] = {way.x * settings->baseline, way.y * settings->baseline};
     TRY(builder_camera(builder, prober->camera, 0, pose));
-    if (settings->via != PSI_VIA_FLOW)
+    if (depth_draws_views(settings))
         return builder_ask(builder, (GridTerm){prober->rgb, 1, run->all});
     return builder_ask_means(builder, (GridTerm){prober->flow, 0, run->all},
                              sampler_from(&settings->sampling, false));
@@ -72,7 +101,7 @@ static int ask_flow_of_views(const Parallax *run, const PromptBuilder *prefix_bu
 
 static int read_flow(const Parallax *run, const PromptBuilder *builder, Point *moves)
 {
-    int patches = config_patches(run->prober->rgb->config);
+    int patches = config_patches(run->prober->config);
     Summary *summaries = ARENA_NEW(builder->arena, Summary, patches);
     NEED(summaries);
     builder_summaries(builder, (GridTerm){run->prober->flow}, summaries);
@@ -114,7 +143,7 @@ static int trace_view(const Parallax *run, const PromptBuilder *builder, Point *
 static int add_parallax(const Parallax *run, const PromptBuilder *builder, int direction)
 {
     const psi_depth_params *settings = run->settings;
-    int patches = config_patches(run->prober->rgb->config);
+    int patches = config_patches(run->prober->config);
     Point *moves = ARENA_NEW(builder->arena, Point, patches);
     NEED(moves);
     TRY((settings->via == PSI_VIA_TRACERS ? trace_view : read_flow)(run, builder, moves));
@@ -137,11 +166,30 @@ static int take_sample(const Parallax *run, Random random)
         TRY(write_move(run, &builders[i], i));
     }
     TRY(builders_complete(run->prober->engine, &prefix_builder, builders, settings->directions,
-                          sampler_from(&settings->sampling, settings->via != PSI_VIA_FLOW)));
+                          sampler_from(&settings->sampling, depth_draws_views(settings))));
     if (settings->via == PSI_VIA_VIEWS)
         TRY(ask_flow_of_views(run, &prefix_builder, builders));
     for (int i = 0; i < settings->directions; i++)
         TRY(add_parallax(run, &builders[i], i));
+    return 0;
+}
+
+// Sets the parallax that the depth of the tokens would give.
+static int read_tokens(const Parallax *run, Framing framing, Picture picture, Random random)
+{
+    const Config *config = run->prober->config;
+    Quantizer *depth = tokenizer_get(run->prober->tokenizer, "depth", 1);
+    SCRATCH(arena);
+    Summary *summaries = ARENA_NEW(&arena, Summary, config_patches(config));
+    NEED(depth && summaries);
+    size_t mark = engine_mark(run->prober->engine);
+    CachedView cached;
+    TRY(view_cache(&cached, run->prober, picture, framing.view, random));
+    TRY(view_ask(&cached, depth, summaries));
+    engine_rewind(run->prober->engine, mark);
+    for (int i = 0; i < config_patches(config); i++)
+        run->parallax[i] = (float)run->settings->baseline * (float)framing.side *
+                           expf(-means_value(config, depth->modality, summaries[i].mean[MEAN_CODE]));
     return 0;
 }
 
@@ -151,7 +199,7 @@ static int enlarge(const Parallax *run, Framing framing, Picture picture, float 
     SCRATCH(arena);
     ScoreMap score_map = {framing, ARENA_NEW(&arena, float, (size_t)framing.side *framing.side)};
     NEED(score_map.scores);
-    TRY(score_map_add(&score_map, framing, run->parallax, run->prober->rgb->config->grid,
+    TRY(score_map_add(&score_map, framing, run->parallax, run->prober->config->grid,
                       1.0F / framing.side));
     if (!run->settings->coarse)
         TRY(score_map_sharpen(&score_map, picture));
@@ -165,8 +213,8 @@ static int enlarge(const Parallax *run, Framing framing, Picture picture, float 
 int depth_estimate(const Prober *prober, const psi_depth_params *settings, uint64_t seed,
                    Picture picture, float *depth)
 {
-    TRY(depth_check_camera(prober, settings));
-    const Config *config = prober->rgb->config;
+    TRY(depth_check_model(prober, settings));
+    const Config *config = prober->config;
     int side = config_side(config);
     // The picture is stretched to the square: padding would look like more floor and wall.
     View view = {{(float)side / picture.width, (float)side / picture.height}};
@@ -176,8 +224,12 @@ int depth_estimate(const Prober *prober, const psi_depth_params *settings, uint6
                     patches_inside(&arena, config, framing),
                     ARENA_NEW(&arena, float, config_patches(config))};
     NEED(run.image && run.all && run.parallax);
-    for (int i = 0; i < settings->samples; i++)
-        TRY(take_sample(&run, random_branch(random_for(seed, "depth"), i)));
+    Random random = random_for(seed, "depth");
+    if (reads_tokens(prober, settings))
+        TRY(read_tokens(&run, framing, picture, random));
+    else
+        for (int i = 0; i < settings->samples; i++)
+            TRY(take_sample(&run, random_branch(random, i)));
     return enlarge(&run, framing, picture, depth);
 }
 

@@ -1,11 +1,15 @@
-// Depth from parallax: move the camera sideways, and see how far the model moves each patch.
+// Depth: from a model's own depth tokens, or from parallax, by moving the camera sideways and seeing
+// how far the model moves each patch.
 #pragma once
 
 #include "lib/probe/view.h"
 #include "lib/prompt/sample.h"
 
-// Fails unless the model can state the camera's moves.
-MUST_CHECK int depth_check_camera(const Prober *prober, const psi_depth_params *settings);
+// Whether the settings say anything of a camera's move, and whether they generate its view.
+bool depth_moves_camera(const psi_depth_params *settings);
+bool depth_draws_views(const psi_depth_params *settings);
+// Fails unless the model can answer as the settings ask.
+MUST_CHECK int depth_check_model(const Prober *prober, const psi_depth_params *settings);
 // Adds `depth` and `depth.estimated` for the first frame.
 MUST_CHECK int depth_record(const Prober *prober, const psi_depth_params *settings, uint64_t seed,
                             Record *record);

@@ -46,7 +46,7 @@ static int draw_sample(const EditSample *sample, Picture original, const Displac
     return 0;
 }
 
-int edit_record(const Prober *prober, const psi_edit_params *settings, uint64_t seed,
+int edit_record(const Prober *seeing, const Prober *drawing, const psi_edit_params *settings, uint64_t seed,
                 Record *record)
 {
     const Array *frames = record_frames(record);
@@ -56,11 +56,11 @@ int edit_record(const Prober *prober, const psi_edit_params *settings, uint64_t 
                     record_ends_clip(record) ? "clip" : "clip's first part", frames->shape[0]);
     SCRATCH(arena);
     Displacement moves;
-    TRY(edit_plan(prober, settings, seed, record, &arena, &moves));
+    TRY(edit_plan(seeing, settings, seed, record, &arena, &moves));
     TRY(inpaint_prepare(&settings->inpainting, &moves));
     int samples = settings->samples, steps = 1 + settings->future;
     inpaint_clear_record(record);
-    EditSample sample = {prober, settings, .pixels = (size_t)moves.height * moves.width};
+    EditSample sample = {drawing, settings, .pixels = (size_t)moves.height * moves.width};
     NEED(sample.frames = ARENA_NEW(&arena, Picture, settings->frame + steps));
     NEED(sample.flows = record_add_array(record, "futures.flow", F32,
                                          SHAPE(samples, steps, moves.height, moves.width, 2)));

@@ -6,7 +6,7 @@
 #include <string.h>
 
 typedef struct {
-    const Prober *prober;
+    const Prober *seeing, *drawing;
     const psi_jenga_params *settings;
     Record *record;
     Arena *arena;
@@ -46,7 +46,7 @@ static int find_objects(JengaRun *run, uint64_t seed)
     psi_segment_params defaults = psi_segment_defaults();
     const char *field = run->settings->segments_from;
     if (!field && !record_find(run->record, "segments"))
-        TRY(segment_everything(run->prober, &defaults, seed, run->picture, run->record));
+        TRY(segment_everything(run->seeing, &defaults, seed, run->picture, run->record));
     const Array *masks = record_array(run->record, field ? field : "segments", U8,
                                       SHAPE(ANY, run->picture.height, run->picture.width));
     NEED(masks);
@@ -62,7 +62,7 @@ static int find_objects(JengaRun *run, uint64_t seed)
 
 static int measure(JengaRun *run)
 {
-    return support_measure(run->prober, run->settings, run->random, run->picture, run->objects,
+    return support_measure(run->seeing, run->settings, run->random, run->picture, run->objects,
                            run->arena, &run->graph);
 }
 
@@ -122,7 +122,7 @@ static int remove_object(JengaRun *run, int object, uint8_t *next, Point *flow)
     displacement_remove(&moves, mask);
     TRY(inpaint_prepare(&run->settings->inpainting, &moves));
     memcpy(flow, moves.flow, run->pixels * sizeof *flow);
-    TRY(inpaint(run->prober, &run->settings->inpainting, (FrameHistory){&run->picture, 1}, &moves,
+    TRY(inpaint(run->drawing, &run->settings->inpainting, (FrameHistory){&run->picture, 1}, &moves,
                 random_branch(run->random, object), next));
     run->picture.data = next;
     return 0;
@@ -163,14 +163,14 @@ static int take_apart(JengaRun *run)
     return 0;
 }
 
-int jenga_record(const Prober *prober, const psi_jenga_params *settings, uint64_t seed,
+int jenga_record(const Prober *seeing, const Prober *drawing, const psi_jenga_params *settings, uint64_t seed,
                  Record *record)
 {
     const Array *frames = record_frames(record);
     NEED(frames);
     Picture picture = picture_of(frames, 0);
     SCRATCH(arena);
-    JengaRun run = {prober,
+    JengaRun run = {seeing, drawing,
                     settings,
                     record,
                     &arena,

@@ -8,7 +8,8 @@
 enum { JENGA_MOST_OBJECTS = 255 };
 
 // Adds `segments`, the `jenga` fields and, if anything is removed, `futures` and `futures.flow`.
-MUST_CHECK int jenga_record(const Prober *prober, const psi_jenga_params *settings, uint64_t seed,
+// `seeing` is poked, and `drawing` makes the frames.
+MUST_CHECK int jenga_record(const Prober *seeing, const Prober *drawing, const psi_jenga_params *settings, uint64_t seed,
                             Record *record);
 
 // These describe a record that jenga_record has seen.

@@ -263,7 +263,7 @@ int segment_everything(const Prober *prober, const psi_segment_params *settings,
 {
     SCRATCH(scratch);
     Discovery discovery = {settings,
-                           prober->rgb->config,
+                           prober->config,
                            &scratch,
                            .pixels = (size_t)picture.height * picture.width,
                            .probes = ARENA_NEW(&scratch, Probe, settings->probes),

@@ -83,7 +83,7 @@ static int decide(Refinement *refinement, int last, bool sharpen)
     memset(score_map->scores, 0, sizeof(float) * score_map->framing.side * score_map->framing.side);
     for (int i = last ? 1 : 0; i <= last; i++)
         TRY(score_map_add(score_map, refinement->rounds[i].framing, refinement->rounds[i].map,
-                          refinement->prober->rgb->config->grid, last ? 1.0F / last : 1));
+                          refinement->prober->config->grid, last ? 1.0F / last : 1));
     if (sharpen)
         TRY(score_map_sharpen(score_map, refinement->picture));
     return score_map_threshold(score_map, refinement->point);
@@ -136,7 +136,7 @@ static int zoom_round(Refinement *refinement, int index)
 
 static int start_refinement(Refinement *refinement, Arena *arena)
 {
-    const Config *config = refinement->prober->rgb->config;
+    const Config *config = refinement->prober->config;
     int side = config_side(config);
     refinement->score_map.framing = framing_of_whole(refinement->picture, side);
     NEED(refinement->score_map.scores = ARENA_NEW(arena, float, (size_t)side *side));
@@ -164,7 +164,7 @@ int segment_refine(const CachedView *whole, const psi_segment_params *settings, 
 
 int segment_cache_whole(CachedView *whole, const Prober *prober, uint64_t seed, Picture picture)
 {
-    View view = view_of_whole(picture.height, picture.width, config_side(prober->rgb->config));
+    View view = view_of_whole(picture.height, picture.width, config_side(prober->config));
     return view_cache(whole, prober, picture, view, random_for(seed, "segment"));
 }
 

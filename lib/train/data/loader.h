@@ -12,6 +12,7 @@ typedef struct {
     Random random;        // this example's own, and new each time that it comes
     const Record *peers;  // the whole buffer, `record` included
     size_t peer_count;
+    bool learned; // and not only scored; the loader leaves this to its caller
 } Example;
 
 // Start from a zeroed one.

@@ -1,3 +1,6 @@
+#include "lib/model/preset.h"
+#include "lib/model/taught.h"
+#include "lib/token/means.h"
 #include "lib/train/modelfile/modelfile.h"
 #include "lib/train/nn/export.h"
 #include "lib/train/nn/world.h"
@@ -49,6 +52,31 @@ static int check_taken(const Config *config, const char *only)
     return 0;
 }
 
+static int add_transformer(TensorList *list, Config *config, uint64_t seed)
+{
+    snprintf(config->origin, sizeof config->origin,
+             "Assembled by psi-model, with an untrained transformer from seed %" PRIu64 ".", seed);
+    TRY(tensor_list_configure(list, config));
+    SCOPED(learner_close) Learner *learner = world_learner(config, kernels_cpu()[0], true);
+    NEED(learner);
+    TRY(learner->methods->start(learner, NULL, seed));
+    return learner_list_tensors(learner, list);
+}
+
+int modelfile_assemble_photo(TensorList *list, uint64_t seed)
+{
+    Config config = preset_config(PRESET_PHOTO);
+    taught_clear(&config.taught);
+    const Modality *flow = &config.modalities[config_modality(&config, "flow")];
+    float(*vectors)[FLOW_CHANNELS] = arena_alloc(&list->arena, config.vocabulary, sizeof *vectors);
+    NEED(vectors);
+    for (int code = 0; code < config.vocabulary; code++)
+        means_decode(&config, flow, code, vectors[code]);
+    TensorSpec spec = flow_vectors_spec(&config);
+    TRY(tensor_list_add_as(list, (Tensor){.data = vectors}, &spec));
+    return add_transformer(list, &config, seed);
+}
+
 int modelfile_assemble(TensorList *list, const Model *sources, int count, int preset,
                        const char *only, uint64_t seed)
 {
@@ -58,12 +86,5 @@ int modelfile_assemble(TensorList *list, const Model *sources, int count, int pr
         TRY(take_modalities(list, &config, &sources[i], only));
     if (only)
         TRY(check_taken(&config, only));
-    snprintf(config.origin, sizeof config.origin,
-             "Assembled by psi-model, with an untrained transformer from seed %" PRIu64 ".", seed);
-    TRY(tensor_list_configure(list, &config));
-
-    SCOPED(learner_close) Learner *learner = world_learner(&config, sources[0].kernels, true);
-    NEED(learner);
-    TRY(learner->methods->start(learner, NULL, seed));
-    return learner_list_tensors(learner, list);
+    return add_transformer(list, &config, seed);
 }

@@ -47,18 +47,24 @@ static int check_known(const char *name, const Declaration *declaration)
     return 0;
 }
 
-static int make_own_grid(Modality *modality, const Config *config, const char *name,
-                         const Declaration *declaration)
+static int read_channels(Modality *modality, const Declaration *declaration)
 {
-    TRY(start_own(modality, KIND_GRID, config, name));
     if (!declaration->values || declaration->ranges.count != 1)
-        return FAIL("the model has no modality '%s'; --channels and one --range declare it", name);
+        return FAIL("the model has no modality '%s'; --channels and one --range declare it",
+                    modality->name);
     double reach = 0;
     TRY(read_range(declaration->ranges.items[0], &modality->offset, &reach));
     modality->gain = NET_REACH / reach;
     modality->channels = declaration->values;
-    modality->codes = OWN_GRID_CODES;
     return 0;
+}
+
+static int make_own_grid(Modality *modality, const Config *config, const char *name,
+                         const Declaration *declaration)
+{
+    TRY(start_own(modality, KIND_GRID, config, name));
+    modality->codes = OWN_GRID_CODES;
+    return read_channels(modality, declaration);
 }
 
 static int make_grid(Modality *modality, const Config *config, const char *name,
@@ -69,7 +75,7 @@ static int make_grid(Modality *modality, const Config *config, const char *name,
             : make_own_grid(modality, config, name, declaration));
     for (const Modality *m = config->modalities; m < config->modalities + config->modality_count;
          m++) {
-        if (m->kind == KIND_GRID) {
+        if (modality_has_nets(m)) {
             modality->hidden = m->hidden;
             modality->encoder_blocks = m->encoder_blocks;
             modality->decoder_blocks = m->decoder_blocks;
@@ -105,6 +111,8 @@ static int make_own_vector(Modality *modality, const Config *config, const char 
     if (ranges->count != 1 && ranges->count != (size_t)declaration->values)
         return FAIL("give --range once for all of the vector's %d values, or once for each",
                     declaration->values);
+    if (declaration->values > MOST_CODES)
+        return FAIL("a vector has at most %d values, and --channels is for features", MOST_CODES);
     modality->codes = declaration->values;
     for (int i = 0; i < modality->codes; i++)
         TRY(read_range(ranges->items[i % ranges->count], &modality->centre[i],
@@ -117,6 +125,10 @@ int declare_plain(Modality *modality, const Config *config, const char *name,
 {
     if (!preset_modality(modality, name, config->frames))
         return make_own_vector(modality, config, name, declaration);
+    if (modality->kind == KIND_FEATURES && declaration_given(declaration)) {
+        *modality = (Modality){"features", KIND_FEATURES, .times = 1, .asinh = true};
+        return read_channels(modality, declaration);
+    }
     TRY(check_known(name, declaration));
     if (modality->kind == KIND_GRID)
         return FAIL("'%s' needs --from with its quantizer, which psi-train --quantizer makes",

@@ -6,7 +6,7 @@
 
 // What the command line says of it. A zeroed one says nothing.
 typedef struct {
-    int values;    // a grid's channels, or a vector's length
+    int values;    // the channels of a grid or of features, or a vector's length
     int codes;     // to a grid's patch
     Tuples ranges; // each the lowest and the highest value
 } Declaration;
@@ -19,6 +19,6 @@ static inline bool declaration_given(const Declaration *declaration)
 // Makes sure that the configuration has this grid, for a quantizer that is to be trained afresh.
 // A new one's nets are the size of those of the model's first grid.
 MUST_CHECK int declare_grid(Config *config, const char *name, const Declaration *declaration);
-// A modality that needs no quantizer: a vector, or the list of segments.
+// A modality that needs no quantizer: a vector, features, or the list of segments.
 MUST_CHECK int declare_plain(Modality *modality, const Config *config, const char *name,
                              const Declaration *declaration);

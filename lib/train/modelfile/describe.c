@@ -71,11 +71,16 @@ static void print_modality(FILE *file, const Modality *modality, const json_t *p
     print_text(file, LABEL_WIDTH, modality->name);
     static const char *const UNITS[] = {
         [KIND_VECTOR] = "a vector", [KIND_GRID] = "a patch", [KIND_LIST] = "an entry"};
-    fprintf(file, " fingerprint %s, %d code%s %s, %d time%s%s\n",
-            json_string_value(json_object_get(part, "fingerprint")), modality->codes,
-            modality->codes == 1 ? "" : "s", UNITS[modality->kind], modality->times,
+    fprintf(file, " fingerprint %s, ", json_string_value(json_object_get(part, "fingerprint")));
+    if (modality->kind == KIND_FEATURES)
+        fprintf(file, "%d a patch from %s", modality->channels,
+                modality->encoder_layers ? ENCODER_NAME : "the records");
+    else
+        fprintf(file, "%d code%s %s", modality->codes, modality->codes == 1 ? "" : "s",
+                UNITS[modality->kind]);
+    fprintf(file, ", %d time%s%s\n", modality->times,
             modality->times == 1 ? "" : "s", modality->untrained ? ", not yet trained" : "");
-    if (modality->kind == KIND_GRID)
+    if (modality_has_nets(modality))
         fprintf(file, "%*s %lld parameters: width %d, %d encoder and %d decoder blocks\n",
                 LABEL_WIDTH, "", parameters_of(part), modality->hidden, modality->encoder_blocks,
                 modality->decoder_blocks);

@@ -26,6 +26,8 @@ MUST_CHECK int modelfile_print(Output *output, const Model *model, const json_t 
 // take, with commas between. The list borrows from the sources.
 MUST_CHECK int modelfile_assemble(TensorList *list, const Model *sources, int count, int preset,
                                   const char *only, uint64_t seed);
+// The preset photo needs no sources, since none of its modalities has a quantizer to train.
+MUST_CHECK int modelfile_assemble_photo(TensorList *list, uint64_t seed);
 
 typedef struct {
     Texts names;

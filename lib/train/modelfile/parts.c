@@ -42,7 +42,7 @@ int modelfile_list_transformer(TensorList *list, const Model *model)
 
 int modelfile_list_quantizer(TensorList *list, const Model *model, const Modality *modality)
 {
-    for (NetKind kind = 0; modality->kind == KIND_GRID && kind < NET_KINDS; kind++) {
+    for (NetKind kind = 0; modality_has_nets(modality) && kind < NET_KINDS; kind++) {
         Net net = net_of(&model->config, modality, kind);
         bool absent = kind == NET_PREVIEW && !net_is_stored(&net, &model->tensors);
         for (int i = 0; !absent && i < net.layers; i++) {

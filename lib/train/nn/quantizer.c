@@ -174,7 +174,7 @@ static int list_nets(Autoencoder *coder, const char *modality)
     int index = config_modality(&coder->config, modality);
     TRY(index);
     coder->modality = &coder->config.modalities[index];
-    if (coder->modality->kind != KIND_GRID)
+    if (!modality_has_nets(coder->modality))
         return FAIL("'%s' is not a grid of patches, so it has no quantizer to train", modality);
     for (NetKind kind = 0; kind < NET_KINDS; kind++) {
         Net shape = net_of(&coder->config, coder->modality, kind);

@@ -1,3 +1,4 @@
+#include "lib/train/nn/linear.h"
 #include "lib/train/nn/world_state.h"
 
 #include <stdio.h>
@@ -10,8 +11,10 @@ static int list_parameters(World *world)
     Parameters *parameters = &world->learner.parameters;
     const Config *config = &world->config;
     // The width is a multiple of the tensors' alignment, so together the embeddings are one table.
-    for (int i = 0; i < embedding_count(config); i++)
-        TRY(parameters_add(parameters, ROLE_EMBEDDING, embedding_spec(config, i)));
+    for (int i = 0; i < embedding_count(config); i++) {
+        bool map = config_features(config) && i == features_embedding(config);
+        TRY(parameters_add(parameters, map ? ROLE_MATRIX : ROLE_EMBEDDING, embedding_spec(config, i)));
+    }
     TRY(parameters_end_bucket(parameters));
     for (int layer = 0; layer < config->layers; layer++) {
         for (int i = 0; i < LAYER_TENSORS; i++)
@@ -21,7 +24,7 @@ static int list_parameters(World *world)
     }
     TRY(parameters_add(parameters, ROLE_HEAD, head_spec(config)));
     TRY(parameters_add(parameters, ROLE_HEAD_DIGITS,
-                       tensor_spec(SIZES(world->feature_count, config->width), "head.digits")));
+                       tensor_spec(SIZES(world->basis_count, config->width), "head.digits")));
     TRY(parameters_add(parameters, ROLE_VECTOR, head_gain_spec(config)));
     return parameters_end_bucket(parameters);
 }
@@ -51,6 +54,10 @@ static void refresh(Learner *learner)
     const World *world = (World *)learner;
     for (int layer = 0; !world->recompute && layer < world->config.layers; layer++)
         world_cast_layer(world, layer);
+    if (carried_channels(world))
+        cast_to_operands(world_kernels(world), world->feature_map,
+                         parameter_values(&learner->parameters, features_embedding(&world->config)),
+                         carried_channels(world) * world->config.width);
     world_fold_head(world);
 }
 
@@ -58,7 +65,7 @@ static int start(Learner *learner, const Model *model, uint64_t seed)
 {
     World *world = (World *)learner;
     TRY(world_allocate(world));
-    TRY(world_make_features(world));
+    TRY(world_make_basis(world));
     TRY(model ? world_load(world, model) : world_initialise(world, seed));
     refresh(learner);
     return 0;
@@ -107,7 +114,7 @@ Learner *world_learner(const Config *config, const Kernels *kernels, bool recomp
     world->learner.device.kernels = world->work.device.kernels = kernels;
     world->config = *config;
     world->recompute = recompute;
-    world->feature_count = world_feature_count(config);
+    world->basis_count = world_basis_count(config);
     int fitting = MOST_CHUNK_LOGITS / config->vocabulary;
     world->chunk_rows = fitting < kernels->batch_rows ? fitting : kernels->batch_rows;
     transformer_lay_out(&world->layout, &world->config);

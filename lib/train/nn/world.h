@@ -12,6 +12,11 @@ typedef struct {
     const float *weights;  // one for each token
     const int32_t *starts; // [sequences + 1]: rises strictly from 0 to the number of tokens
     int sequences;
+    // NULL, or for each sequence the token from which on it is isolated: pairs of a pointer and its
+    // first code, of which each sees only what lies before them all.
+    const int32_t *isolated;
+    // If the model has features: the codes that each token carries, [tokens][channels].
+    const int8_t *features;
 } TokenBatch;
 
 // It copies `config`. With `recompute` it keeps only each layer's input between the forward and the

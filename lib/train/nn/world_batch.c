@@ -1,11 +1,13 @@
 // A batch's way through the learner: onto the device, through the passes, and back as losses.
+#include "lib/base/vectorised.h"
 #include "lib/train/nn/world_state.h"
 
 // The batch on the host, as the passes will read it.
 typedef struct {
     Indices indices;
     int *tallies; // [answers]
-    int rows, answers, sequences, longest;
+    int *tokens;  // [rows]
+    int rows, answers, sequences, longest, fans;
     double pairs; // of a row and a row that it sees
 } HostBatch;
 
@@ -16,7 +18,8 @@ double world_flops(const World *world, double rows, double answers, double pairs
     double width = config->width, layers = config->layers;
     double attention = layers * (rows * 4 * width + pairs * 2);
     double mlp = ((layers - 1) * rows + answers) * 2 * config->hidden;
-    return PER_WEIGHT * width * (attention + mlp + answers * config->vocabulary);
+    double mapping = rows * (double)carried_channels(world) * 2 / 3; // features get no gradient
+    return PER_WEIGHT * width * (mapping + attention + mlp + answers * config->vocabulary);
 }
 
 static int host_batch_allocate(HostBatch *host, Arena *arena, size_t tokens, int terms)
@@ -29,6 +32,8 @@ static int host_batch_allocate(HostBatch *host, Arena *arena, size_t tokens, int
     NEED(indices->row_answers = ARENA_NEW(arena, int32_t, tokens));
     NEED(indices->targets = ARENA_NEW(arena, int32_t, tokens));
     NEED(indices->weights = ARENA_NEW(arena, float, tokens));
+    NEED(indices->fans = ARENA_NEW(arena, Fan, tokens));
+    NEED(host->tokens = ARENA_NEW(arena, int, tokens));
     NEED(host->tallies = ARENA_NEW(arena, int, tokens));
     return 0;
 }
@@ -42,6 +47,7 @@ static void add_row(HostBatch *host, const World *world, const TokenBatch *batch
 {
     const Indices *indices = &host->indices;
     size_t row = host->rows++;
+    host->tokens[row] = token;
     transformer_terms(&world->layout, batch->tokens[token],
                       indices->terms + row * world->layout.terms);
     indices->places[row] = transformer_rope_row(&world->layout, batch->tokens[token]);
@@ -57,13 +63,23 @@ static void add_row(HostBatch *host, const World *world, const TokenBatch *batch
     host->tallies[answer] = world->first_tally[next.modality] + next.time;
 }
 
-// No answer sees the last token that is predicted, or any after it.
+static int first_isolated(const TokenBatch *batch, int sequence)
+{
+    return batch->isolated ? batch->isolated[sequence] : batch->starts[sequence + 1];
+}
+
+// No answer sees the last token that is predicted, or any after it, unless isolated ones follow.
+// Those get a fan, whose rows add_fan adds once all the sequences have theirs.
 static void add_sequence(HostBatch *host, const World *world, const TokenBatch *batch, int sequence)
 {
     int first = batch->starts[sequence], end = batch->starts[sequence + 1] - 1;
     while (end > first && !is_predicted(batch, end))
         end--;
+    bool fanned = end > first_isolated(batch, sequence);
+    end = fanned ? first_isolated(batch, sequence) : end;
     int length = end - first;
+    if (fanned)
+        host->indices.fans[host->fans++] = (Fan){host->rows, length, .first = sequence};
     if (length <= 0)
         return;
     for (int token = first; token < end; token++)
@@ -73,7 +89,48 @@ static void add_sequence(HostBatch *host, const World *world, const TokenBatch *
     host->pairs += length * (length + 1.0) / 2;
 }
 
-static int stage(World *world, const HostBatch *host)
+// Until now `first` named its sequence.
+static void add_fan(HostBatch *host, const World *world, const TokenBatch *batch, Fan *fan)
+{
+    int sequence = fan->first;
+    fan->first = host->rows;
+    for (int token = first_isolated(batch, sequence); token < batch->starts[sequence + 1]; token += 2)
+        if (is_predicted(batch, token + 1))
+            add_row(host, world, batch, token);
+    fan->rows = host->rows - fan->first;
+    host->pairs += fan->rows * (fan->prefix_rows + 1.0);
+}
+
+// bf16 holds every code's value exactly, as the upper half of its float.
+VECTORISED static void write_operands(void *restrict out, Format format, const int8_t *restrict codes,
+                                      size_t count)
+{
+    for (size_t i = 0; format == FORMAT_F32 && i < count; i++)
+        ((float *)out)[i] = FEATURE_STEP * (float)codes[i];
+    for (size_t i = 0; format == FORMAT_BF16 && i < count; i++) {
+        union {
+            float value;
+            uint32_t bits;
+        } number = {FEATURE_STEP * (float)codes[i]};
+        ((uint16_t *)out)[i] = number.bits >> 16;
+    }
+}
+
+static int stage_features(World *world, const HostBatch *host, const int8_t *features)
+{
+    const Kernels *kernels = world_kernels(world);
+    size_t channels = carried_channels(world), bytes = channels * format_size(kernels->operand);
+    char *operands = kernels->staging_buffer(host->rows * bytes);
+    if (!operands)
+        return FAIL("out of memory for the features of %d tokens", host->rows);
+    for (int row = 0; row < host->rows; row++)
+        write_operands(operands + row * bytes, kernels->operand,
+                       features + host->tokens[row] * channels, channels);
+    kernels->upload(world->work.carried, operands, host->rows * bytes);
+    return 0;
+}
+
+static int stage(World *world, const HostBatch *host, const TokenBatch *batch)
 {
     TRY(world_reserve(world, host->rows));
     const Kernels *kernels = world_kernels(world);
@@ -87,10 +144,14 @@ static int stage(World *world, const HostBatch *host)
     kernels->upload(to->targets, from->targets, answers);
     kernels->upload(to->weights, from->weights, host->answers * sizeof(float));
     int head_size = world->config.head_size, heads = world->config.width / head_size;
-    world->sequences =
-        (Sequences){to->starts, host->sequences, host->rows, host->longest, heads, head_size};
+    world->sequences = (Sequences){to->starts, host->sequences, from->starts[host->sequences],
+                                   host->longest, heads, head_size};
+    if (host->fans)
+        kernels->upload(to->fans, from->fans, host->fans * sizeof(Fan));
+    world->fans = (Fans){to->fans, host->fans, heads, head_size};
+    world->rows = host->rows;
     world->answers = host->answers;
-    return 0;
+    return carried_channels(world) ? stage_features(world, host, batch->features) : 0;
 }
 
 static int tally(World *world, const HostBatch *host, Totals *totals)
@@ -126,11 +187,13 @@ int world_run(World *world, const TokenBatch *batch, Totals *totals, const Bucke
     TRY(host_batch_allocate(&host, &arena, tokens, world->layout.terms));
     for (int sequence = 0; sequence < batch->sequences; sequence++)
         add_sequence(&host, world, batch, sequence);
+    for (int fan = 0; fan < host.fans; fan++)
+        add_fan(&host, world, batch, &host.indices.fans[fan]);
     totals->items += tokens;
     if (!host.answers)
         return learning ? skip_buckets(world, *learning) : 0;
 
-    TRY(stage(world, &host));
+    TRY(stage(world, &host, batch));
     world_forward(world);
     world_head(world, learning);
     if (learning)

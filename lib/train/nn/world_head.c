@@ -1,4 +1,4 @@
-// The head and the loss. The head is a table plus a linear map of features of each code's digits,
+// The head and the loss. The head is a table plus a linear map of functions of each code's digits,
 // so that what is learnt about one code moves its neighbours too.
 #include "lib/train/nn/linear.h"
 #include "lib/train/nn/world_state.h"
@@ -23,10 +23,10 @@ void world_fold_head(const World *world)
     const Kernels *kernels = world_kernels(world);
     const Config *config = &world->config;
     cast_to_operands(kernels, world->head_digits, values(world, HEAD_DIGITS),
-                     (size_t)world->feature_count * config->width);
-    kernels->train->gemm(&(GemmArgs){world->logits, FORMAT_F32, .a = {world->features},
+                     (size_t)world->basis_count * config->width);
+    kernels->train->gemm(&(GemmArgs){world->logits, FORMAT_F32, .a = {world->basis},
                                      .b = {world->head_digits}, config->vocabulary, config->width,
-                                     world->feature_count, .scale = 1,
+                                     world->basis_count, .scale = 1,
                                      .addend = values(world, HEAD_TABLE), .keep = 1});
     cast_to_operands(kernels, world->head, world->logits, head_count(world));
 }
@@ -38,8 +38,8 @@ static void unfold_gradient(const World *world)
     void *d_table = world->logits;
     cast_to_operands(kernels, d_table, gradients(world, HEAD_TABLE), head_count(world));
     kernels->train->gemm(&(GemmArgs){gradients(world, HEAD_DIGITS), FORMAT_F32,
-                                     .a = {world->features, .transposed = true}, .b = {d_table},
-                                     world->feature_count, world->config.width,
+                                     .a = {world->basis, .transposed = true}, .b = {d_table},
+                                     world->basis_count, world->config.width,
                                      world->config.vocabulary, .scale = 1});
 }
 

@@ -21,7 +21,7 @@ static Layer layer_at(const World *world, int index)
     const Workspace *work = &world->work;
     Layer layer = {world, world_kernels(world), work, work->saved[index], index};
     layer.last = index == world->config.layers - 1;
-    layer.rows = world->sequences.rows;
+    layer.rows = world->rows;
     layer.mlp_rows = layer.last ? world->answers : layer.rows;
     layer.middle = layer.last ? work->output : work->stream;
     layer.output = layer.last ? work->output : work->saved[index + 1].input;
@@ -115,7 +115,10 @@ static void prepare(const Layer *layer)
     train->norm(&first, saved->input);
     linear_forward(linear(layer, QKV), saved->qkv, first.out);
     train->rope(&rope);
+    if (layer->world->sequences.count)
     train->attend(saved->attended, saved->log_sums, saved->qkv, &layer->world->sequences);
+    if (layer->world->fans.count)
+        train->attend_fans(saved->attended, saved->fan_log_sums, saved->qkv, &layer->world->fans);
     linear_forward_floats(linear(layer, OUT), work->stream, saved->attended, saved->input);
     if (layer->last)
         layer->kernels->gather(layer->middle, work->stream, work->indices.answer_rows,
@@ -125,12 +128,22 @@ static void prepare(const Layer *layer)
     train->mlp_up(layer->kernels, &up);
 }
 
+static Linear feature_map(const World *world)
+{
+    return (Linear){world_kernels(world), world->feature_map,
+                    parameter_gradients(&world->learner.parameters, features_embedding(&world->config)),
+                    world->rows, world->config.width, (int)carried_channels(world)};
+}
+
 void world_forward(const World *world)
 {
     const Workspace *work = &world->work;
     world_kernels(world)->embed(work->saved[0].input, world->learner.parameters.values,
-                                work->indices.terms, world->sequences.rows, world->layout.terms,
+                                work->indices.terms, world->rows, world->layout.terms,
                                 world->config.width);
+    if (carried_channels(world))
+        linear_forward_floats(feature_map(world), work->saved[0].input, work->carried,
+                              work->saved[0].input);
     for (int index = 0; index < world->config.layers; index++) {
         Layer layer = layer_at(world, index);
         prepare(&layer);
@@ -172,8 +185,12 @@ static void attention_backward(const Layer *layer)
     RopeArgs rope = rope_args(layer);
     linear_learn(linear(layer, OUT), work->d_stream, saved->attended);
     linear_backward(linear(layer, OUT), work->d_branch, work->d_stream);
+    if (layer->world->sequences.count)
     train->attend_backward(work->wide, work->d_branch, saved->attended, saved->log_sums, saved->qkv,
                            &layer->world->sequences);
+    if (layer->world->fans.count)
+        train->attend_fans_backward(work->wide, work->d_branch, saved->attended, saved->fan_log_sums,
+                                    saved->qkv, &layer->world->fans);
     train->rope_backward(work->wide, gradients(layer, QUERY_GAIN), &rope);
     projection_backward(layer, QKV, ATTENTION_GAIN, work->d_stream);
 }
@@ -193,6 +210,8 @@ int world_backward(const World *world, BucketHook hook)
     TRY(bucket_ready(hook, 1));
     world_kernels(world)->train->embed_backward(
         world->learner.parameters.gradients, world->work.d_stream, world->work.indices.terms,
-        world->sequences.rows, world->layout.terms, world->config.width);
+        world->rows, world->layout.terms, world->config.width);
+    if (carried_channels(world))
+        linear_learn(feature_map(world), world->work.d_stream, world->work.carried);
     return bucket_ready(hook, 0);
 }

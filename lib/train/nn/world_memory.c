@@ -20,9 +20,10 @@ static void allocate_weights(World *world, Allocator *allocator)
     size_t operand = format_size(world_kernels(world)->operand), vocabulary = config->vocabulary;
     size_t layers = world->recompute ? 1 : config->layers;
     world->layer_weights = allocate(allocator, operand * layers * layer_bucket(world, 0)->count);
+    world->feature_map = allocate(allocator, operand * carried_channels(world) * config->width);
     world->head = allocate(allocator, operand * vocabulary * config->width);
-    world->head_digits = allocate(allocator, operand * world->feature_count * config->width);
-    world->features = allocate(allocator, operand * vocabulary * world->feature_count);
+    world->head_digits = allocate(allocator, operand * world->basis_count * config->width);
+    world->basis = allocate(allocator, operand * vocabulary * world->basis_count);
     world->logits =
         allocate(allocator, sizeof(float) * vocabulary * larger(world->chunk_rows, config->width));
 }
@@ -38,6 +39,7 @@ static Indices allocate_indices(const World *world, Allocator *allocator, size_t
     indices.row_answers = allocate(allocator, bytes);
     indices.targets = allocate(allocator, bytes);
     indices.weights = allocate(allocator, rows * sizeof(float));
+    indices.fans = allocate(allocator, rows * sizeof(Fan));
     return indices;
 }
 
@@ -56,6 +58,7 @@ static Activations allocate_saved(const World *world, Allocator *allocator, size
     saved.preactivation = allocate(allocator, operands * config->hidden);
     saved.head_factors = allocate(allocator, floats * 2 * heads);
     saved.log_sums = allocate(allocator, floats * heads);
+    saved.fan_log_sums = allocate(allocator, floats * heads);
     return saved;
 }
 
@@ -78,6 +81,7 @@ static void allocate_work(World *world, Allocator *allocator, size_t rows)
     size_t operand = format_size(world_kernels(world)->operand), operands = rows * operand;
     size_t floats = rows * sizeof(float), width = world->config.width;
     work->indices = allocate_indices(world, allocator, rows);
+    work->carried = allocate(allocator, operands * carried_channels(world));
     work->stream = allocate(allocator, floats * width);
     work->output = allocate(allocator, floats * width);
     work->losses = allocate(allocator, floats);

@@ -4,14 +4,14 @@
 #include "lib/train/nn/world_state.h"
 
 enum {
-    MOST_NAMED_LEVELS = 64, // a digit with more has no feature for each of its levels
-    FEATURE_STEP = 16,      // zeros pad the features, for the tensor cores
+    MOST_NAMED_LEVELS = 64, // a digit with more has no basis function for each of its levels
+    BASIS_STEP = 16,      // zeros pad the basis, for the tensor cores
 };
 
 static const float EMBEDDING_DEVIATION = 0.3F;
 static const float RAMP_DEVIATION = 0.4F, LEVEL_DEVIATION = 0.05F;
 static const float FIRST_VECTOR_DIGIT = 2; // how much more it weighs than a digit of a grid
-static const float LINEAR_FEATURE_GAIN = 2;
+static const float LINEAR_GAIN = 2;
 static const float HEAD_GAIN_START = 1.3F; // of queries and keys
 
 // A level, scaled so that all of a digit's levels have mean 0 and deviation 1.
@@ -26,16 +26,16 @@ static int named_levels(const Config *config, int digit)
     return config->levels[digit] <= MOST_NAMED_LEVELS ? config->levels[digit] : 0;
 }
 
-int world_feature_count(const Config *config)
+int world_basis_count(const Config *config)
 {
     int count = 0;
     for (int i = 0; i < config->digits; i++)
         count += 1 + (i + 1) + named_levels(config, i);
-    return (count + FEATURE_STEP - 1) / FEATURE_STEP * FEATURE_STEP;
+    return (count + BASIS_STEP - 1) / BASIS_STEP * BASIS_STEP;
 }
 
 // Each digit, its products with those up to it, and a 1 at its level.
-static void code_features(const Config *config, int code, void *out, Format format)
+static void code_basis(const Config *config, int code, void *out, Format format)
 {
     int digits[MOST_DIGITS];
     float standard[MOST_DIGITS];
@@ -43,7 +43,7 @@ static void code_features(const Config *config, int code, void *out, Format form
     size_t at = 0;
     for (int i = 0; i < config->digits; i++) {
         standard[i] = standard_level(digits[i], config->levels[i]);
-        operand_put(out, format, at++, LINEAR_FEATURE_GAIN * standard[i]);
+        operand_put(out, format, at++, LINEAR_GAIN * standard[i]);
         for (int j = 0; j <= i; j++)
             operand_put(out, format, at++, standard[i] * standard[j]);
         for (int level = 0; level < named_levels(config, i); level++)
@@ -51,16 +51,16 @@ static void code_features(const Config *config, int code, void *out, Format form
     }
 }
 
-int world_make_features(World *world)
+int world_make_basis(World *world)
 {
     const Kernels *kernels = world_kernels(world);
-    size_t row = world->feature_count * format_size(kernels->operand);
+    size_t row = world->basis_count * format_size(kernels->operand);
     SCRATCH(arena);
-    char *features = arena_alloc(&arena, world->config.vocabulary, row);
-    NEED(features);
+    char *basis = arena_alloc(&arena, world->config.vocabulary, row);
+    NEED(basis);
     for (int code = 0; code < world->config.vocabulary; code++)
-        code_features(&world->config, code, features + code * row, kernels->operand);
-    kernels->upload(world->features, features, world->config.vocabulary * row);
+        code_basis(&world->config, code, basis + code * row, kernels->operand);
+    kernels->upload(world->basis, basis, world->config.vocabulary * row);
     return 0;
 }
 
@@ -103,10 +103,13 @@ float *world_draw_embedding(Arena *arena, const Config *config, int embedding, u
     size_t count = (size_t)spec.rows * spec.columns;
     Random random = random_for(seed, spec.name);
     float *rows = ARENA_NEW(arena, float, count);
-    if (rows && digits_of)
+    if (rows && digits_of && digits_of->kind != KIND_FEATURES) {
         draw_digits(config, digits_of, rows, &random);
-    for (size_t i = 0; rows && !digits_of && i < count; i++)
-        rows[i] = EMBEDDING_DEVIATION * draw_normal(&random);
+        return rows;
+    }
+    float deviation = digits_of ? 1 / sqrtf((float)spec.columns) : EMBEDDING_DEVIATION;
+    for (size_t i = 0; rows && i < count; i++)
+        rows[i] = deviation * draw_normal(&random);
     return rows;
 }
 

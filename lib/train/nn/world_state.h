@@ -19,7 +19,7 @@ typedef struct {
     float *input; // the workspace's stream, unless the layer is to be recomputed
     SavedNorm before_attention, before_mlp;
     void *qkv, *attended, *preactivation; // qkv as `rope` leaves it
-    float *head_factors, *log_sums;
+    float *head_factors, *log_sums, *fan_log_sums;
 } Activations;
 
 // A batch as the passes read it. An "answer" is a row whose prediction carries a loss.
@@ -29,6 +29,7 @@ typedef struct {
     int32_t *row_answers; // [rows]: 1 + the inverse, or 0
     int32_t *targets;     // [answers]
     float *weights;       // [answers]
+    Fan *fans;
 } Indices;
 
 // Device memory that grows with the batch.
@@ -37,6 +38,7 @@ typedef struct {
     size_t capacity; // in rows
     Indices indices;
     Activations *saved; // [layers]
+    void *carried;      // [rows][channels]: the features that each row carries
     float *stream;      // [rows][width]
     float *output;      // [answers][width]
     float *losses;      // [answers]
@@ -54,21 +56,23 @@ typedef struct {
     int first_tally[MOST_MODALITIES];
 
     void *layer_weights; // operands: the buckets of all layers, or with `recompute` of one
+    void *feature_map;   // operands
     void *head;          // operands, [vocabulary][width]: the table with its digits' map folded in
-    void *head_digits;   // operands, [feature_count][width]
-    void *features;      // operands, [vocabulary][feature_count]
-    int feature_count;
+    void *head_digits;   // operands, [basis_count][width]
+    void *basis;         // operands, [vocabulary][basis_count]: functions of each code's digits
+    int basis_count;
     float *logits; // a chunk of them; between chunks, scratch as large as the head
     int chunk_rows;
 
     Workspace work;
     Sequences sequences; // of the batch at hand
-    int answers;
+    Fans fans;           // whose rows follow theirs
+    int rows, answers;
 } World;
 
 // world_start.c
-int world_feature_count(const Config *config);
-MUST_CHECK int world_make_features(World *world);
+int world_basis_count(const Config *config);
+MUST_CHECK int world_make_basis(World *world);
 MUST_CHECK int world_initialise(World *world, uint64_t seed);
 MUST_CHECK int world_load(World *world, const Model *model);
 
@@ -97,6 +101,12 @@ MUST_CHECK int world_backward(const World *world, BucketHook hook);
 static inline const Kernels *world_kernels(const World *world)
 {
     return world->learner.device.kernels;
+}
+
+static inline size_t carried_channels(const World *world)
+{
+    const Modality *features = config_features(&world->config);
+    return features ? features->channels : 0;
 }
 
 static inline void *answers_gradient(const World *world)

@@ -58,6 +58,7 @@ static int gather(Batching *batching, int64_t count, BatchResult *result)
             TRY(run_pass(batching, &result->sums.totals, false));
             waiting = 1;
         }
+        example.learned = batching->optimizer;
         if (task->methods->add(task, &example) < 0) {
             error_prefix("record '%s'", record_key(example.record));
             return note_bad_input(result);

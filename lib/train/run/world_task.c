@@ -1,5 +1,6 @@
 #include "lib/train/run/world_task.h"
 
+#include "lib/base/vectorised.h"
 #include "lib/model/taught.h"
 #include "lib/prompt/prompt.h"
 #include "lib/prompt/source.h"
@@ -8,6 +9,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 // The rates are those that trained the starter, whose steps had about this many tokens.
 enum { TUNED_WIDTH = 384, TUNED_TOKENS = 73728, CPU_BATCH = 2 };
@@ -21,8 +23,9 @@ typedef struct {
 
     Token *tokens;
     float *weights;
-    int32_t *starts;
-    size_t token_capacity, weight_capacity, start_capacity;
+    int32_t *starts, *isolated;
+    int8_t *features;
+    size_t token_capacity, weight_capacity, start_capacity, isolated_capacity, feature_capacity;
     int sequences, token_count;
     TokenBatch batch;
 } WorldTask;
@@ -40,9 +43,10 @@ Config world_shape(const Config *source, int preset, int frames)
         memcpy(config.rope_axis, shape.rope_axis, sizeof shape.rope_axis);
     }
     for (int i = 0; frames && i < config.modality_count; i++) {
+        ModalityKind kind = config.modalities[i].kind;
         int times = config.modalities[i].times + frames - source->frames;
         config.modalities[i].times =
-            times > 1 && config.modalities[i].kind != KIND_LIST ? times : 1;
+            times > 1 && kind != KIND_LIST && kind != KIND_FEATURES ? times : 1;
     }
     config.frames = frames ? frames : config.frames;
     taught_clear(&config.taught);
@@ -103,6 +107,7 @@ static int keep(void *task, const Record *record, Record *kept)
         return keep_codes(world, record, kept);
     if (world->settings.mixing.mix || world->settings.decoy)
         return FAIL("it is a finished sequence; --layout and --decoy need psi-tokenize's codes");
+    TRY(record_copy_family(kept, record, "codes.features"));
     return record_copy_family(kept, record, "sequence") < 0 ? -1 : 1;
 }
 
@@ -159,22 +164,68 @@ static int append_group(WorldTask *world, const Group *group, const float *weigh
     return 0;
 }
 
-static int append_sequence(WorldTask *world, const Prompt *prompt, const Array *weights)
+static int append_sequence(WorldTask *world, const Prompt *prompt, const Array *weights,
+                           int64_t isolated)
 {
+    if (isolated < 0 || isolated > prompt->count)
+        return FAIL("field 'sequence.isolated' is outside the sequence");
     TRY(list_reserve(&world->starts, &world->start_capacity, world->sequences + 2,
                      sizeof *world->starts));
+    TRY(list_reserve(&world->isolated, &world->isolated_capacity, world->sequences + 1,
+                     sizeof *world->isolated));
     int start = world->starts[world->sequences] = world->token_count;
+    world->isolated[world->sequences] = start;
     for (int i = 0; i < prompt->count; i++) {
-        const Group *group = &prompt->groups[i];
-        if (group->asked || group->count > weights->shape[1])
+        Group *group = &prompt->groups[i];
+        bool causal = i < prompt->count - isolated;
+        if (group->asked || group->count > weights->shape[1] || (!causal && !group->count))
             return FAIL("a patch of a training sequence lacks its codes or their weights");
+        group->count = causal ? group->count : 1;
         if ((size_t)world->token_count - start + 1 + group->count > world->task.length)
             break;
         TRY(append_group(world, group,
                          (const float *)weights->data + (size_t)i * weights->shape[1]));
+        if (causal)
+            world->isolated[world->sequences] = world->token_count;
     }
     if (world->token_count > start)
         world->starts[++world->sequences] = world->token_count;
+    return 0;
+}
+
+// Zeroes a share of the codes, and raises the others to make up for it.
+VECTORISED static void drop_features(int8_t *restrict codes, size_t count, float share, uint32_t seed)
+{
+    uint32_t threshold = (uint32_t)(share * (float)UINT32_MAX);
+    float gain = 1 / (1 - share);
+    for (size_t i = 0; i < count; i++) {
+        uint32_t bits = (seed + (uint32_t)i) * 0x9E3779B1U;
+        bits = (bits ^ bits >> 15) * 0x85EBCA6BU;
+        int raised = (int)(gain * (float)codes[i] + (codes[i] < 0 ? -0.5F : 0.5F));
+        codes[i] = (int8_t)(bits < threshold ? 0 : MIN(MAX(raised, -INT8_MAX), INT8_MAX));
+    }
+}
+
+// For the tokens from `start` on.
+static int append_features(WorldTask *world, const Prompt *prompt, int start, const Example *example)
+{
+    const Config *config = &world->task.config;
+    size_t channels = config_features(config)->channels;
+    TRY(list_reserve(&world->features, &world->feature_capacity, world->token_count * channels + 1, 1));
+    TermSet before = {0};
+    for (int i = start; i < world->token_count; i++) {
+        Token token = world->tokens[i];
+        term_set_add(&before, token);
+        int8_t *codes = world->features + i * channels;
+        if (features_are_carried(config, token, &before))
+            memcpy(codes, prompt->features + (token.y * config->grid + token.x) * channels, channels);
+        else
+            memset(codes, 0, channels);
+    }
+    Random random = random_for(example->random.state, "dropout");
+    if (example->learned)
+        drop_features(world->features + start * channels, (world->token_count - start) * channels,
+                      (float)world->settings.feature_dropout, (uint32_t)random_bits(&random));
     return 0;
 }
 
@@ -195,13 +246,15 @@ static int add(TrainingTask *task, const Example *example)
     NEED(weights);
     if (world->settings.decoy)
         TRY(swap_first_frame(&task->config, &prompt, example));
-    return append_sequence(world, &prompt, weights);
+    int start = world->token_count;
+    TRY(append_sequence(world, &prompt, weights, record_int(sequence, "sequence.isolated", 0)));
+    return config_features(&task->config) ? append_features(world, &prompt, start, example) : 0;
 }
 
 static const void *take(TrainingTask *task)
 {
     WorldTask *world = (WorldTask *)task;
-    world->batch = (TokenBatch){world->tokens, world->weights, world->starts, world->sequences};
+    world->batch = (TokenBatch){world->tokens, world->weights, world->starts, world->sequences, world->isolated, world->features};
     world->sequences = world->token_count = 0;
     return world->batch.sequences ? &world->batch : NULL;
 }
@@ -261,6 +314,8 @@ static void close_task(TrainingTask *task)
     free(world->tokens);
     free(world->weights);
     free(world->starts);
+    free(world->isolated);
+    free(world->features);
     free(world);
 }
 

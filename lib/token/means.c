@@ -1,0 +1,50 @@
+#include "lib/token/means.h"
+
+#include "lib/token/grid.h"
+
+static int channel_levels(const Config *config, const Modality *modality, int channel)
+{
+    int each = config->digits / modality->channels, levels = 1;
+    for (int i = 0; i < each; i++)
+        levels *= config->levels[channel * each + i];
+    return levels;
+}
+
+static float level_value(const Modality *modality, float level, int levels)
+{
+    int middle = levels / 2;
+    float value = (level - (float)middle) * 2 * NET_REACH / (float)levels;
+    curve_undo(modality, &value, 1);
+    return value;
+}
+
+int means_encode(const Config *config, const Modality *modality, const float *patch)
+{
+    int pixels = config->patch * config->patch, code = 0;
+    for (int c = 0; c < modality->channels; c++) {
+        float mean = 0;
+        for (int i = 0; i < pixels; i++)
+            mean += patch[i * modality->channels + c] / (float)pixels;
+        curve_apply(modality, &mean, 1);
+        if (isnan(mean))
+            return -1;
+        int levels = channel_levels(config, modality, c), middle = levels / 2;
+        float level = rintf(mean * (float)levels / (2 * NET_REACH)) + (float)middle;
+        code = code * levels + (int)fminf(fmaxf(level, 0), (float)levels - 1);
+    }
+    return code;
+}
+
+void means_decode(const Config *config, const Modality *modality, int code, float *mean)
+{
+    for (int c = modality->channels - 1; c >= 0; c--) {
+        int levels = channel_levels(config, modality, c);
+        mean[c] = level_value(modality, (float)(code % levels), levels);
+        code /= levels;
+    }
+}
+
+float means_value(const Config *config, const Modality *modality, float code)
+{
+    return level_value(modality, code, config->vocabulary);
+}
