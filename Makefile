@@ -5,6 +5,7 @@ GOALS := $(filter-out deps,$(MAKECMDGOALS))
 .PHONY: deps $(GOALS)
 deps:
 	tools/install-deps
+	pipelines/fetch-encoder
 ifneq ($(GOALS),)
 	@$(MAKE) --no-print-directory -j$$(nproc) $(GOALS)
 $(GOALS): deps
@@ -32,8 +33,9 @@ demo: all
 	@$(if $(FFMPEG),,echo 'demo: FFmpeg was not found; run make deps' >&2; exit 1)
 	@$(WITH_TOOLS) pipelines/demo.sh $(BUILD)/demo "$$VIDEO"
 
-# The experiments of psi-experiments(7) and psi-starter(7). Each is a recipe of its own, in pipelines/.
-EXPERIMENTS := cycle ablations scaling starter
+# The experiments of psi-experiments(7), psi-starter(7) and psi-photo(7). Each is a recipe of its own,
+# in pipelines/.
+EXPERIMENTS := cycle ablations scaling starter photo-model
 
 ifeq ($(and $(filter command,$(origin OUT)),$(value OUT)),)
 override OUT :=

@@ -164,7 +164,8 @@ struct Kernels {
     // Splits qkv [rows][3][heads][head_size]. Each query and key is normalised as by `norm`, with
     // gains [2][head_size], unless those are NULL. Its pairs (i, i + head_size / 2) are turned by
     // the cosines and sines in rope_table[place.rope_row], [2][head_size / 2]. Keys and values go
-    // to their places. Queries go to [rows][heads][head_size] operands, times log2(e) / sqrt(head_size).
+    // to their places. Queries go to [rows][heads][head_size] operands, times log2(e) /
+    // sqrt(head_size).
     void (*rope)(void *queries, const float *qkv, const Place *places, const float *gains,
                  const float *rope_table, float epsilon, int rows, Heads heads);
     // out [rows][heads][head_size], operands = the values that each query sees, averaged with

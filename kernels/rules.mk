@@ -106,7 +106,7 @@ ifeq ($(HAS_CUDA),)
 gpu-check gpu-kit:
 	@echo '$@: this needs nvcc, from CUDA 11.8 or later; name it with NVCC=' >&2; exit 1
 else
-gpu-check: $(GPU_PROGRAMS) $(STARTER)
+gpu-check: $(GPU_PROGRAMS) $(MODELS)
 	@rm -rf $(BUILD)/gpu-check
 	@tests/gpu/check $(BUILD) $(BUILD)/gpu-check $(GPU_CHECK_SECONDS) >$(BUILD)/gpu-check.txt; \
 		status=$$?; cat $(BUILD)/gpu-check.txt; exit $$status

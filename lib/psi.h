@@ -17,7 +17,7 @@ extern "C" {
 #endif
 #pragma GCC visibility push(default)
 
-#define PSI_VERSION "0.3.0"
+#define PSI_VERSION "0.4.0"
 
 // That of the library, which may be newer than this header.
 const char *psi_version(void);
@@ -122,7 +122,8 @@ typedef struct {
 } psi_progress;
 
 typedef struct {
-    // A file, "starter" or "photo". NULL is $PSI_MODEL, or else whichever of those two suits a call.
+    // A file, "starter" or "photo". NULL is $PSI_MODEL, or else whichever of those two suits a
+    // call.
     const char *path;
     psi_device device;
     int threads; // 0 for one for each CPU. The first model that a process opens sets this for all.
@@ -299,9 +300,11 @@ typedef struct {
     double least_motion; // and how likely to move they must be
     int samples;         // for each poke
     psi_sampling sampling;
+    double fixed; // a point that is less likely than this to move gets an empty mask
 } psi_segment_params;
 
-// Both add `segments`: of the objects at `points`, or of every object, with the `points` poked.
+// Both add `segments` and `segments.confidence`: of the objects at `points`, or of every object,
+// with the `points` poked.
 psi_segment_params psi_segment_defaults(void);
 int psi_segment(psi_model *model, const psi_segment_params *params, uint64_t seed,
                 psi_record *record);

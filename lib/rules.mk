@@ -46,15 +46,15 @@ OBJECTS := $(foreach isa,$(ISAS),$(VECTOR_SOURCES:%.c=$(BUILD)/obj/%.$(isa).o)) 
 	$(LIB_SOURCES:%.c=$(BUILD)/obj/%.o)
 # Everything, for the tools and the tests to link against. It is not installed.
 LIBRARY := $(BUILD)/obj/internal.a
-# Tools look for it beside their own folder, here as after installing.
-STARTER := $(BUILD)/share/psi/starter.safetensors
+# Tools look for them beside their own folder, here as after installing.
+MODELS := $(addprefix $(BUILD)/share/psi/,starter.safetensors photo.safetensors)
 
 SHARED_LIBRARY := $(BUILD)/lib/libpsi.so.0
 
 .PHONY: all clean
 .SECONDARY:
 .DELETE_ON_ERROR:
-all: $(TOOLS) $(STARTER) $(BUILD)/lib/libpsi.so $(BUILD)/include/psi.h $(BUILD)/lib/pkgconfig/psi.pc
+all: $(TOOLS) $(MODELS) $(BUILD)/lib/libpsi.so $(BUILD)/include/psi.h $(BUILD)/lib/pkgconfig/psi.pc
 
 COMPILE = $(CC) $(SOURCE_FLAGS) $(CODE_FLAGS) -fPIC -fvisibility=hidden $(CPPFLAGS) $(CFLAGS) \
 	-MMD -MP
@@ -71,7 +71,7 @@ $$(BUILD)/obj/%.$(1).o: %.c lib/rules.mk
 endef
 $(foreach isa,$(ISAS),$(eval $(call isa_rule,$(isa))))
 
-$(STARTER): models/starter.safetensors
+$(MODELS): $(BUILD)/share/psi/%: models/%
 	$(SAY) ln -sfr $< $@
 
 $(LIBRARY): $(OBJECTS)

@@ -40,12 +40,19 @@ step 'Tracks: follow points on what moves, by KL tracing' \
 psi-render --show tracks -o tracks.mp4 tracks.psi
 psi-render --show tracks -o tracks.png tracks.psi'
 
-step 'Objects: poke a point in the first frame alone, and see what comes along' \
-    'psi-segment --peaks 1 clip.psi | psi-render --show segments -o objects.png'
+rm -f objects.png
+if cause=$(psi-synth --size 16 | psi-depth 2>&1 >/dev/null); then
+    objects='objects.png, '
+    step 'Objects and depth: poke the first frame alone, and see what comes along' \
+        'psi-segment clip.psi | psi-depth | psi-render --show frames,segments,depth -o objects.png'
+else
+    objects=
+    printf '\n# Objects and depth are left out:\n# %s\n' "$cause"
+fi
 
 step 'Futures: poke one point two ways, and sample flow, then the next frame' \
     'psi-poke --peaks 1 --directions 2 --length 8 clip.psi | psi-tokenize |
     psi-seq --layout rgb0,camera,flow,rgb1 | psi-sample | psi-tokenize --decode |
     psi-render --show pokes,futures.flow,futures -o futures.png'
 
-printf '\nSee motion.png, objects.png, tracks.png, tracks.mp4 and futures.png in %s\n' "$PWD"
+printf '\nSee motion.png, %stracks.png, tracks.mp4 and futures.png in %s\n' "$objects" "$PWD"

@@ -18,4 +18,4 @@ $(BUILD)/bin/psi-convert: $(MODULES)/psi_convert.py
 	$(SAY) ln -sfr $< $@
 
 .PHONY: library
-library: $(SHARED_LIBRARY) $(STARTER) $(if $(HAS_CUDA),$(CUDA_PLUG_IN) $(SELFTEST))
+library: $(SHARED_LIBRARY) $(MODELS) $(BUILD)/share/psi/fetch-encoder $(if $(HAS_CUDA),$(CUDA_PLUG_IN) $(SELFTEST))

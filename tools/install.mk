@@ -1,4 +1,4 @@
-# Installing and packaging. The tools find the starter and the plug-ins from their own folder, so
+# Installing and packaging. The tools find the models and the plug-ins from their own folder, so
 # the installed tree can be moved whole.
 PREFIX ?= /usr/local
 install uninstall: export PREFIX := $(PREFIX)
@@ -11,6 +11,13 @@ RECIPES := $(patsubst pipelines/%,$(BUILD)/share/psi/%,$(wildcard pipelines/*))
 all: $(RECIPES)
 $(RECIPES): $(BUILD)/share/psi/%: | pipelines/%
 	$(SAY) ln -sfrT $| $@
+
+# It has the encoder too, once that is fetched, so that `sudo make install` finds the builder's.
+ENCODER ?= $(or $(PSI_ENCODER),$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/psi/dinov2-small)
+all: $(BUILD)/share/psi/dinov2-small
+$(BUILD)/share/psi/dinov2-small: export ENCODER := $(ENCODER)
+$(BUILD)/share/psi/dinov2-small:
+	@mkdir -p $(@D); [ ! -f "$$ENCODER/model.safetensors" ] || ln -sfT -- "$$(realpath -- "$$ENCODER")" $@
 
 .PHONY: install uninstall dist deb
 install: all

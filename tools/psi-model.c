@@ -85,9 +85,9 @@ static int produce(Run *run)
     SCOPED(tensor_list_free) TensorList list = {0};
     bool from_nothing = preset == PRESET_PHOTO && !run->operand_count && !only;
     TRY(from_nothing ? modelfile_assemble_photo(&list, addition.seed)
-        : assemble ? modelfile_assemble(&list, models, model_count, preset, only, addition.seed)
-        : export ? modelfile_export(&list, models)
-                 : modelfile_add(&list, models, &addition));
+        : assemble   ? modelfile_assemble(&list, models, model_count, preset, only, addition.seed)
+        : export     ? modelfile_export(&list, models)
+                     : modelfile_add(&list, models, &addition));
     return tensor_list_write(&list, run->output_path);
 }
 

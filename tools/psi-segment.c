@@ -23,6 +23,23 @@ static int check(Run *run)
     return points_given(&points) ? points_check(&points) : 0;
 }
 
+static void warn_of_fixed_points(const Record *record)
+{
+    const Array *confidences = &record_find(record, "segments.confidence")->array;
+    const Point *at = record_find(record, "points")->array.data;
+    size_t count = 0, first = 0;
+    for (size_t i = 0; i < confidences->count; i++)
+        if (array_at(confidences, i) == 0 && !count++)
+            first = i;
+    if (count == 1)
+        tool_warn("record '%s': nothing at %g,%g is likely to move, so its mask is empty",
+                  record_key(record), at[first].x, at[first].y);
+    else if (count)
+        tool_warn(
+            "record '%s': nothing is likely to move at %zu of the points, so their masks are empty",
+            record_key(record), count);
+}
+
 static int each(Run *run, Record *record)
 {
     if (motion)
@@ -30,7 +47,9 @@ static int each(Run *run, Record *record)
     if (!points_given(&points))
         return psi_segment_all(run->model, &params, model_options.seed, record);
     TRY(points_store(&points, record, false));
-    return psi_segment(run->model, &params, model_options.seed, record);
+    TRY(psi_segment(run->model, &params, model_options.seed, record));
+    warn_of_fixed_points(record);
+    return 0;
 }
 
 static const Tool TOOL = {

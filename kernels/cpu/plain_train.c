@@ -239,8 +239,8 @@ static void attend_head(void *context, int task, int thread)
     int head = task % a->sequences.heads;
     float *log_sums = a->log_sums + (size_t)head * a->sequences.rows;
     for (int row = start[0]; row < start[1]; row++)
-        (a->d_qkv ? attend_row_backward : attend_row)(
-            a, (Query){start[0], row - start[0], row, head, log_sums + row});
+        (a->d_qkv ? attend_row_backward
+                  : attend_row)(a, (Query){start[0], row - start[0], row, head, log_sums + row});
 }
 
 static void attend(void *out, float *log_sums, const void *qkv, const Sequences *s)
@@ -263,9 +263,9 @@ static void attend_fans_backward(void *d_qkv, const void *d_out, const void *out
     Attention a = {shape, qkv, d_out, (float *)out, (float *)log_sums, d_qkv};
     for (const Fan *fan = fans->fans; fan < fans->fans + fans->count; fan++)
         for (int i = fan->first * fans->heads; i < (fan->first + fan->rows) * fans->heads; i++)
-            (d_qkv ? attend_row_backward : attend_row)(
-                &a, (Query){fan->prefix, fan->prefix_rows, i / fans->heads, i % fans->heads,
-                            a.log_sums + i});
+            (d_qkv ? attend_row_backward
+                   : attend_row)(&a, (Query){fan->prefix, fan->prefix_rows, i / fans->heads,
+                                             i % fans->heads, a.log_sums + i});
 }
 
 static void attend_fans(void *out, float *log_sums, const void *qkv, const Fans *fans)

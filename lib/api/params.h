@@ -79,6 +79,8 @@
      .help = "do not fit the outlines to the picture's edges"},                                   \
     {"by", OPTION_CHOICE, &(o)->by, "flow|rgb", AS_SET,                                           \
      "poke with flow tokens, or by moving a patch of the picture"},                               \
+    {"fixed", OPTION_FLOAT, &(o)->fixed, "P", AS_SET,                                             \
+     "a point that is less likely than this to move gets an empty mask", 0, 1},                   \
     {"probes", OPTION_INT, &(o)->probes, "N", AS_SET,                                             \
      "with no points, the most places to poke", 1, 256},                                          \
     {"least-motion", OPTION_FLOAT, &(o)->least_motion, "P", AS_SET,                               \

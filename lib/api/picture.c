@@ -27,7 +27,7 @@ static int probing_open(Probing *probing, psi_model *model)
     return prober_open(&probing->prober, probing->scope.engine, &model->tokenizer);
 }
 
-#define PROBING(name, model)                    \
+#define PROBING(name, model)                  \
     SCOPED(probing_close) Probing name = {0}; \
     TRY(probing_open(&(name), model))
 

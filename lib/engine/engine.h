@@ -18,9 +18,9 @@ void engine_close(Engine **engine);
 
 // A causal node that sees what `parent` has been fed so far. NULL as the parent makes a root.
 CacheNode *engine_branch(Engine *engine, const CacheNode *parent);
-// A root that knows a picture's features, [grid][grid][channels] as lib/token/features.h makes them;
-// or a plain root if they are NULL. In it and below it, each token of a patch at time 0 carries that
-// patch's features, once the features' own token has been fed.
+// A root that knows a picture's features, [grid][grid][channels] as lib/token/features.h makes
+// them; or a plain root if they are NULL. In it and below it, each token of a patch at time 0
+// carries that patch's features, once the features' own token has been fed.
 CacheNode *engine_root(Engine *engine, const int8_t *features);
 // A node of isolated lanes, each of which sees the parent and itself alone. It takes up to
 // `depth` feeds, each of one token for every lane. It cannot be a parent.

@@ -19,7 +19,8 @@ void transformer_lay_out(Transformer *transformer, const Config *config)
     transformer->terms += config_features(config) != NULL;
     for (int i = 0; i < embedding_count(config); i++)
         transformer->first_rows[i + 1] =
-            transformer->first_rows[i] + (int)(spec_count(embedding_spec(config, i)) / config->width);
+            transformer->first_rows[i] +
+            (int)(spec_count(embedding_spec(config, i)) / config->width);
 }
 
 void transformer_terms(const Transformer *transformer, Token token, int32_t *rows)
@@ -53,7 +54,8 @@ int transformer_feature_row(const Transformer *transformer, int picture, Token t
                             const TermSet *before)
 {
     return transformer->feature_map && features_are_carried(transformer->config, token, before)
-               ? first_feature_row(transformer, picture) + token.y * transformer->config->grid + token.x
+               ? first_feature_row(transformer, picture) + token.y * transformer->config->grid +
+                     token.x
                : -1;
 }
 
@@ -62,7 +64,8 @@ int transformer_map_features(const Transformer *transformer, Device *device, Dev
 {
     const Config *config = transformer->config;
     if (!transformer->feature_map || picture >= MOST_PICTURES)
-        return FAIL("the model has no features, or holds those of %d pictures already", MOST_PICTURES);
+        return FAIL("the model has no features, or holds those of %d pictures already",
+                    MOST_PICTURES);
     size_t count = (size_t)config_patches(config) * config_features(config)->channels;
     SCRATCH(arena);
     float *values = ARENA_NEW(&arena, float, count);

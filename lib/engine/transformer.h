@@ -21,8 +21,8 @@ typedef struct {
     LayerWeights *blocks;
     const float *head_gain;
     const Matrix *head;
-    const float *rope_table;  // [frames][grid][grid][head_size]
-    const float *code_values; // [SUMMARY_VALUES][vocabulary]
+    const float *rope_table;   // [frames][grid][grid][head_size]
+    const float *code_values;  // [SUMMARY_VALUES][vocabulary]
     const Matrix *feature_map; // NULL without features
 
     // All embeddings as one table, and the row at which each starts; the last entry is its end.

@@ -80,7 +80,7 @@ CacheNode *engine_fan(Engine *engine, const CacheNode *parent, int lanes, int de
                         .level = parent ? parent->level + 1 : 0,
                         .lanes = lanes,
                         .depth = depth,
-.picture = parent ? parent->picture : -1};
+                        .picture = parent ? parent->picture : -1};
     for (int i = 0; i < sets; i++)
         node->terms[i] = parent ? parent->terms[0] : (TermSet){0};
     return engine->nodes[engine->node_count++] = node;
@@ -91,7 +91,8 @@ CacheNode *engine_branch(Engine *engine, const CacheNode *parent)
     return engine_fan(engine, parent, 0, 1);
 }
 
-// The features are mapped once, into spare rows of the embeddings, which tokens then add like others.
+// The features are mapped once, into spare rows of the embeddings, which tokens then add like
+// others.
 CacheNode *engine_root(Engine *engine, const int8_t *features)
 {
     if (features && transformer_map_features(&engine->transformer, &engine->device,
@@ -212,8 +213,8 @@ int engine_feed(Engine *engine, CacheNode *node, const Token *tokens, int count,
         term_set_add(&node->terms[fan ? i : 0], tokens[i]);
         int row = transformer_feature_row(&engine->transformer, node->picture, tokens[i],
                                           &node->terms[fan ? i : 0]);
-        engine->queue[engine->queued++] =
-            (QueuedToken){node, node->length + i * node->depth, i >= count - answers, tokens[i], row};
+        engine->queue[engine->queued++] = (QueuedToken){node, node->length + i * node->depth,
+                                                        i >= count - answers, tokens[i], row};
     }
     count_feed(engine, node, count, answers);
     node->length += fan ? 1 : count;

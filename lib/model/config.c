@@ -17,8 +17,10 @@ enum {
     MOST_BLOCKS = 64,
 };
 
-const char *const KIND_NAMES[] = {
-    [KIND_VECTOR] = "vector", [KIND_GRID] = "grid", [KIND_LIST] = "list", [KIND_FEATURES] = "features"};
+const char *const KIND_NAMES[] = {[KIND_VECTOR] = "vector",
+                                  [KIND_GRID] = "grid",
+                                  [KIND_LIST] = "list",
+                                  [KIND_FEATURES] = "features"};
 
 static int check_size(const json_t *value, const char *name, int most, int step, int *size)
 {
@@ -177,7 +179,8 @@ static int read_sizes(Modality *modality, json_t *map, const Config *config)
     TRY(read_size(map, "codes", MOST_CODES, 1, &modality->codes));
     if (modality->kind == KIND_LIST)
         return check_list(modality, config);
-    return modality->kind == KIND_GRID ? read_grid(modality, map, config) : read_vector(modality, map);
+    return modality->kind == KIND_GRID ? read_grid(modality, map, config)
+                                       : read_vector(modality, map);
 }
 
 static int read_modality(Modality *modality, json_t *map, const Config *config)

@@ -49,7 +49,8 @@ typedef struct {
     bool relative; // its value is the logarithm of the field over that picture's median
     int encoder_blocks, decoder_blocks; // residual; each of the decoder's sees one patch further
 
-    // Bit i is set if the features include the encoder's layer i + 1. With none they are the user's.
+    // Bit i is set if the features include the encoder's layer i + 1. With none they are the
+    // user's.
     unsigned encoder_layers;
     char encoder_fingerprint[FINGERPRINT_SIZE];
 

@@ -35,10 +35,10 @@ static const struct {
     const Codes *codes;
     int width, layers, head_size, hidden;
 } PRESETS[] = {
-    [PRESET_TINY] = {&SMALL, 128, 4, 64, 512},    [PRESET_SMALL] = {&SMALL, 256, 6, 64, 1024},
+    [PRESET_TINY] = {&SMALL, 128, 4, 64, 512},     [PRESET_SMALL] = {&SMALL, 256, 6, 64, 1024},
     [PRESET_STARTER] = {&SMALL, 384, 8, 64, 1536}, [PRESET_100M] = {&LARGE, 768, 12, 128, 3072},
     [PRESET_1B] = {&LARGE, 2048, 18, 128, 8192},   [PRESET_7B] = {&LARGE, 4096, 32, 128, 16384},
-[PRESET_PHOTO] = {&MEANS, 256, 3, 64, 512},
+    [PRESET_PHOTO] = {&MEANS, 256, 3, 64, 512},
 };
 
 enum { RGB, FLOW, CAMERA, DEPTH, SEGMENTS, FEATURES };
@@ -52,8 +52,8 @@ static const Modality KNOWN[] = {
                .relative = true},
     [SEGMENTS] = {"segments", KIND_LIST, .codes = LIST_CODES},
     // The middle layers carry over from generated scenes to photographs better than the last.
-    [FEATURES] = {"features", KIND_FEATURES, .channels = 2 * ENCODER_WIDTH, .gain = 0.25, .asinh = true,
-                  .encoder_layers = 1U << (6 - 1) | 1U << (9 - 1),
+    [FEATURES] = {"features", KIND_FEATURES, .channels = 2 * ENCODER_WIDTH, .gain = 0.25,
+                  .asinh = true, .encoder_layers = 1U << (6 - 1) | 1U << (9 - 1),
                   .encoder_fingerprint = "dd5bec78e19d1ad6"},
 };
 

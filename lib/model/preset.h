@@ -15,7 +15,8 @@ typedef enum {
 } Preset;
 #define PRESET_CHOICES "tiny|small|starter|100m|1b|7b|photo"
 
-// With the modalities rgb, flow and camera, or for photo features, flow and depth. It has no origin.
+// With the modalities rgb, flow and camera, or for photo features, flow and depth. It has no
+// origin.
 Config preset_config(Preset preset);
 // One of the modalities that psi knows by name, for a model of so many frames, but without the size
 // of its nets. False if there is none of that name.

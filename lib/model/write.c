@@ -222,11 +222,10 @@ static json_t *encoder_json(const Modality *modality)
 // Of a grid or of features.
 static json_t *grid_json(const Modality *modality)
 {
-    json_t *json =
-        json_pack("{s:i,s:f,s:f,s:s,s:o*}", "channels", modality->channels, "offset",
-                  modality->offset, "gain", modality->gain, "curve",
-                  modality->asinh ? "asinh" : "linear", "relative",
-                  modality->relative ? json_true() : NULL);
+    json_t *json = json_pack("{s:i,s:f,s:f,s:s,s:o*}", "channels", modality->channels, "offset",
+                             modality->offset, "gain", modality->gain, "curve",
+                             modality->asinh ? "asinh" : "linear", "relative",
+                             modality->relative ? json_true() : NULL);
     if (modality->kind == KIND_GRID)
         json_object_update_new(json, nets_json(modality));
     if (modality->encoder_layers)

@@ -11,8 +11,8 @@ enum { COLOURS = 3 };
 // Differences this small, squared and in colours of 0 to 1, are the quantizer's own.
 static const float QUANTIZER_NOISE = 1e-3F;
 
-static int open_quantizer(const Prober *prober, Quantizer **quantizer, const char *name, int channels,
-                          bool if_taught)
+static int open_quantizer(const Prober *prober, Quantizer **quantizer, const char *name,
+                          int channels, bool if_taught)
 {
     int index = config_modality(prober->config, name);
     if (index >= 0 && (!if_taught || taught_takes(prober->config, index)))
@@ -89,8 +89,11 @@ static int give_colours(const CachedView *cached, PromptBuilder *builder)
 int view_cache(CachedView *cached, const Prober *prober, Picture picture, View view, Random random)
 {
     const Config *config = prober->config;
-    *cached = (CachedView){prober, picture, {picture.height, picture.width, view, config_side(config)},
-                           random, .seen = {0, 0, config->grid, config->grid}};
+    *cached = (CachedView){prober,
+                           picture,
+                           {picture.height, picture.width, view, config_side(config)},
+                           random,
+                           .seen = {0, 0, config->grid, config->grid}};
     SCRATCH(arena);
     PromptBuilder prefix_builder = builder_new(&arena, random);
     if (prober->features)

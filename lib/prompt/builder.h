@@ -37,7 +37,8 @@ MUST_CHECK int builder_ask_means(PromptBuilder *builder, GridTerm term, Sampler 
 MUST_CHECK int builder_give_patch(PromptBuilder *builder, const Quantizer *quantizer, int time,
                                   int patch, const uint16_t *codes);
 // Gives features, which come first in a prefix. `codes` must last until that is cached.
-MUST_CHECK int builder_give_features(PromptBuilder *builder, const Quantizer *features, const int8_t *codes);
+MUST_CHECK int builder_give_features(PromptBuilder *builder, const Quantizer *features,
+                                     const int8_t *codes);
 // Adds nothing when `camera` is NULL. A NULL pose holds it still.
 MUST_CHECK int builder_camera(PromptBuilder *builder, const Quantizer *camera, int time,
                               const float *pose);

@@ -190,7 +190,8 @@ static int counted_code(const DrawnTerm *part, int i)
 // commonest. The order is already random, so the first such patch is a fair draw.
 static int lead_with_poke(DrawnTerm *part, Arena *arena)
 {
-    int codes = 1, count = part->futures ? (int)(part->futures->count / part->source.codes) : part->count;
+    int codes = 1,
+        count = part->futures ? (int)(part->futures->count / part->source.codes) : part->count;
     for (int i = 0; i < count; i++)
         codes = counted_code(part, i) < codes ? codes : counted_code(part, i) + 1;
     int *uses = ARENA_NEW(arena, int, codes);
@@ -256,7 +257,8 @@ static int draw_part(DrawnTerm *part, const Term *term, Random *random, Arena *a
 // learned; and nothing follows the marker of the end.
 static void write_weights(const RowWriter *writer, const DrawnTerm *part, const Group *group)
 {
-    int first = 0, end = part->isolated ? 1 : group->count; // later codes would need to see the first
+    int first = 0,
+        end = part->isolated ? 1 : group->count; // later codes would need to see the first
     if (part->source.kind == KIND_LIST) {
         ListMarker marker = entry_marker((ListEntry){.codes = {group->codes[0]}});
         first = marker == NO_MARKER;
@@ -377,8 +379,8 @@ int example_name(const Record *clip, int window, int draw, Record *example)
 {
     int futures = future_count(clip);
     uint64_t frame = (uint64_t)record_int(clip, "start", 0) + window / futures;
-    const char *key = arena_printf(&example->arena, "%s@%" PRIu64 ".%" PRId64, record_key(clip), frame,
-                                   (int64_t)draw * futures + window % futures);
+    const char *key = arena_printf(&example->arena, "%s@%" PRIu64 ".%" PRId64, record_key(clip),
+                                   frame, (int64_t)draw * futures + window % futures);
     NEED(key);
     TRY(record_set_text(example, "key", key));
     TRY(record_copy_family(example, clip, "source"));

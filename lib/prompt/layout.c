@@ -104,8 +104,10 @@ int layout_parse(Layout *layout, const char *text)
     *layout = mix.layouts[0];
     bool training = mix.count > 1;
     for (const Term *term = layout->terms; term < layout->terms + layout->count; term++)
-        training |= term->least < 1 || term->emphasis != 1 || term->poke || term->late || term->isolated;
-    return training ? FAIL("mixes, parts, factors, :poke, :late and :isolated are for training; add --train")
+        training |=
+            term->least < 1 || term->emphasis != 1 || term->poke || term->late || term->isolated;
+    return training ? FAIL("mixes, parts, factors, :poke, :late and :isolated are for training; "
+                           "add --train")
                     : 0;
 }
 

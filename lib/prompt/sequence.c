@@ -51,7 +51,8 @@ static int plan_terms(SequenceBuilder *builder, const Layout *layout)
         TRY(source_find(&source, builder->record, term->modality, term->time));
         if (source.kind == KIND_VECTOR && !source.codes && term->share != 0)
             return FAIL("no field 'codes.%s'", term->modality);
-        if (source.kind == KIND_FEATURES && (!source.values || (term->share >= 0 && term->share < 1)))
+        if (source.kind == KIND_FEATURES &&
+            (!source.values || (term->share >= 0 && term->share < 1)))
             return FAIL("features are given whole, at time 0, from the field 'codes.features'");
         TRY(source.modality =
                 source_number(&builder->record->arena, &builder->modalities, term->modality));
@@ -59,7 +60,9 @@ static int plan_terms(SequenceBuilder *builder, const Layout *layout)
         bool outcome = guessing || (intervened && (flow || term->time > 0));
         bool stated = flow ? record_find(builder->record, "pokes.pushes") != NULL
                            : term->time == 1 && record_find(builder->record, "pokes.copies");
-        double share = term->share >= 0 ? term->share : source.values && (stated || !outcome || source.kind == KIND_FEATURES);
+        double share = term->share >= 0
+                           ? term->share
+                           : source.values && (stated || !outcome || source.kind == KIND_FEATURES);
         if (share > 0 && !source.values)
             return FAIL("the layout gives %s%d, but the record has no codes for it", term->modality,
                         term->time);

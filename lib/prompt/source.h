@@ -13,7 +13,8 @@ enum { ASKED = -1 };
 typedef struct {
     int modality, time; // as its rows state them
     ModalityKind kind;
-    int height, width; // in patches; 1 for a vector, and for features, which are one token without codes
+    int height,
+        width; // in patches; 1 for a vector, and for features, which are one token without codes
     int codes;
     const uint16_t *values; // [height][width][codes], or NULL where the record has none
     const uint8_t *known;   // [height][width], or NULL for all

@@ -22,7 +22,7 @@ void scene_generate(Scene *scene, SceneKind kind, Random random)
         [SCENE_TABLETOP] = lay_out_tabletop, [SCENE_LAYERED] = lay_out_layers,
         [SCENE_ROOM] = lay_out_room,         [SCENE_HEAP] = lay_out_heap,
         [SCENE_OUTDOORS] = lay_out_outdoors, [SCENE_COLLAGE] = lay_out_collage,
-[SCENE_DESK] = lay_out_desk, [SCENE_INTERIOR] = lay_out_interior,
+        [SCENE_DESK] = lay_out_desk,         [SCENE_INTERIOR] = lay_out_interior,
     };
     *scene = (Scene){.kind = kind, .time_scale = 1};
     while (scene->entity_count < FIRST_OBJECT) {

@@ -23,7 +23,7 @@ static const double STEP_SECONDS = 0.2;
 static const char *const KIND_NAMES[] = {
     [SCENE_TABLETOP] = "tabletop", [SCENE_LAYERED] = "layered",   [SCENE_ROOM] = "room",
     [SCENE_HEAP] = "heap",         [SCENE_OUTDOORS] = "outdoors", [SCENE_COLLAGE] = "collage",
-[SCENE_DESK] = "desk", [SCENE_INTERIOR] = "interior",
+    [SCENE_DESK] = "desk",         [SCENE_INTERIOR] = "interior",
 };
 // The mixtures take these in turn.
 static const SceneKind PLAIN_KINDS[] = {SCENE_LAYERED, SCENE_LAYERED, SCENE_TABLETOP,
@@ -31,9 +31,9 @@ static const SceneKind PLAIN_KINDS[] = {SCENE_LAYERED, SCENE_LAYERED, SCENE_TABL
 static const SceneKind RICH_KINDS[] = {SCENE_ROOM, SCENE_HEAP, SCENE_COLLAGE, SCENE_ROOM,
                                        SCENE_OUTDOORS};
 static const SceneKind ALL_KINDS[] = {
-    SCENE_ROOM, SCENE_INTERIOR, SCENE_DESK, SCENE_HEAP, SCENE_OUTDOORS, SCENE_TABLETOP, SCENE_COLLAGE,
-    SCENE_ROOM, SCENE_INTERIOR, SCENE_DESK, SCENE_HEAP, SCENE_OUTDOORS, SCENE_TABLETOP, SCENE_LAYERED,
-    SCENE_ROOM, SCENE_INTERIOR};
+    SCENE_ROOM,     SCENE_INTERIOR, SCENE_DESK,     SCENE_HEAP,    SCENE_OUTDOORS, SCENE_TABLETOP,
+    SCENE_COLLAGE,  SCENE_ROOM,     SCENE_INTERIOR, SCENE_DESK,    SCENE_HEAP,     SCENE_OUTDOORS,
+    SCENE_TABLETOP, SCENE_LAYERED,  SCENE_ROOM,     SCENE_INTERIOR};
 
 // A part of a clip as it is rendered.
 typedef struct {
@@ -180,9 +180,10 @@ static int add_truth(Part *part, const Scene *scene, bool first, Record *record)
 {
     int steps = part->frames - 1, side = part->side;
     if (steps) {
-    part->flow = record_add_array(record, "truth.flow", F32, SHAPE(steps, side, side, 2));
-    part->unoccluded = record_add_array(record, "truth.unoccluded", U8, SHAPE(steps, side, side));
-    NEED(part->flow && part->unoccluded);
+        part->flow = record_add_array(record, "truth.flow", F32, SHAPE(steps, side, side, 2));
+        part->unoccluded =
+            record_add_array(record, "truth.unoccluded", U8, SHAPE(steps, side, side));
+        NEED(part->flow && part->unoccluded);
     }
     if (first) {
         NEED(part->entities = arena_alloc(&record->arena, side, side));
@@ -235,8 +236,7 @@ static int render_part(Part *part, const Synth *synth, const Scene *scene, Recor
     pool_run(part->frames * band_count(part), render_band, part);
     if (scene_is_rich(scene))
         TRY(parallel_for(part->frames, apply_sensor, part));
-    return part->objects ? scene_add_masks(part->snapshots, part->objects, part->side, record)
-                          : 0;
+    return part->objects ? scene_add_masks(part->snapshots, part->objects, part->side, record) : 0;
 }
 
 // Tracks begin at the first frame's points, which a later part has to find again.
@@ -262,8 +262,8 @@ int synth_part(const Synth *synth, int index, int start, Record *record)
     if (scene_is_rich(&scene))
         TRY(add_tracks(&part, synth, &scene, record));
     if (synth->futures && !start)
-        TRY(scene_add_futures(&scene, (FirstFrame){part.side, part.entities, part.depth},
-                              synth->futures,
-                              random_for(random_for(synth->seed, "futures").state, record_key(record)), record));
+        TRY(scene_add_futures(
+            &scene, (FirstFrame){part.side, part.entities, part.depth}, synth->futures,
+            random_for(random_for(synth->seed, "futures").state, record_key(record)), record));
     return record_ends_clip(record) ? 0 : start + part.frames - 1;
 }

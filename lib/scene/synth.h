@@ -11,8 +11,8 @@ enum { SYNTH_LEAST_SIDE = 16, SYNTH_MOST_SIDE = 4096 };
 
 typedef struct {
     uint64_t seed;
-    int kind;     // a SynthKind
-    int side;     // in pixels
+    int kind; // a SynthKind
+    int side; // in pixels
     int frames;
     int futures;  // of the first frame, as flow
     double speed; // the steps of motion from one frame to the next

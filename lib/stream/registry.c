@@ -25,6 +25,7 @@ static const FieldInfo FIELDS[] = {
     {"camera", "S6", F32, GEOMETRY_POSES},
     {"intrinsics", "4", F32, GEOMETRY_INTRINSICS},
     {"actions", "TA", F32},
+    {"features", "", .derived_from = " frames "},
 
     {"flow", "SHW2", F32, GEOMETRY_FLOW},
     {"unoccluded", "SHW", U8, GEOMETRY_UNOCCLUDED, " flow "},
@@ -36,6 +37,7 @@ static const FieldInfo FIELDS[] = {
     {"depth", "HW", F32, GEOMETRY_SCALARS},
     {"depth.estimated", "", .derived_from = " depth "},
     {"segments", "NHW", U8, GEOMETRY_SCALARS},
+    {"segments.confidence", "", .derived_from = " segments "},
     {"unlabelled.segments", "1HW", U8, GEOMETRY_SCALARS, " segments "},
     {"shadows", "", .derived_from = " segments "},
     {"jenga", "", .derived_from = " segments "},

@@ -161,8 +161,7 @@ static int read_tokens(Dinov2 *encoder, const Dinov2Pass *pass, float *out, size
     return 0;
 }
 
-int dinov2_run(Dinov2 *encoder, Picture picture, View view, int rows, int columns,
-                float *features)
+int dinov2_run(Dinov2 *encoder, Picture picture, View view, int rows, int columns, float *features)
 {
     Device *device = &encoder->device;
     Dinov2Pass pass = {device->kernels, 1 + rows * columns};

@@ -32,11 +32,11 @@ typedef struct {
 
 // Fails unless the file has that fingerprint. Closing leaves it zeroed, and is safe on that.
 MUST_CHECK int dinov2_open(Dinov2 *encoder, const Kernels *kernels, unsigned outputs,
-                            const char *fingerprint);
+                           const char *fingerprint);
 void dinov2_close(Dinov2 *encoder);
 
 // Encodes what a view shows of a picture in `rows` by `columns` patches of ENCODER_PATCH pixels.
 // `features`, [rows][columns][outputs][ENCODER_WIDTH], gets the patches' tokens after each chosen
 // layer, through the final norm.
 MUST_CHECK int dinov2_run(Dinov2 *encoder, Picture picture, View view, int rows, int columns,
-                           float *features);
+                          float *features);

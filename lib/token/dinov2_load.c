@@ -22,7 +22,7 @@ static const char *setting(const char *name)
     return value && *value ? value : NULL;
 }
 
-// fetch-encoder writes to the first or the last of these places.
+// fetch-encoder writes to the first or the last of these places, and `make install` to the other.
 static const char *find_file(Arena *arena)
 {
     const char *chosen = setting("PSI_ENCODER"), *cache = setting("XDG_CACHE_HOME");
@@ -109,7 +109,8 @@ static int load_stack(Dinov2 *encoder, const Matrix **matrix, const char *prefix
     if (stack.layer_scale)
         NEED(factors = find_vector(encoder, outputs, prefix, stack.layer_scale, "lambda1"));
     for (int part = 0, row = 0; part < stack.count; part++) {
-        const float *own_bias = find_vector(encoder, stack.outputs, prefix, stack.names[part], "bias");
+        const float *own_bias =
+            find_vector(encoder, stack.outputs, prefix, stack.names[part], "bias");
         NEED(own_bias);
         NEED(stack.stored[part] = tensors_floats(&encoder->file, stack.outputs, stack.inputs,
                                                  "%s%s.weight", prefix, stack.names[part]));
@@ -173,7 +174,8 @@ static int load(Dinov2 *encoder, const char *path, const char *wanted)
     TRY(load_embeddings(encoder));
     TRY(load_norm(encoder, &encoder->final_norm, "", "layernorm"));
     char found[FINGERPRINT_SIZE];
-    snprintf(found, sizeof found, "%016" PRIx64, hash_bytes(0, encoder->class_token, sizeof(float[WIDTH])));
+    snprintf(found, sizeof found, "%016" PRIx64,
+             hash_bytes(0, encoder->class_token, sizeof(float[WIDTH])));
     if (strcmp(found, wanted) != 0)
         return FAIL("its fingerprint is %s, but the model learned from %s", found, wanted);
     for (; encoder->outputs >> encoder->depth; encoder->depth++)
@@ -181,12 +183,12 @@ static int load(Dinov2 *encoder, const char *path, const char *wanted)
     return 0;
 }
 
-int dinov2_open(Dinov2 *encoder, const Kernels *kernels, unsigned outputs,
-                 const char *fingerprint)
+int dinov2_open(Dinov2 *encoder, const Kernels *kernels, unsigned outputs, const char *fingerprint)
 {
     *encoder = (Dinov2){.device = {kernels}, .outputs = outputs};
     SCRATCH(arena);
-    const char *path = find_file(&arena), *fetch = installed_path(&arena, "share/psi/fetch-encoder");
+    const char *path = find_file(&arena),
+               *fetch = installed_path(&arena, "share/psi/fetch-encoder");
     NEED(path && fetch);
     if (access(path, F_OK) < 0)
         return FAIL("the encoder DINOv2-small is not at %s; fetch it with %s", path, fetch);

@@ -77,7 +77,7 @@ static int encode_grid(Quantizer *quantizer, Record *record, const char *field, 
                     framing.width);
     int times = pictures.shape[0];
     size_t patches = config_patches(config);
-    float *image = ARENA_NEW(&arena, float, patches * quantizer_patch_values(quantizer));
+    float *image = ARENA_NEW(&arena, float, patches *quantizer_patch_values(quantizer));
     uint16_t *codes = add_grid_codes(record, quantizer, times);
     uint8_t *known = add_known(record, quantizer, times);
     NEED(image && codes && known);
@@ -107,8 +107,8 @@ static int encode_futures(Quantizer *flow, Record *record, const char *field, Fr
     const int *shape = futures.shape;
     if (!futures.count)
         return FAIL("field '%s' holds no futures", field);
-    value->array = (Array){F32, 4, {shape[0] * shape[1], shape[2], shape[3], shape[4]}, futures.count,
-                           futures.data};
+    value->array = (Array){
+        F32, 4, {shape[0] * shape[1], shape[2], shape[3], shape[4]}, futures.count, futures.data};
     int status = encode_grid(flow, record, field, framing);
     value->array = futures;
     TRY(status);

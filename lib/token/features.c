@@ -56,15 +56,15 @@ int features_of_picture(Dinov2 *encoder, const Quantizer *features, Picture pict
                     "attach them, and use psi-tokenize, psi-seq and psi-sample");
     if (!encoder->depth)
         TRY(dinov2_open(encoder, features->device.kernels, modality->encoder_layers,
-                         modality->encoder_fingerprint));
+                        modality->encoder_fingerprint));
     Box box = patches_shown(config, (Framing){picture.height, picture.width, view});
     if (!box_area(box))
         return 0;
     SCRATCH(arena);
     float *values = ARENA_NEW(&arena, float, (size_t)box_area(box) * modality->channels);
     NEED(values);
-    TRY(dinov2_run(encoder, picture, view_of_box(config, view, box, ENCODER_PATCH),
-                    box.y1 - box.y0, box.x1 - box.x0, values));
+    TRY(dinov2_run(encoder, picture, view_of_box(config, view, box, ENCODER_PATCH), box.y1 - box.y0,
+                   box.x1 - box.x0, values));
     encode_box(features, box, values, codes);
     return 0;
 }

@@ -28,8 +28,9 @@ Box patches_shown(const Config *config, Framing framing)
     float patch = (float)config->patch;
     Point low = view_apply(framing.view, (Point){0, 0});
     Point high = view_apply(framing.view, (Point){framing.width, framing.height});
-    return (Box){within_grid(config, floorf(low.x / patch)), within_grid(config, floorf(low.y / patch)),
-                 within_grid(config, ceilf(high.x / patch)), within_grid(config, ceilf(high.y / patch))};
+    return (Box){
+        within_grid(config, floorf(low.x / patch)), within_grid(config, floorf(low.y / patch)),
+        within_grid(config, ceilf(high.x / patch)), within_grid(config, ceilf(high.y / patch))};
 }
 
 CacheNode *patches_branch(Engine *engine, const CacheNode *parent, const Quantizer *quantizer,

@@ -59,7 +59,7 @@ static int load(Quantizer *quantizer, const Model *model)
     uint64_t hash = hash_bytes(0, config->levels, config->digits * sizeof *config->levels);
     size_t bytes = modality->codes * sizeof(double);
     hash = modality->channels ? hash_bytes(hash, curve, sizeof curve)
-                                       : hash_bytes(hash, modality->range, bytes);
+                              : hash_bytes(hash, modality->range, bytes);
     if (modality_has_centre(modality))
         hash = hash_bytes(hash, modality->centre, bytes);
     if (modality->relative)
@@ -67,7 +67,8 @@ static int load(Quantizer *quantizer, const Model *model)
     if (modality->kind == KIND_FEATURES) {
         const unsigned sizes[] = {modality->channels, modality->encoder_layers};
         hash = hash_bytes(hash, sizes, sizeof sizes);
-        hash = hash_bytes(hash, modality->encoder_fingerprint, strlen(modality->encoder_fingerprint));
+        hash =
+            hash_bytes(hash, modality->encoder_fingerprint, strlen(modality->encoder_fingerprint));
     }
     if (modality_has_nets(modality)) {
         TRY(load_net(quantizer, model, NET_ENCODER, &hash));
@@ -130,7 +131,8 @@ static int run_net(Quantizer *quantizer, const PackedNet *net, const float *inpu
 
 size_t quantizer_patch_values(const Quantizer *quantizer)
 {
-    return (size_t)quantizer->config->patch * quantizer->config->patch * quantizer->modality->channels;
+    return (size_t)quantizer->config->patch * quantizer->config->patch *
+           quantizer->modality->channels;
 }
 
 int patch_batch_open(PatchBatch *batch, Quantizer *quantizer, size_t most, uint16_t *codes)
@@ -183,15 +185,17 @@ static int store_code(const PatchBatch *batch, size_t index, int code)
 {
     batch->codes[index] = code;
     return code < 0 ? FAIL("the encoder of '%s' met a value that is not a number",
-                           batch->quantizer->modality->name) : 0;
+                           batch->quantizer->modality->name)
+                    : 0;
 }
 
 static int encode_means(const PatchBatch *batch)
 {
     const Quantizer *quantizer = batch->quantizer;
     for (size_t i = 0; i < (size_t)batch->count; i++)
-        TRY(store_code(batch, i, means_encode(quantizer->config, quantizer->modality,
-                                              batch->values + i * quantizer_patch_values(quantizer))));
+        TRY(store_code(batch, i,
+                       means_encode(quantizer->config, quantizer->modality,
+                                    batch->values + i * quantizer_patch_values(quantizer))));
     return 0;
 }
 
@@ -201,7 +205,9 @@ static int round_patches(void *context, int task)
     const Quantizer *quantizer = encoding->batch->quantizer;
     size_t each = quantizer->modality->codes, end = task_end(encoding->batch, task) * each;
     for (size_t i = (size_t)task * TASK_PATCHES * each; i < end; i++)
-        TRY(store_code(encoding->batch, i, code_round(quantizer->config, encoding->outputs + i * quantizer->config->digits)));
+        TRY(store_code(
+            encoding->batch, i,
+            code_round(quantizer->config, encoding->outputs + i * quantizer->config->digits)));
     return 0;
 }
 

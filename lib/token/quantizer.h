@@ -18,7 +18,7 @@ typedef struct {
     const Config *config;
     const Modality *modality;
     int index;                                  // of the modality
-    char fingerprint[FINGERPRINT_SIZE];                       // names what the codes mean
+    char fingerprint[FINGERPRINT_SIZE];         // names what the codes mean
     const float (*flow_vectors)[FLOW_CHANNELS]; // the model's, if this is its flow
     Device device;
     PackedNet encoder, decoder;

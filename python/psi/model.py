@@ -50,7 +50,8 @@ def _clip(frames: ArrayLike, **fields: Any) -> Record:
 
 
 class Model:
-    """A model file, opened on the CPU or a GPU. Without a path it is $PSI_MODEL, or the starter.
+    """A model file, opened on the CPU or a GPU. Without a path it is $PSI_MODEL, or else the
+    starter, with the photograph model for questions about one picture.
 
     Pictures are uint8 [H, W, 3] in RGB, and clips [T, H, W, 3]. Points are x, y in their pixels.
     """
@@ -247,6 +248,13 @@ class Model:
         record = self._run(name, how, seed, _clip(picture, points=points))
         masks: Bytes = record["segments"]
         return np.concatenate([masks, record.get("shadows.segments", masks[:0])])
+
+    def motion(self, picture: ArrayLike, seed: int = 0) -> Floats:
+        """How likely each pixel is to move while the camera does not, [H, W]."""
+        record = _clip(picture)
+        self._call("motion", c.c_uint64(seed), record._handle)
+        motion: Floats = record["motion"]
+        return motion
 
     def depth(self, picture: ArrayLike, seed: int = 0, **params: Unpack[p.DepthParams]) -> Floats:
         """Depth [H, W], which is right up to one factor."""

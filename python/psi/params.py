@@ -72,6 +72,7 @@ class SegmentParams(TypedDict, total=False):
     least_motion: float
     samples: int
     sampling: Sampling
+    fixed: float
 
 
 class DepthParams(TypedDict, total=False):

@@ -13,12 +13,17 @@ static inline double now(void)
     return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
 }
 
-// Opens the default model on "cpu" or "cuda".
-static inline int open_on(Model *model, const char *device)
+// `device` is "cpu" or "cuda".
+static inline const Kernels *kernels_on(const char *device)
 {
     bool fell_back = false;
-    const Kernels *kernels =
-        device_choose(strcmp(device, "cuda") ? DEVICE_CPU : DEVICE_CUDA, &fell_back);
+    return device_choose(strcmp(device, "cuda") ? DEVICE_CPU : DEVICE_CUDA, &fell_back);
+}
+
+// Opens the default model there.
+static inline int open_on(Model *model, const char *device)
+{
+    const Kernels *kernels = kernels_on(device);
     NEED(kernels);
     return model_open(model, NULL, kernels);
 }

@@ -14,7 +14,7 @@ HELD_TO_AVX2 := AVX2=1 PSI_KERNELS=avx2-int16 ATEN_CPU_CAPABILITY=avx2 ONEDNN_MA
 RUN_BENCH = PSI_UNTAUGHT=1 BUILD=$(BUILD) DEVICE=$(DEVICE) \
 	$(if $(AVX2),$(HELD_TO_AVX2)) $(BENCH_PYTHON) -B
 
-.PHONY: bench bench-data bench-infer bench-train
+.PHONY: bench bench-data bench-encoder bench-infer bench-train
 bench: all $(BENCH_PROGRAMS) $(TIME_TRAINING)
 	@$(RUN_BENCH) tests/bench/infer.py
 	@$(RUN_BENCH) tests/bench/train.py step starter 100m 1b
@@ -22,6 +22,11 @@ bench: all $(BENCH_PROGRAMS) $(TIME_TRAINING)
 # This one needs no PyTorch. VIDEOS may name a folder of clips to take in place of its own.
 bench-data: all $(BUILD)/bench/usage
 	@BUILD=$(BUILD) $(PYTHON) -B tests/bench/data.py $(TASKS)
+
+# This one also needs transformers and Pillow.
+PICTURE ?= man/pictures/probes.jpg
+bench-encoder: all $(BUILD)/bench/encoder
+	@$(RUN_BENCH) tests/bench/encoder.py $(PICTURE)
 
 bench-infer: all $(BENCH_PROGRAMS)
 	@$(RUN_BENCH) tests/bench/infer.py $(TASKS)

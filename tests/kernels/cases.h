@@ -17,7 +17,7 @@ typedef struct {
     int outputs;
     Format format;
     Epilogue epilogue;
-    bool exact;
+    bool exact, biased;
 
     int head_size, prefix;
     MaskKind mask;
@@ -33,7 +33,8 @@ typedef struct {
 
 typedef void Case(Trial *trial, Shape shape);
 
-Case case_embed, case_gather, case_norm, case_linear, case_repeat, case_norm_mlp_up;
+Case case_embed, case_gather, case_norm, case_layer_norm, case_linear, case_repeat,
+    case_norm_mlp_up;
 Case case_rope, case_norm_qkv, case_attend;
 Case case_summarise, case_kl_divergence;
 
@@ -58,4 +59,4 @@ enum { TO_FLOATS, WITH_ADDEND, IN_PLACE, WITH_BIAS, WITH_GAPS, BATCHED };
 Case case_gemm, case_axpby, case_sum_squares, case_adamw, case_gelu, case_gelu_backward;
 Case case_mlp_up, case_embed_backward, case_train_norm, case_norm_backward, case_cross_entropy;
 Case case_train_rope, case_rope_backward, case_train_attend, case_attend_backward;
-Case case_unfold, case_fsq, case_charbonnier;
+Case case_attend_fans, case_unfold, case_fsq, case_charbonnier;

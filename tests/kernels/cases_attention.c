@@ -45,6 +45,7 @@ static void probe_cache(Trial *trial, const Cache *cache, int first, Shape shape
     cache_check(trial, cache);
 }
 
+// Any variant leaves the norms out.
 void case_rope(Trial *trial, Shape shape)
 {
     const float epsilon = 0.1F;
@@ -60,6 +61,7 @@ void case_rope(Trial *trial, Shape shape)
         values[i] *= sqrtf(size); // gives queries of unit size
     const float *gains = trial_floats(trial, values, 2 * size),
                 *rope_table = random_rope_table(trial, size);
+    gains = shape.variant ? NULL : gains;
     const Place *places = random_places(trial, &cache, first, shape.rows);
     char *queries = trial_output(trial, NULL, count * format_size(format));
 

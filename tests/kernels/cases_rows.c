@@ -65,6 +65,26 @@ void case_norm(Trial *trial, Shape shape)
     trial_keep(trial, (Result){"rows", rows, count, tolerance_of(format)});
 }
 
+// An odd variant asks for float32.
+void case_layer_norm(Trial *trial, Shape shape)
+{
+    Format format = shape.variant % 2 ? FORMAT_F32 : trial->table->operand;
+    size_t width = shape.width, count = shape.rows * width, size = format_size(format);
+    float *values = trial_numbers(trial, count, 1, FORMAT_F32);
+    for (size_t i = 0; i < count; i++) // each row has its own mean and size
+        values[i] = ldexpf(values[i] + (float)(i / width % 3), (int)(i / width % 16) - 6);
+    const float *in = trial_floats(trial, values, count);
+    LayerNorm norm = {random_floats(trial, width), .epsilon = 0.01F, shape.width};
+    norm.bias = random_floats(trial, width);
+    char *out = trial_output(trial, NULL, count * size);
+    trial->flops = 7.0 * count;
+    for (Call call = {0}; trial_next(trial, &call, shape.rows);)
+        trial->table->layer_norm(out + call.first * width * size, format, in + call.first * width,
+                                 &norm, call.rows);
+    trial_keep(trial, (Result){"rows", trial_read(trial, out, count, format), count,
+                               tolerance_of(format)});
+}
+
 // Elements with a deviation of at most `*size`, the whole range of int8 and f16's subnormal numbers
 // among them.
 static const void *random_elements(Trial *trial, size_t count, Format format, float *size)
@@ -97,7 +117,7 @@ static Weights random_weights(Trial *trial, Shape shape, float *size)
         weights.scale = scale;
         *size = 1;
     }
-    if (shape.exact && trial_between(trial, 0, 2))
+    if (shape.biased || (shape.exact && trial_between(trial, 0, 2)))
         weights.bias = trial_numbers(trial, shape.outputs, 2, FORMAT_F32);
     return weights;
 }

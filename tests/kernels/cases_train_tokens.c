@@ -228,3 +228,31 @@ void case_attend_backward(Trial *trial, Shape shape)
                                              &a.sequences);
     array_keep(trial, "d_qkv", d_qkv);
 }
+
+// Each sequence is cut into a prefix, which may be empty, and a fan. It goes forward, then
+// backward.
+void case_attend_fans(Trial *trial, Shape shape)
+{
+    Attention a = random_attention(trial, shape);
+    Sequences s = a.on_host;
+    size_t count = qkv_count(shape) / 3, sums = (size_t)s.rows * s.heads;
+    Fan *cuts = TRIAL_NEW(trial, Fan, s.count);
+    for (int i = 0; i < s.count; i++) {
+        int length = s.starts[i + 1] - s.starts[i], prefix = trial_between(trial, 0, length - 1);
+        cuts[i] = (Fan){s.starts[i], prefix, s.starts[i] + prefix, length - prefix};
+    }
+    Fans fans = {trial_input(trial, cuts, s.count * sizeof *cuts), s.count, s.heads, s.head_size};
+    Array out = array_output(trial, OPERANDS, count, 1),
+          log_sums = array_output(trial, FLOATS, sums, 1);
+    out.tolerance += tolerance_of(FORMAT_F32) * shape.spread;
+    log_sums.tolerance = out.tolerance / 4;
+    const void *d_out = array_input(trial, OPERANDS, count, 0.25F);
+    Array d_qkv = array_output(trial, OPERANDS, 3 * count, 0.25F);
+    d_qkv.tolerance *= 1 + shape.spread / 4;
+    const Training *train = trial->table->train;
+    train->attend_fans(out.data, log_sums.data, a.operands, &fans);
+    train->attend_fans_backward(d_qkv.data, d_out, out.data, log_sums.data, a.operands, &fans);
+    array_keep(trial, "out", out);
+    array_keep(trial, "log_sums", log_sums);
+    array_keep(trial, "d_qkv", d_qkv);
+}

@@ -5,7 +5,8 @@ enum { SIZE_STEP = 64, LARGEST_VOCABULARY = 65536 };
 
 static Shape draw_wide_rows(Random *random, int round)
 {
-    return (Shape){draw_rows(random, round), draw_size(random, SIZE_STEP, round % 4 ? 512 : 4096)};
+    return (Shape){draw_rows(random, round), draw_size(random, SIZE_STEP, round % 4 ? 512 : 4096),
+                   .variant = round};
 }
 
 static Shape draw_quads(Random *random, int round)
@@ -25,6 +26,7 @@ static Shape draw_gemm(Random *random, int round, int step)
 static Shape draw_linear(Random *random, int round)
 {
     Shape shape = draw_gemm(random, round, SIZE_STEP);
+    shape.biased = round % 5 == 2;
     if (round == 11 || round == 35) { // more than a GPU packs at a time
         shape.width = 4096;
         shape.outputs = 1088;
@@ -54,6 +56,13 @@ static Shape draw_attention(Random *random, int round)
         shape.prefix += 2200;     // more pages than a GPU has splits
     if (round == 4 || round == 9) // enough blocks and heads to fill a GPU without splitting
         shape = (Shape){260, 32 * shape.head_size, .head_size = shape.head_size, .spread = 4};
+    return shape;
+}
+
+static Shape draw_rope(Random *random, int round)
+{
+    Shape shape = draw_attention(random, round);
+    shape.variant = round >= 10;
     return shape;
 }
 
@@ -91,9 +100,10 @@ static Shape draw_logits(Random *random, int round)
 AGREE(embed, case_embed, draw_wide_rows, 10)
 AGREE(gather, case_gather, draw_quads, 10)
 AGREE(norm, case_norm, draw_wide_rows, 10)
+AGREE(layer_norm, case_layer_norm, draw_wide_rows, 10)
 AGREE(linear, case_linear, draw_linear, 60)
 AGREE(linear_exact, case_linear, draw_exact, 60)
-AGREE(rope, case_rope, draw_attention, 10)
+AGREE(rope, case_rope, draw_rope, 14)
 AGREE(norm_mlp_up, case_norm_mlp_up, draw_normed, 10)
 AGREE(norm_qkv, case_norm_qkv, draw_normed, 8)
 AGREE(repeat, case_repeat, draw_few_rows, 3)

@@ -205,13 +205,10 @@ static double loss_at(Learner *learner, const TokenBatch *batch, int t, const fl
 }
 
 // Along a direction of random signs, a wrong gradient misses by about the length of its error.
-static void check_differences(int head_size)
+static void check_differences(const Config *config, const TokenBatch *batch)
 {
     static const float STEP = 1e-3F, TOLERANCE = 2e-3F, ROUNDING = 0.01F;
-    Config config = small_config(head_size);
-    Sample sample;
-    const TokenBatch *batch = draw_batch(&sample, &config, (int[]){41, 1, 18, 0});
-    SCOPED(learner_close) Learner *learner = stirred(&config, &KERNELS_PLAIN, false);
+    SCOPED(learner_close) Learner *learner = stirred(config, &KERNELS_PLAIN, false);
     const float *gradients = learn(learner, batch);
     const float *values = download(learner, learner->parameters.values);
     Random random = random_for(0, "directions");
@@ -233,8 +230,11 @@ static void check_differences(int head_size)
 
 TEST(gradients_match_finite_differences)
 {
-    check_differences(64);
-    check_differences(128);
+    for (int head_size = 64; head_size <= 128; head_size *= 2) {
+        Config config = small_config(head_size);
+        Sample sample;
+        check_differences(&config, draw_batch(&sample, &config, (int[]){41, 1, 18, 0}));
+    }
 }
 
 static const int RAGGED[] = {150, 1, 2, 65, 0};
@@ -395,20 +395,27 @@ TEST(the_starter_has_the_engines_loss)
     check_starter(&KERNELS_PLAIN);
 }
 
+static void export_and_open(Learner *learner, const Config *config, Model *model)
+{
+    SCOPED(tensor_list_free) TensorList list = {0};
+    CHECK_OK(learner_list_tensors(learner, &list));
+    CHECK_OK(tensor_list_configure(&list, config));
+    char path[] = "/tmp/psi-world-XXXXXX";
+    CHECK(close(mkstemp(path)) == 0);
+    bool opened = tensor_list_write(&list, path) >= 0 &&
+                  model_open(model, path, learner->device.kernels) >= 0;
+    unlink(path);
+    model->path = "the export";
+    CHECK_THAT(opened, "%s", error_text());
+}
+
 static void check_export(const Kernels *kernels)
 {
     Config config = small_config(128);
     config.modality_count = 1; // flow would need its quantizer's table
     SCOPED(learner_close) Learner *learner = stirred(&config, kernels, false);
-    SCOPED(tensor_list_free) TensorList list = {0};
-    CHECK_OK(learner_list_tensors(learner, &list));
-    CHECK_OK(tensor_list_configure(&list, &config));
-    char path[] = "/tmp/psi-world-XXXXXX";
-    CHECK(close(mkstemp(path)) == 0);
     SCOPED(model_close) Model model = {0};
-    bool opened = tensor_list_write(&list, path) >= 0 && model_open(&model, path, kernels) >= 0;
-    unlink(path);
-    CHECK_THAT(opened, "%s", error_text());
+    export_and_open(learner, &config, &model);
     check_engine_agrees(learner, &model);
     SCOPED(learner_close) Learner *again = fresh(&config, kernels, false, &model);
     check_engine_agrees(again, &model);
@@ -417,4 +424,108 @@ static void check_export(const Kernels *kernels)
 TEST(an_export_runs_in_the_engine_and_loads_again)
 {
     on_every_back_end(check_export);
+}
+
+enum { COLOURS, FEATURES, CHANNELS = 21, PATCHES = 256, ISOLATED_PAIRS = 9 };
+
+// Sequences that end in isolated pointers. The first has no prefix, and so no features.
+typedef struct {
+    Config config;
+    Sample sample;
+    int32_t isolated[MOST_SEQUENCES];
+    int8_t picture[PATCHES][CHANNELS], carried[MOST_TOKENS][CHANNELS];
+} Fanned;
+
+static const TokenBatch *draw_fanned(Fanned *fanned)
+{
+    *fanned = (Fanned){small_config(64)};
+    Config *config = &fanned->config;
+    config->modality_count = 2;
+    config->modalities[FEATURES] =
+        (Modality){"features", KIND_FEATURES, 1, .channels = CHANNELS, .gain = 1};
+    Random random = random_for(0, "fanned");
+    for (int i = 0; i < PATCHES * CHANNELS; i++)
+        fanned->picture[i / CHANNELS][i % CHANNELS] = (int8_t)(random_below(&random, 65) - 32);
+    Sample *sample = &fanned->sample;
+    Token *next = sample->tokens;
+    for (int s = 0; s < MOST_SEQUENCES; sample->starts[++s] = (int32_t)(next - sample->tokens)) {
+        if (s)
+            *next++ = (Token){FEATURES};
+        for (int group = -2 * s; group < ISOLATED_PAIRS; group++) {
+            if (!group)
+                fanned->isolated[s] = (int32_t)(next - sample->tokens);
+            int patch = random_below(&random, PATCHES), time = group == -1;
+            uint16_t codes[] = {random_below(&random, config->vocabulary), 1, 2, 3};
+            Token *token = next;
+            next = token_group(next, token_pointer(COLOURS, time, patch, config->grid), codes,
+                               group < 0 ? 4 : 1);
+            for (; token < next; token++) {
+                sample->weights[token - sample->tokens] =
+                    token->slot ? (float)random_below(&random, 3) : 0;
+                if (s && !time)
+                    memcpy(fanned->carried[token - sample->tokens], fanned->picture[patch],
+                           CHANNELS);
+            }
+        }
+    }
+    sample->batch = (TokenBatch){sample->tokens, sample->weights,  sample->starts,
+                                 MOST_SEQUENCES, fanned->isolated, *fanned->carried};
+    return &sample->batch;
+}
+
+TEST(isolated_pointers_and_features_have_true_gradients)
+{
+    Fanned fanned;
+    const TokenBatch *batch = draw_fanned(&fanned);
+    check_differences(&fanned.config, batch);
+}
+
+// Adds the losses of answers that stand for the tokens `first`, `first + step` and so on.
+static void add_losses(Engine *engine, const Fanned *fanned, int first, int step, int count,
+                       double *loss)
+{
+    int vocabulary = fanned->config.vocabulary;
+    float *logits = floats((size_t)count * vocabulary);
+    CHECK_OK(engine_run(engine));
+    CHECK_OK(engine_logits(engine, 0, count, logits));
+    for (int i = 0, next = first + 1; i < count; i++, next += step, logits += vocabulary)
+        *loss += fanned->sample.weights[next] *
+                 (plain_log_sum_exp(logits, vocabulary) - logits[fanned->sample.tokens[next].code]);
+}
+
+static void check_fanned(const Kernels *kernels)
+{
+    Fanned fanned;
+    const TokenBatch *batch = draw_fanned(&fanned);
+    SCOPED(learner_close) Learner *learner = stirred(&fanned.config, kernels, false);
+    SCOPED(learner_close) Learner *plain = stirred(&fanned.config, &KERNELS_PLAIN, false);
+    bool exact = kernels->operand == FORMAT_F32;
+    check_close(learner, learn(learner, batch), learn(plain, batch), exact ? 1e-4 : 0.04);
+
+    SCOPED(model_close) Model model = {0};
+    export_and_open(learner, &fanned.config, &model);
+    SCOPED(engine_close) Engine *engine = engine_open(&model);
+    CHECK_MADE(engine);
+    engine_check_questions(engine, false);
+    double wanted = 0, found = evaluate(learner, batch).loss;
+    for (int s = 0; s < batch->sequences; s++) {
+        CacheNode *root = engine_root(engine, *fanned.picture);
+        CHECK_MADE(root);
+        int first = batch->starts[s], given = batch->isolated[s] - first;
+        CHECK_OK(engine_feed(engine, root, batch->tokens + first, given, given));
+        if (given)
+            add_losses(engine, &fanned, first, 1, given, &wanted);
+        Token pointers[ISOLATED_PAIRS];
+        for (int i = 0; i < ISOLATED_PAIRS; i++)
+            pointers[i] = batch->tokens[batch->isolated[s] + 2 * i];
+        CHECK_OK(engine_ask(engine, root, pointers, ISOLATED_PAIRS));
+        add_losses(engine, &fanned, batch->isolated[s], 2, ISOLATED_PAIRS, &wanted);
+    }
+    CHECK_THAT(fabs(found - wanted) < (exact ? 1e-5 : 3e-3) * wanted,
+               "%g on %s, but the engine has %g", found, kernels->name, wanted);
+}
+
+TEST(isolated_pointers_and_features_have_the_engines_loss)
+{
+    on_every_back_end(check_fanned);
 }

@@ -32,7 +32,8 @@ INLINE void rope_head(Operand *out, const float *in, const float *gain, const fl
     int half = size / 2;
     for (int i = 0; i < half; i += LANES) {
         VecF a = vec_load(in + i) * scale * (gain ? vec_load(gain + i) : vec_splat(1));
-        VecF b = vec_load(in + half + i) * scale * (gain ? vec_load(gain + half + i) : vec_splat(1));
+        VecF b =
+            vec_load(in + half + i) * scale * (gain ? vec_load(gain + half + i) : vec_splat(1));
         VecF cosine = vec_load(cos_sin + i);
         VecF sine = vec_load(cos_sin + half + i);
         operands_store(out + i, a * cosine - b * sine);

@@ -165,7 +165,7 @@ INLINE void epilogue_integers(const LinearJob job, const float *sums, int row, i
             epilogue_vector(job.out, (row + r) * matrix.outputs + column + c,
                             sum * vec_load(matrix.scale + column + c) * scales.step +
                                 vec_load(matrix.weight_sums + column + c) * scales.least +
- vec_load(matrix.bias + column + c),
+                                vec_load(matrix.bias + column + c),
                             epilogue);
         }
     }

@@ -5,16 +5,21 @@
 #define QUOTE(name) QUOTE_NOW(name)
 
 static const Training TRAINING = {
-    FILL(gemm),          FILL(axpby),         FILL(sum_squares), FILL(adamw),
-    FILL(gelu),          FILL(gelu_backward), FILL(norm),        FILL(norm_backward),
-    FILL(rope),          FILL(rope_backward), FILL(attend),      FILL(attend_backward),
-    FILL(attend_fans), FILL(attend_fans_backward), FILL(cross_entropy), UNTUNED_TRAINING,
+    FILL(gemm),          FILL(axpby),
+    FILL(sum_squares),   FILL(adamw),
+    FILL(gelu),          FILL(gelu_backward),
+    FILL(norm),          FILL(norm_backward),
+    FILL(rope),          FILL(rope_backward),
+    FILL(attend),        FILL(attend_backward),
+    FILL(attend_fans),   FILL(attend_fans_backward),
+    FILL(cross_entropy), UNTUNED_TRAINING,
 };
 
-#define OPERATIONS                                                                              \
-    .operand = OPERAND_FORMAT, .batch_rows = 768, HOST_OPERATIONS, .unpack = TUNED(unpack),     \
-    .norm = TUNED(norm), .layer_norm = TUNED(layer_norm), .linear = TUNED(linear), .rope = TUNED(rope), .attend = TUNED(attend), \
-    .summarise = TUNED(summarise), .kl_divergence = TUNED(kl_divergence), .train = &TRAINING
+#define OPERATIONS                                                                          \
+    .operand = OPERAND_FORMAT, .batch_rows = 768, HOST_OPERATIONS, .unpack = TUNED(unpack), \
+    .norm = TUNED(norm), .layer_norm = TUNED(layer_norm), .linear = TUNED(linear),          \
+    .rope = TUNED(rope), .attend = TUNED(attend), .summarise = TUNED(summarise),            \
+    .kl_divergence = TUNED(kl_divergence), .train = &TRAINING
 
 static Matrix *pack_for_floats(const Weights *weights)
 {

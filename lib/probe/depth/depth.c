@@ -21,8 +21,8 @@ typedef struct {
 
 psi_depth_params psi_depth_defaults(void)
 {
-    return (psi_depth_params){
-        PSI_VIA_AUTO, .directions = 4, .baseline = 0.16, .samples = 1, .sampling = psi_sampling_defaults()};
+    return (psi_depth_params){PSI_VIA_AUTO, .directions = 4, .baseline = 0.16, .samples = 1,
+                              .sampling = psi_sampling_defaults()};
 }
 
 bool depth_moves_camera(const psi_depth_params *settings)
@@ -52,7 +52,8 @@ int depth_check_model(const Prober *prober, const psi_depth_params *settings)
     if (reads_tokens(prober, settings))
         return 0;
     if (!prober->rgb)
-        return FAIL("the model sees only features, and moving the camera takes one such as the starter");
+        return FAIL(
+            "the model sees only features, and moving the camera takes one such as the starter");
     if (settings->via != PSI_VIA_TRACERS && prober_needs(prober, "flow") < 0)
         return FAIL_IN("only --via tracers does without flow tokens");
     if (!prober->camera)
@@ -188,8 +189,9 @@ static int read_tokens(const Parallax *run, Framing framing, Picture picture, Ra
     TRY(view_ask(&cached, depth, summaries));
     engine_rewind(run->prober->engine, mark);
     for (int i = 0; i < config_patches(config); i++)
-        run->parallax[i] = (float)run->settings->baseline * (float)framing.side *
-                           expf(-means_value(config, depth->modality, summaries[i].mean[MEAN_CODE]));
+        run->parallax[i] =
+            (float)run->settings->baseline * (float)framing.side *
+            expf(-means_value(config, depth->modality, summaries[i].mean[MEAN_CODE]));
     return 0;
 }
 

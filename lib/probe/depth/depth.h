@@ -1,5 +1,5 @@
-// Depth: from a model's own depth tokens, or from parallax, by moving the camera sideways and seeing
-// how far the model moves each patch.
+// Depth: from a model's own depth tokens, or from parallax, by moving the camera sideways and
+// seeing how far the model moves each patch.
 #pragma once
 
 #include "lib/probe/view.h"

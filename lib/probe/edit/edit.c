@@ -46,8 +46,8 @@ static int draw_sample(const EditSample *sample, Picture original, const Displac
     return 0;
 }
 
-int edit_record(const Prober *seeing, const Prober *drawing, const psi_edit_params *settings, uint64_t seed,
-                Record *record)
+int edit_record(const Prober *seeing, const Prober *drawing, const psi_edit_params *settings,
+                uint64_t seed, Record *record)
 {
     const Array *frames = record_frames(record);
     NEED(frames);

@@ -8,5 +8,5 @@ MUST_CHECK int edit_plan(const Prober *prober, const psi_edit_params *settings, 
                          Record *record, Arena *arena, Displacement *moves);
 // Adds `futures` and `futures.flow`, and `segments` if it had to find the object. `seeing` finds
 // masks and depth, and `drawing` makes the frames.
-MUST_CHECK int edit_record(const Prober *seeing, const Prober *drawing, const psi_edit_params *settings, uint64_t seed,
-                           Record *record);
+MUST_CHECK int edit_record(const Prober *seeing, const Prober *drawing,
+                           const psi_edit_params *settings, uint64_t seed, Record *record);

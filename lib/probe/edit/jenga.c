@@ -163,20 +163,17 @@ static int take_apart(JengaRun *run)
     return 0;
 }
 
-int jenga_record(const Prober *seeing, const Prober *drawing, const psi_jenga_params *settings, uint64_t seed,
-                 Record *record)
+int jenga_record(const Prober *seeing, const Prober *drawing, const psi_jenga_params *settings,
+                 uint64_t seed, Record *record)
 {
     const Array *frames = record_frames(record);
     NEED(frames);
     Picture picture = picture_of(frames, 0);
     SCRATCH(arena);
-    JengaRun run = {seeing, drawing,
-                    settings,
-                    record,
-                    &arena,
-                    random_for(seed, "jenga"),
-                    picture,
-                    (size_t)picture.height * picture.width};
+    JengaRun run = {seeing,   drawing,
+                    settings, record,
+                    &arena,   random_for(seed, "jenga"),
+                    picture,  (size_t)picture.height * picture.width};
     TRY(find_objects(&run, seed));
     inpaint_clear_record(record);
     TRY(measure(&run));

@@ -9,8 +9,8 @@ enum { JENGA_MOST_OBJECTS = 255 };
 
 // Adds `segments`, the `jenga` fields and, if anything is removed, `futures` and `futures.flow`.
 // `seeing` is poked, and `drawing` makes the frames.
-MUST_CHECK int jenga_record(const Prober *seeing, const Prober *drawing, const psi_jenga_params *settings, uint64_t seed,
-                            Record *record);
+MUST_CHECK int jenga_record(const Prober *seeing, const Prober *drawing,
+                            const psi_jenga_params *settings, uint64_t seed, Record *record);
 
 // These describe a record that jenga_record has seen.
 MUST_CHECK int jenga_write_text(Output *output, const Record *record);

@@ -107,7 +107,10 @@ static int find_bodies(Planner *planner)
         if (chosen[i])
             TRY(add_mask(planner, (uint8_t *)masks->data + i * pixels_of(planner),
                          motions ? motions + i : NULL));
-    return planner->count || settings->motions_from ? 0 : FAIL("the object's mask is empty");
+    if (planner->count || settings->motions_from)
+        return 0;
+    return FAIL(settings->at_points ? "nothing at the point is likely to move"
+                                    : "the object's mask is empty");
 }
 
 static int estimate_depth(Planner *planner)

@@ -9,7 +9,6 @@
 
 enum { PROBES_APART = 2 }; // patches
 
-static const float FOLLOWS = 0.35F;    // the agreement at which one place follows another
 static const double SAME_OBJECT = 0.5; // the IoU above which two masks are of one object
 static const double LEAST_LEFT = 0.25; // of a mask, once smaller ones are taken out of it
 
@@ -22,8 +21,7 @@ typedef struct {
 } Probe;
 
 typedef struct {
-    Point point;
-    uint8_t *mask;
+    Segment segment;
     size_t area;
 } Found;
 
@@ -128,7 +126,7 @@ static int pool_rows(const Discovery *discovery, const Probe *chosen, float *map
     ScoreMap score_map = {framing, ARENA_NEW(&arena, float, (size_t)framing.side *framing.side)};
     NEED(score_map.scores);
     TRY(score_map_add(&score_map, framing, chosen->affinity, discovery->config->grid, 1));
-    TRY(score_map_threshold(&score_map, chosen->at));
+    TRY(score_map_threshold(&score_map, chosen->at, 1));
     int pooled = 0;
     for (int p = 0; p < discovery->probe_count; p++) {
         const Probe *probe = &discovery->probes[p];
@@ -153,7 +151,7 @@ static size_t overlap(const Discovery *discovery, const uint8_t *a, const uint8_
 static bool is_new(const Discovery *discovery, Found found)
 {
     for (int i = 0; i < discovery->found_count; i++) {
-        size_t both = overlap(discovery, found.mask, discovery->found[i].mask);
+        size_t both = overlap(discovery, found.segment.mask, discovery->found[i].segment.mask);
         if ((double)both > SAME_OBJECT * (double)(found.area + discovery->found[i].area - both))
             return false;
     }
@@ -167,7 +165,7 @@ static bool can_move(const Discovery *discovery, Found found)
     double sum = 0;
     for (int y = 0; y < framing.height; y++)
         for (int x = 0; x < framing.width; x++)
-            if (*found.mask++)
+            if (*found.segment.mask++)
                 sum += discovery->motion[patch_at(
                     discovery->config, view_apply(framing.view, (Point){x + 0.5F, y + 0.5F}))];
     return sum >= discovery->settings->least_motion * (double)found.area;
@@ -199,18 +197,18 @@ static Point step_inwards(const Discovery *discovery, const Probe *probe)
 static int extract(Discovery *discovery, Probe *chosen)
 {
     float *map = ARENA_NEW(discovery->arena, float, config_patches(discovery->config));
-    Found found = {step_inwards(discovery, chosen),
-                   ARENA_NEW(discovery->arena, uint8_t, discovery->pixels)};
-    NEED(map && found.mask);
+    Found found = {
+        {step_inwards(discovery, chosen), ARENA_NEW(discovery->arena, uint8_t, discovery->pixels)}};
+    NEED(map && found.segment.mask);
     TRY(pool_rows(discovery, chosen, map));
-    TRY(segment_refine(&discovery->cached, discovery->settings, found.point, map, found.mask));
-    found.area = overlap(discovery, found.mask, found.mask);
+    TRY(segment_refine(&discovery->cached, discovery->settings, map, &found.segment));
+    found.area = overlap(discovery, found.segment.mask, found.segment.mask);
     Picture picture = discovery->cached.picture;
     for (int p = 0; p < discovery->probe_count; p++) {
         Probe *probe = &discovery->probes[p];
         size_t x = (size_t)probe->at.x - (probe->at.x == (float)picture.width);
         size_t y = (size_t)probe->at.y - (probe->at.y == (float)picture.height);
-        probe->open &= !(found.mask[y * picture.width + x] && are_mutual(probe, chosen));
+        probe->open &= !(found.segment.mask[y * picture.width + x] && are_mutual(probe, chosen));
     }
     chosen->open = false;
     if (is_new(discovery, found) && can_move(discovery, found))
@@ -234,10 +232,10 @@ static void part_overlaps(Discovery *discovery)
     for (Found *found = discovery->found; found < end; found++) {
         for (const Found *smaller = found + 1; smaller < end; smaller++)
             for (size_t i = 0; i < discovery->pixels; i++)
-                found->mask[i] &= !smaller->mask[i];
-        size_t left = overlap(discovery, found->mask, found->mask);
+                found->segment.mask[i] &= !smaller->segment.mask[i];
+        size_t left = overlap(discovery, found->segment.mask, found->segment.mask);
         if ((double)left >= LEAST_LEFT * (double)found->area)
-            discovery->found[kept++] = (Found){found->point, found->mask, left};
+            discovery->found[kept++] = (Found){found->segment, left};
     }
     qsort(discovery->found, kept, sizeof(Found), by_falling_area);
     discovery->found_count = kept;
@@ -250,10 +248,12 @@ static int store_objects(const Discovery *discovery, Picture picture, Record *re
     uint8_t *masks =
         record_add_array(record, "segments", U8, SHAPE(count, picture.height, picture.width));
     Point *points = record_add_array(record, "points", F32, SHAPE(count, 2));
-    NEED(masks && points);
+    float *confidences = record_add_array(record, "segments.confidence", F32, SHAPE(count));
+    NEED(masks && points && confidences);
     for (int i = 0; i < count; i++) {
-        memcpy(masks + i * discovery->pixels, discovery->found[i].mask, discovery->pixels);
-        points[i] = discovery->found[i].point;
+        memcpy(masks + i * discovery->pixels, discovery->found[i].segment.mask, discovery->pixels);
+        points[i] = discovery->found[i].segment.point;
+        confidences[i] = discovery->found[i].segment.confidence;
     }
     return 0;
 }

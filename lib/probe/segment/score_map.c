@@ -164,7 +164,23 @@ static void flood(bool *open, int side, int start, int *stack)
     }
 }
 
-int score_map_threshold(ScoreMap *score_map, Point point)
+// `left_out` marks the pixels above the threshold that are not of the region.
+static float expected_iou(const ScoreMap *score_map, const bool *left_out, float threshold)
+{
+    Box box = score_map_inside(score_map);
+    double both = 0, either = 0;
+    for (int y = box.y0, side = score_map->framing.side; y < box.y1; y++) {
+        for (int i = y * side + box.x0; i < y * side + box.x1; i++) {
+            float chance = MIN(MAX(score_map->scores[i] + threshold, 0), 1);
+            bool inside = score_map->scores[i] > 0 && !left_out[i];
+            both += inside ? chance : 0;
+            either += inside ? 1 : chance;
+        }
+    }
+    return either > 0 ? (float)(both / either) : 0;
+}
+
+int score_map_threshold(ScoreMap *score_map, Point point, float most)
 {
     Framing framing = score_map->framing;
     int count = framing.side * framing.side;
@@ -172,7 +188,8 @@ int score_map_threshold(ScoreMap *score_map, Point point)
     bool *open = ARENA_NEW(&arena, bool, count);
     int *stack = ARENA_NEW(&arena, int, 2 * (size_t)count);
     NEED(open && stack);
-    float threshold = otsu(score_map->scores, framing.side, score_map_inside(score_map));
+    float threshold =
+        fminf(otsu(score_map->scores, framing.side, score_map_inside(score_map)), most);
     for (int i = 0; i < count; i++) {
         score_map->scores[i] -= threshold;
         open[i] = score_map->scores[i] > 0;
@@ -180,6 +197,7 @@ int score_map_threshold(ScoreMap *score_map, Point point)
     int start = nearest(open, framing.side, view_apply(framing.view, point));
     if (start >= 0)
         flood(open, framing.side, start, stack);
+    score_map->confidence = expected_iou(score_map, open, threshold);
     for (int i = 0; i < count; i++)
         score_map->scores[i] = open[i] ? -score_map->scores[i] : score_map->scores[i];
     return 0;

@@ -8,6 +8,8 @@
 typedef struct {
     Framing framing;
     float *scores;
+    // Set by thresholding: the IoU that the region may expect, were the scores probabilities.
+    float confidence;
 } ScoreMap;
 
 // How much of a poke a response follows: 1 for all of it, 0 for none.
@@ -25,9 +27,9 @@ MUST_CHECK int score_map_add(ScoreMap *score_map, Framing from, const float *map
                              float weight);
 // Moves the scores' steps, which are as coarse as patches, onto the picture's own edges.
 MUST_CHECK int score_map_sharpen(ScoreMap *score_map, Picture picture);
-// Leaves positive the scores of one connected region, the one above Otsu's threshold that is
-// nearest to a point of the picture, and no others.
-MUST_CHECK int score_map_threshold(ScoreMap *score_map, Point point);
+// Leaves positive the scores of one connected region, the one above a threshold that is nearest to
+// a point of the picture, and no others. The threshold is Otsu's, or `most` if that is lower.
+MUST_CHECK int score_map_threshold(ScoreMap *score_map, Point point, float most);
 // Whether the score at a point of the picture is positive.
 bool score_map_holds(const ScoreMap *score_map, Point point);
 // The positive scores as a mask of the picture's size.

@@ -7,7 +7,11 @@
 #include <string.h>
 #include <sys/param.h>
 
-static const float LEAST_SIDE = 32; // of a zoomed view, in the picture's pixels
+enum { MOST_SCALES = 3 }; // halvings of the view about the point, before any zoom
+
+// Sides of a view, in the picture's pixels. Below the second, halving shows nothing new.
+static const float LEAST_SIDE = 32, LEAST_SEARCHED = 100;
+static const float MOST_STRETCH = 2; // of a zoomed view, to fit a long object
 
 // One round's agreement of each patch with the pokes.
 typedef struct {
@@ -28,6 +32,8 @@ typedef struct {
     Random random;
     Point point;
     Round *rounds;
+    int count;
+    float motion; // the most that any round has made of the point's chance of moving
     ScoreMap score_map;
 } Refinement;
 
@@ -35,12 +41,13 @@ psi_segment_params psi_segment_defaults(void)
 {
     return (psi_segment_params){.pokes = {.directions = 4, .length = POKE_LENGTH},
                                 .zooms = 2,
-                                .margin = 1.3,
+                                .margin = 1.7,
                                 .spread = 0.35,
-                                .probes = 16,
-                                .least_motion = 0.25,
+                                .probes = 24,
+                                .least_motion = 0.15,
                                 .samples = 1,
-                                .sampling = psi_sampling_defaults()};
+                                .sampling = psi_sampling_defaults(),
+                                .fixed = 0.05};
 }
 
 bool segment_draws(const psi_segment_params *settings)
@@ -54,39 +61,98 @@ PokeMethod segment_poke_method(const psi_segment_params *settings)
                         segment_draws(settings) ? settings->samples : 1};
 }
 
+#include <stdlib.h>
+static float knob(const char *name, float usual)
+{
+    return getenv(name) ? atof(getenv(name)) : usual;
+}
+
+static int note_motion(Refinement *refinement, const CachedView *cached)
+{
+    const Config *config = refinement->prober->config;
+    SCRATCH(arena);
+    float *motion = ARENA_NEW(&arena, float, config_patches(config));
+    NEED(motion);
+    TRY(view_motion(cached, motion));
+    int patch = patch_at(config, view_apply(cached->framing.view, refinement->point));
+    refinement->motion = fmaxf(refinement->motion, motion[patch]);
+    return 0;
+}
+
 // A lone poke on a label or a stripe tends to move just that. So in zoomed rounds, every poke but
 // the first lands a little way off, on a ring around the point.
-static int poke_round(Refinement *refinement, const CachedView *cached, int index, float ring)
+static int poke_round(Refinement *refinement, const CachedView *cached, float ring)
 {
     psi_poke_pattern pattern = refinement->settings->pokes;
+    Round *round = &refinement->rounds[refinement->count];
     SCRATCH(arena);
     Poke *pokes = ARENA_NEW(&arena, Poke, pattern.directions);
     NEED(pokes);
     for (int k = 0; k < pattern.directions; k++) {
-        double angle = M_PI * (2 * k + index) / fmax(pattern.directions - 1, 1);
+        double angle = M_PI * (2 * k + refinement->count) / fmax(pattern.directions - 1, 1);
         Point off = k ? (Point){ring * cos(angle), ring * sin(angle)} : (Point){0, 0};
-        pokes[k] = (Poke){{refinement->point.x + off.x, refinement->point.y + off.y},
-                          poke_move(pattern, k)};
+        pokes[k] = (Poke){point_plus(refinement->point, off), poke_move(pattern, k)};
         if (!score_map_holds(&refinement->score_map, pokes[k].at))
             pokes[k].at = refinement->point;
     }
-    refinement->rounds[index].framing = cached->framing;
+    if (refinement->motion < refinement->settings->fixed)
+        TRY(note_motion(refinement, cached));
+    round->framing = cached->framing;
+    refinement->count++;
     return view_poke(cached, segment_poke_method(refinement->settings), pokes, 1,
-                     pattern.directions, refinement->rounds[index].map);
+                     pattern.directions, round->map);
 }
 
-// Pools the rounds up to `last` in its view; the whole picture's counts only while it is alone.
-static int decide(Refinement *refinement, int last, bool sharpen)
+// A round in a view of that size about `middle`, as far as the picture allows.
+static int look_closer(Refinement *refinement, Point middle, Point size, float ring)
+{
+    Picture picture = refinement->picture;
+    float side = (float)refinement->score_map.framing.side;
+    size = (Point){fminf(fmaxf(size.x, LEAST_SIDE), picture.width),
+                   fminf(fmaxf(size.y, LEAST_SIDE), picture.height)};
+    size = (Point){fmaxf(size.x, size.y / MOST_STRETCH), fmaxf(size.y, size.x / MOST_STRETCH)};
+    Point scale = {side / size.x, side / size.y};
+    View view = {scale,
+                 {-scale.x * stretch_start(middle.x, size.x, picture.width),
+                  -scale.y * stretch_start(middle.y, size.y, picture.height)}};
+    size_t mark = engine_mark(refinement->prober->engine);
+    CachedView cached;
+    TRY(view_cache(&cached, refinement->prober, picture, view,
+                   random_branch(refinement->random, refinement->count)));
+    TRY(poke_round(refinement, &cached, ring));
+    engine_rewind(refinement->prober->engine, mark);
+    return 0;
+}
+
+static float magnification(Framing framing)
+{
+    return framing.view.scale.x * framing.view.scale.y;
+}
+
+// Pools the rounds in the view of one of them. Each counts where it saw, and less if it was
+// coarser.
+static int decide(Refinement *refinement, int chosen, bool sharpen)
 {
     ScoreMap *score_map = &refinement->score_map;
-    score_map->framing = refinement->rounds[last].framing;
-    memset(score_map->scores, 0, sizeof(float) * score_map->framing.side * score_map->framing.side);
-    for (int i = last ? 1 : 0; i <= last; i++)
-        TRY(score_map_add(score_map, refinement->rounds[i].framing, refinement->rounds[i].map,
-                          refinement->prober->config->grid, last ? 1.0F / last : 1));
+    Framing framing = score_map->framing = refinement->rounds[chosen].framing;
+    size_t area = (size_t)framing.side * framing.side;
+    int grid = refinement->prober->config->grid;
+    SCRATCH(arena);
+    ScoreMap weights = {framing, ARENA_NEW(&arena, float, area)};
+    NEED(weights.scores);
+    memset(score_map->scores, 0, sizeof(float) * area);
+    for (const Round *round = refinement->rounds; round < refinement->rounds + refinement->count;
+         round++) {
+        float weight = fminf(magnification(round->framing) / magnification(framing), 1);
+        TRY(score_map_add(score_map, round->framing, round->map, grid, weight));
+        TRY(score_map_add(&weights, round->framing, &(float){1}, 1, weight));
+    }
+    for (size_t i = 0; i < area; i++)
+        score_map->scores[i] /= weights.scores[i];
     if (sharpen)
         TRY(score_map_sharpen(score_map, refinement->picture));
-    return score_map_threshold(score_map, refinement->point);
+    bool by_flow = refinement->settings->by == PSI_POKE_BY_FLOW;
+    return score_map_threshold(score_map, refinement->point, by_flow ? knob("T", FOLLOWS) : 1);
 }
 
 static SegmentExtent measure(const Refinement *refinement)
@@ -109,57 +175,69 @@ static SegmentExtent measure(const Refinement *refinement)
         area ? view_undo(framing.view, (Point){bounds.x1 - 0.5F, bounds.y1 - 0.5F}) : point;
     SegmentExtent extent = {{fminf(low.x, point.x), fminf(low.y, point.y)},
                             {fmaxf(high.x, point.x), fmaxf(high.y, point.y)}};
-    extent.radius = sqrtf(area / M_PI) / framing.view.scale.x;
+    extent.radius = sqrtf(area / M_PI / magnification(framing));
     return extent;
 }
 
-static int zoom_round(Refinement *refinement, int index)
+// In the whole picture a small object shares its patch with what lies behind it.
+static int search_scales(Refinement *refinement)
 {
-    TRY(decide(refinement, index - 1, false));
-    SegmentExtent extent = measure(refinement);
-    Picture picture = refinement->picture;
-    float side = fmaxf(extent.high.x - extent.low.x, extent.high.y - extent.low.y);
-    side = fminf(fmaxf(side * refinement->settings->margin, LEAST_SIDE),
-                 fmaxf(picture.width, picture.height));
-    Point corner = {stretch_start((extent.low.x + extent.high.x) / 2, side, picture.width),
-                    stretch_start((extent.low.y + extent.high.y) / 2, side, picture.height)};
-    size_t mark = engine_mark(refinement->prober->engine);
-    CachedView cached;
-    TRY(view_cache(&cached, refinement->prober, picture,
-                   view_of_square(corner, side, refinement->score_map.framing.side),
-                   random_branch(refinement->random, index)));
-    TRY(poke_round(refinement, &cached, index,
-                   extent.radius * (float)refinement->settings->spread));
-    engine_rewind(refinement->prober->engine, mark);
+    float side = (float)MAX(refinement->picture.width, refinement->picture.height);
+    for (int i = 0; i < knob("SCALES", MOST_SCALES) && (side /= 2) >= LEAST_SEARCHED; i++)
+        TRY(look_closer(refinement, refinement->point, (Point){side, side}, 0));
     return 0;
+}
+
+static int zoom_round(Refinement *refinement, int chosen)
+{
+    TRY(decide(refinement, chosen, false));
+    SegmentExtent extent = measure(refinement);
+    return look_closer(
+        refinement, point_times(point_plus(extent.low, extent.high), 0.5F),
+        point_times(point_minus(extent.high, extent.low), (float)refinement->settings->margin),
+        extent.radius * (float)refinement->settings->spread);
 }
 
 static int start_refinement(Refinement *refinement, Arena *arena)
 {
     const Config *config = refinement->prober->config;
-    int side = config_side(config);
+    int side = config_side(config), most = 1 + MOST_SCALES + refinement->settings->zooms;
     refinement->score_map.framing = framing_of_whole(refinement->picture, side);
     NEED(refinement->score_map.scores = ARENA_NEW(arena, float, (size_t)side *side));
-    NEED(refinement->rounds = ARENA_NEW(arena, Round, refinement->settings->zooms + 1));
-    for (int i = 0; i <= refinement->settings->zooms; i++)
+    NEED(refinement->rounds = ARENA_NEW(arena, Round, most));
+    for (int i = 0; i < most; i++)
         NEED(refinement->rounds[i].map = ARENA_NEW(arena, float, config_patches(config)));
     return 0;
 }
 
-int segment_refine(const CachedView *whole, const psi_segment_params *settings, Point point,
-                   const float *map, uint8_t *mask)
+int segment_refine(const CachedView *whole, const psi_segment_params *settings, const float *map,
+                   Segment *segment)
 {
     SCRATCH(arena);
-    Refinement refinement = {whole->prober, settings, whole->picture, whole->random, point};
+    Refinement refinement = {whole->prober, settings, whole->picture, whole->random,
+                             segment->point};
+    // A map is of a place that is likely to move, and moved patches say nothing of that.
+    refinement.motion = map || settings->by != PSI_POKE_BY_FLOW;
     TRY(start_refinement(&refinement, &arena));
     if (map)
-        refinement.rounds[0] = (Round){whole->framing, (float *)map};
+        refinement.rounds[refinement.count++] = (Round){whole->framing, (float *)map};
     else
-        TRY(poke_round(&refinement, whole, 0, 0));
-    for (int i = 1; i <= settings->zooms; i++)
-        TRY(zoom_round(&refinement, i));
-    TRY(decide(&refinement, settings->zooms, !settings->coarse));
-    return score_map_mask(&refinement.score_map, mask);
+        TRY(poke_round(&refinement, whole, 0));
+    if (!map && settings->zooms)
+        TRY(search_scales(&refinement));
+    if (refinement.motion < settings->fixed) {
+        memset(segment->mask, 0, (size_t)whole->picture.height * whole->picture.width);
+        segment->confidence = 0;
+        return 0;
+    }
+    int chosen = 0;
+    for (int i = 0; i < settings->zooms; i++) {
+        TRY(zoom_round(&refinement, chosen));
+        chosen = refinement.count - 1;
+    }
+    TRY(decide(&refinement, chosen, !settings->coarse));
+    segment->confidence = refinement.score_map.confidence;
+    return score_map_mask(&refinement.score_map, segment->mask);
 }
 
 int segment_cache_whole(CachedView *whole, const Prober *prober, uint64_t seed, Picture picture)
@@ -168,9 +246,9 @@ int segment_cache_whole(CachedView *whole, const Prober *prober, uint64_t seed, 
     return view_cache(whole, prober, picture, view, random_for(seed, "segment"));
 }
 
-// Adds the masks as that field, and returns them.
+// Adds the masks as that field, and returns them. `confidences` may be NULL.
 static uint8_t *add_masks(const Prober *prober, const psi_segment_params *settings, uint64_t seed,
-                          Picture picture, Record *record, const char *field)
+                          Picture picture, Record *record, const char *field, float *confidences)
 {
     const Array *points = &record_find(record, "points")->array;
     int count = points->shape[0];
@@ -180,10 +258,14 @@ static uint8_t *add_masks(const Prober *prober, const psi_segment_params *settin
     CachedView whole;
     if (!masks || (count && segment_cache_whole(&whole, prober, seed, picture) < 0))
         return NULL;
-    for (size_t p = 0; p < (size_t)count; p++)
-        if (segment_refine(&whole, settings, ((const Point *)points->data)[p], NULL,
-                           masks + p * picture.height * picture.width) < 0)
+    for (size_t p = 0; p < (size_t)count; p++) {
+        Segment segment = {((const Point *)points->data)[p],
+                           masks + p * picture.height * picture.width};
+        if (segment_refine(&whole, settings, NULL, &segment) < 0)
             return NULL;
+        if (confidences)
+            confidences[p] = segment.confidence;
+    }
     engine_rewind(prober->engine, mark);
     return masks;
 }
@@ -195,13 +277,16 @@ int segment_points(const Prober *prober, const psi_segment_params *settings, uin
     int count = points_take(&RECORD_POINTS, record, false, &arena, NULL);
     TRY(count);
     TRY(record_drop_stale(record, "segments"));
-    const uint8_t *masks = add_masks(prober, settings, seed, picture, record, "segments");
+    float *confidences = record_add_array(record, "segments.confidence", F32, SHAPE(count));
+    NEED(confidences);
+    const uint8_t *masks =
+        add_masks(prober, settings, seed, picture, record, "segments", confidences);
     NEED(masks);
     if (!settings->shadows)
         return 0;
     psi_segment_params by_rgb = *settings;
     by_rgb.by = PSI_POKE_BY_RGB;
-    uint8_t *shadows = add_masks(prober, &by_rgb, seed, picture, record, "shadows.segments");
+    uint8_t *shadows = add_masks(prober, &by_rgb, seed, picture, record, "shadows.segments", NULL);
     NEED(shadows);
     for (size_t i = 0; i < (size_t)count * picture.height * picture.width; i++)
         shadows[i] &= !masks[i];

@@ -4,14 +4,19 @@
 #include "lib/probe/view.h"
 #include "lib/prompt/sample.h"
 
+// A place that follows this much of a poke belongs to what was poked. It is under a half, since for
+// IoU a doubtful place is better taken than left.
+static const float FOLLOWS = 0.35F;
+
 // Whether a poke's response is drawn, and not read as its expectation.
 bool segment_draws(const psi_segment_params *settings);
 
-// Adds `segments` for the record's `points`, and if asked `shadows.segments`: what moves with each
-// point in generated frames, but lies outside its mask. A mask does not depend on the other points.
+// Adds `segments` and `segments.confidence` for the record's `points`, and if asked
+// `shadows.segments`: what moves with each point in generated frames, but lies outside its mask.
+// A mask does not depend on the other points.
 MUST_CHECK int segment_points(const Prober *prober, const psi_segment_params *settings,
                               uint64_t seed, Picture picture, Record *record);
-// Adds `segments` for every object that can move, the largest first and no two overlapping, and the
+// Adds those two for every object that can move, the largest first and no two overlapping, and the
 // `points` where each was poked.
 MUST_CHECK int segment_everything(const Prober *prober, const psi_segment_params *settings,
                                   uint64_t seed, Picture picture, Record *record);
@@ -20,7 +25,14 @@ MUST_CHECK int segment_everything(const Prober *prober, const psi_segment_params
 PokeMethod segment_poke_method(const psi_segment_params *settings);
 MUST_CHECK int segment_cache_whole(CachedView *whole, const Prober *prober, uint64_t seed,
                                    Picture picture);
-// The mask of the object at a point. `map`, [grid][grid], is what follows the point in the whole
+
+typedef struct {
+    Point point;
+    uint8_t *mask; // [height][width]
+    float confidence;
+} Segment;
+
+// Fills in the segment at its point. `map`, [grid][grid], is what follows that point in the whole
 // picture; if it is NULL, pokes find out.
 MUST_CHECK int segment_refine(const CachedView *whole, const psi_segment_params *settings,
-                              Point point, const float *map, uint8_t *mask);
+                              const float *map, Segment *segment);

@@ -78,8 +78,8 @@ static void print_modality(FILE *file, const Modality *modality, const json_t *p
     else
         fprintf(file, "%d code%s %s", modality->codes, modality->codes == 1 ? "" : "s",
                 UNITS[modality->kind]);
-    fprintf(file, ", %d time%s%s\n", modality->times,
-            modality->times == 1 ? "" : "s", modality->untrained ? ", not yet trained" : "");
+    fprintf(file, ", %d time%s%s\n", modality->times, modality->times == 1 ? "" : "s",
+            modality->untrained ? ", not yet trained" : "");
     if (modality_has_nets(modality))
         fprintf(file, "%*s %lld parameters: width %d, %d encoder and %d decoder blocks\n",
                 LABEL_WIDTH, "", parameters_of(part), modality->hidden, modality->encoder_blocks,

@@ -13,7 +13,8 @@ static int list_parameters(World *world)
     // The width is a multiple of the tensors' alignment, so together the embeddings are one table.
     for (int i = 0; i < embedding_count(config); i++) {
         bool map = config_features(config) && i == features_embedding(config);
-        TRY(parameters_add(parameters, map ? ROLE_MATRIX : ROLE_EMBEDDING, embedding_spec(config, i)));
+        TRY(parameters_add(parameters, map ? ROLE_MATRIX : ROLE_EMBEDDING,
+                           embedding_spec(config, i)));
     }
     TRY(parameters_end_bucket(parameters));
     for (int layer = 0; layer < config->layers; layer++) {

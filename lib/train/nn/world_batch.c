@@ -94,7 +94,8 @@ static void add_fan(HostBatch *host, const World *world, const TokenBatch *batch
 {
     int sequence = fan->first;
     fan->first = host->rows;
-    for (int token = first_isolated(batch, sequence); token < batch->starts[sequence + 1]; token += 2)
+    for (int token = first_isolated(batch, sequence); token < batch->starts[sequence + 1];
+         token += 2)
         if (is_predicted(batch, token + 1))
             add_row(host, world, batch, token);
     fan->rows = host->rows - fan->first;
@@ -102,8 +103,8 @@ static void add_fan(HostBatch *host, const World *world, const TokenBatch *batch
 }
 
 // bf16 holds every code's value exactly, as the upper half of its float.
-VECTORISED static void write_operands(void *restrict out, Format format, const int8_t *restrict codes,
-                                      size_t count)
+VECTORISED static void write_operands(void *restrict out, Format format,
+                                      const int8_t *restrict codes, size_t count)
 {
     for (size_t i = 0; format == FORMAT_F32 && i < count; i++)
         ((float *)out)[i] = FEATURE_STEP * (float)codes[i];
@@ -144,8 +145,8 @@ static int stage(World *world, const HostBatch *host, const TokenBatch *batch)
     kernels->upload(to->targets, from->targets, answers);
     kernels->upload(to->weights, from->weights, host->answers * sizeof(float));
     int head_size = world->config.head_size, heads = world->config.width / head_size;
-    world->sequences = (Sequences){to->starts, host->sequences, from->starts[host->sequences],
-                                   host->longest, heads, head_size};
+    world->sequences = (Sequences){to->starts,    host->sequences, from->starts[host->sequences],
+                                   host->longest, heads,           head_size};
     if (host->fans)
         kernels->upload(to->fans, from->fans, host->fans * sizeof(Fan));
     world->fans = (Fans){to->fans, host->fans, heads, head_size};

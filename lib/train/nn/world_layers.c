@@ -116,7 +116,7 @@ static void prepare(const Layer *layer)
     linear_forward(linear(layer, QKV), saved->qkv, first.out);
     train->rope(&rope);
     if (layer->world->sequences.count)
-    train->attend(saved->attended, saved->log_sums, saved->qkv, &layer->world->sequences);
+        train->attend(saved->attended, saved->log_sums, saved->qkv, &layer->world->sequences);
     if (layer->world->fans.count)
         train->attend_fans(saved->attended, saved->fan_log_sums, saved->qkv, &layer->world->fans);
     linear_forward_floats(linear(layer, OUT), work->stream, saved->attended, saved->input);
@@ -130,9 +130,13 @@ static void prepare(const Layer *layer)
 
 static Linear feature_map(const World *world)
 {
-    return (Linear){world_kernels(world), world->feature_map,
-                    parameter_gradients(&world->learner.parameters, features_embedding(&world->config)),
-                    world->rows, world->config.width, (int)carried_channels(world)};
+    return (Linear){
+        world_kernels(world),
+        world->feature_map,
+        parameter_gradients(&world->learner.parameters, features_embedding(&world->config)),
+        world->rows,
+        world->config.width,
+        (int)carried_channels(world)};
 }
 
 void world_forward(const World *world)
@@ -186,11 +190,11 @@ static void attention_backward(const Layer *layer)
     linear_learn(linear(layer, OUT), work->d_stream, saved->attended);
     linear_backward(linear(layer, OUT), work->d_branch, work->d_stream);
     if (layer->world->sequences.count)
-    train->attend_backward(work->wide, work->d_branch, saved->attended, saved->log_sums, saved->qkv,
-                           &layer->world->sequences);
+        train->attend_backward(work->wide, work->d_branch, saved->attended, saved->log_sums,
+                               saved->qkv, &layer->world->sequences);
     if (layer->world->fans.count)
-        train->attend_fans_backward(work->wide, work->d_branch, saved->attended, saved->fan_log_sums,
-                                    saved->qkv, &layer->world->fans);
+        train->attend_fans_backward(work->wide, work->d_branch, saved->attended,
+                                    saved->fan_log_sums, saved->qkv, &layer->world->fans);
     train->rope_backward(work->wide, gradients(layer, QUERY_GAIN), &rope);
     projection_backward(layer, QKV, ATTENTION_GAIN, work->d_stream);
 }

@@ -5,7 +5,7 @@
 
 enum {
     MOST_NAMED_LEVELS = 64, // a digit with more has no basis function for each of its levels
-    BASIS_STEP = 16,      // zeros pad the basis, for the tensor cores
+    BASIS_STEP = 16,        // zeros pad the basis, for the tensor cores
 };
 
 static const float EMBEDDING_DEVIATION = 0.3F;

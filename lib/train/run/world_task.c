@@ -194,7 +194,8 @@ static int append_sequence(WorldTask *world, const Prompt *prompt, const Array *
 }
 
 // Zeroes a share of the codes, and raises the others to make up for it.
-VECTORISED static void drop_features(int8_t *restrict codes, size_t count, float share, uint32_t seed)
+VECTORISED static void drop_features(int8_t *restrict codes, size_t count, float share,
+                                     uint32_t seed)
 {
     uint32_t threshold = (uint32_t)(share * (float)UINT32_MAX);
     float gain = 1 / (1 - share);
@@ -207,18 +208,21 @@ VECTORISED static void drop_features(int8_t *restrict codes, size_t count, float
 }
 
 // For the tokens from `start` on.
-static int append_features(WorldTask *world, const Prompt *prompt, int start, const Example *example)
+static int append_features(WorldTask *world, const Prompt *prompt, int start,
+                           const Example *example)
 {
     const Config *config = &world->task.config;
     size_t channels = config_features(config)->channels;
-    TRY(list_reserve(&world->features, &world->feature_capacity, world->token_count * channels + 1, 1));
+    TRY(list_reserve(&world->features, &world->feature_capacity, world->token_count * channels + 1,
+                     1));
     TermSet before = {0};
     for (int i = start; i < world->token_count; i++) {
         Token token = world->tokens[i];
         term_set_add(&before, token);
         int8_t *codes = world->features + i * channels;
         if (features_are_carried(config, token, &before))
-            memcpy(codes, prompt->features + (token.y * config->grid + token.x) * channels, channels);
+            memcpy(codes, prompt->features + (token.y * config->grid + token.x) * channels,
+                   channels);
         else
             memset(codes, 0, channels);
     }
@@ -254,7 +258,8 @@ static int add(TrainingTask *task, const Example *example)
 static const void *take(TrainingTask *task)
 {
     WorldTask *world = (WorldTask *)task;
-    world->batch = (TokenBatch){world->tokens, world->weights, world->starts, world->sequences, world->isolated, world->features};
+    world->batch = (TokenBatch){world->tokens,    world->weights,  world->starts,
+                                world->sequences, world->isolated, world->features};
     world->sequences = world->token_count = 0;
     return world->batch.sequences ? &world->batch : NULL;
 }

@@ -9,7 +9,7 @@ typedef struct {
     LayoutMix mixing; // with 0 frames for as many as the model knows
     int context;      // tokens at which a sequence is cut
     double feature_dropout;
-    bool decoy;       // frame 0 comes from another clip
+    bool decoy; // frame 0 comes from another clip
 } WorldSettings;
 
 // The shape of a new model that takes the codes of `source`'s quantizers: that of `source`, but for
