@@ -215,6 +215,12 @@ typedef struct {
     int frames;     // to generate, each from the last
     int reveal;     // patches whose true codes are given first, each time the most uncertain
     double certain; // above 0, patches whose entropy is under so many nats are drawn together
+
+    // With any of these nothing is drawn.
+    bool score;         // the surprise of the given patches
+    int likeliest;      // so many of each asked patch's likeliest codes, with their probabilities
+    bool probabilities; // those of all its codes
+    bool divergence;    // of each variant or poke from the plain prompt
 } psi_sample_params;
 
 // psi-tokenize(1), psi-seq(1), psi-sample(1), psi-tokenize --decode, and psi-cluster(1). A NULL
@@ -310,8 +316,24 @@ int psi_segment(psi_model *model, const psi_segment_params *params, uint64_t see
                 psi_record *record);
 int psi_segment_all(psi_model *model, const psi_segment_params *params, uint64_t seed,
                     psi_record *record);
+// The same for `boxes`, [N,4]: each a corner, a width and a height.
+int psi_segment_boxes(psi_model *model, const psi_segment_params *params, uint64_t seed,
+                      psi_record *record);
 // Adds `motion`: how likely each pixel of the first frame is to move, if the camera does not.
 int psi_motion(psi_model *model, uint64_t seed, psi_record *record);
+
+typedef struct {
+    psi_segment_params segment;
+    // "points" or "boxes", whose rows may end in a frame, or a field of masks. NULL is `segments`, or
+    // without that every object in the first frame.
+    const char *source;
+    int frame; // that those masks are of
+} psi_follow_params;
+
+// Adds `masks`, u8 [N,T,H,W]. For long clips, open a tracker.
+psi_follow_params psi_follow_defaults(void);
+int psi_follow(psi_model *model, const psi_follow_params *params, uint64_t seed, psi_record *record);
+psi_tracker *psi_tracker_open_masks(psi_model *model, const psi_follow_params *params, uint64_t seed);
 
 // How depth is found. The first three move the camera, and read the parallax from flow tokens, or
 // from a generated view and then either flow tokens or KL tracing between the two views.
@@ -376,6 +398,22 @@ typedef struct {
 // Adds the `jenga` fields and, if anything is removed, `futures` and `futures.flow`.
 psi_jenga_params psi_jenga_defaults(void);
 int psi_jenga(psi_model *model, const psi_jenga_params *params, uint64_t seed, psi_record *record);
+
+typedef struct {
+    // The goal is a picture, in a field or in a frame above 0; or else a point's target, x and y each.
+    const char *goal_from;
+    int goal_frame;
+    const double *point, *target;
+    const char *vector; // of the model, to plan with; NULL for pokes
+    int steps;          // 0 for 1, or for as many as pokes need to reach a target
+    int candidates;     // in each round
+    int rounds;
+    double length; // of the longest poke, in the model's pixels
+} psi_plan_params;
+
+// Adds `plan.arrows` or `plan.VECTOR`, `plan.cost` and `futures`.
+psi_plan_params psi_plan_defaults(void);
+int psi_plan(psi_model *model, const psi_plan_params *params, uint64_t seed, psi_record *record);
 
 #pragma GCC visibility pop
 #ifdef __cplusplus

@@ -20,7 +20,7 @@ static const Option OPTIONS[] = {
     {"combine", OPTION_CHOICE, &settings.combine, "first|mean|sum", "first",
      "what a frame gets of the actions from its own time to the next frame's"},
     {"columns", OPTION_TEXT, (void *)&settings.columns, "NAME[,NAME...]", NULL,
-     "the columns of actions to take, in this order"},
+     "the columns of actions, or of a field of your own, to take, in this order"},
     {"shared", OPTION_FLAG, &settings.shared,
      .help = "let a name with {name}, {stem} or {frame} give several videos the same file"},
     {0},

@@ -1,4 +1,5 @@
 #include "lib/api/model.h"
+#include "lib/metric/ablation.h"
 #include "lib/metric/compare.h"
 #include "lib/metric/scorer.h"
 #include "tools/common/describe.h"
@@ -11,14 +12,16 @@ static ModelOptions model_options;
 static psi_model *model;
 static MetricSettings settings = {.frame = -1};
 static Texts attached;
-static bool tsv, json, shared_keys;
+static bool tsv, json, shared_keys, by_settings;
 
 static const Option OPTIONS[] = {
     {"tsv", OPTION_FLAG, &tsv, .help = "write a row of tab-separated values for each clip",
      .unnoted = true},
     {"json", OPTION_FLAG, &json, .help = "write a line of JSON for each clip", .unnoted = true},
     {"shared-keys", OPTION_FLAG, &shared_keys,
-     .help = "compare: leave out the clips that only one run has", .unnoted = true},
+     .help = "compare: leave out the clips that some run lacks", .unnoted = true},
+    {"by-settings", OPTION_FLAG, &by_settings,
+     .help = "compare: give a row for each run, even of two", .unnoted = true},
     {"score", OPTION_TEXTS, &attached, "FIELD", NULL,
      "also report this field, a score from elsewhere; repeatable"},
     {"baseline", OPTION_CHOICE, &settings.baseline,
@@ -56,8 +59,13 @@ static Option noted[COUNT_OF(OPTIONS)];
 
 static int compare(Run *run)
 {
+    RunFiles files = {run->operands, run->operand_count, shared_keys};
+    const char *extension = run->output_path ? strrchr(run->output_path, '.') : NULL;
+    if (extension && !strcasecmp(extension, ".svg"))
+        return ablation_plot(files, run->output_path);
     TRY(output_open(&output, run->output_path, false));
-    TRY(compare_runs(run->operands, shared_keys, scorer.form, &output));
+    TRY(files.count == 2 && !by_settings ? compare_runs(run->operands, shared_keys, scorer.form, &output)
+                                         : ablation_tabulate(files, scorer.form, &output));
     return output_commit(&output);
 }
 
@@ -103,8 +111,8 @@ static int check(Run *run)
     run->operand_count--;
     if (!strcmp(name, "compare")) {
         run->tool = &COMPARER;
-        TRY(check_options(run, name, " shared-keys "));
-        return run->operand_count == 2 ? 0 : FAIL("compare takes two files of scores");
+        TRY(check_options(run, name, " shared-keys by-settings "));
+        return run->operand_count >= 2 || (by_settings && run->operand_count) ? 0 : FAIL("compare takes two or more files of scores");
     }
     if (!strcmp(name, "plot")) {
         run->tool = &PLOTTER;

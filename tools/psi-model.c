@@ -19,6 +19,8 @@ static const Option OPTIONS[] = {
      "assemble these modalities alone, such as rgb,camera"},
     {"add", OPTION_TEXTS, &addition.names, "NAME", NULL,
      "write the model or checkpoint with this modality added; repeatable"},
+    {"frames", OPTION_INT, &addition.frames, "N", NULL,
+     "write the model or checkpoint with room for N frames, which is more than it has", 2, MOST_FRAMES},
     {"from", OPTION_PATH, (void *)&from_path, "FILE", NULL,
      "take what is added from this model, where it has it; a grid needs its quantizer so"},
     {"vector", OPTION_INT, &addition.declaration.values, "N", NULL,
@@ -41,8 +43,8 @@ static Model from;
 static int check(Run *run)
 {
     size_t added = addition.names.count;
-    if (json + assemble + export + !!added > 1)
-        return FAIL("give only one of --json, --assemble, --add and --export");
+    if (json + assemble + export + (added || addition.frames) > 1)
+        return FAIL("give only one of --json, --assemble, --export, and --add or --frames");
     if (!assemble && (preset >= 0 || only || run->operand_count > 1))
         return FAIL("only --assemble takes --preset, --only or several files");
     if (from_path && !added)
@@ -80,7 +82,7 @@ static int show(const char *path)
 
 static int produce(Run *run)
 {
-    if (!assemble && !export && !addition.names.count)
+    if (!assemble && !export && !addition.names.count && !addition.frames)
         return show(run->output_path);
     SCOPED(tensor_list_free) TensorList list = {0};
     bool from_nothing = preset == PRESET_PHOTO && !run->operand_count && !only;

@@ -17,6 +17,14 @@ static const Option OPTIONS[] = {
     {"erase", OPTION_NUMBERS, &settings.erased, "X,Y,WIDTH,HEIGHT", NULL,
      "have the patches under a box generated anew; repeatable", 4, 4},
     {"erase-frame", OPTION_INT, &settings.erased_frame, "N", "0", "the frame to erase from", 0, 1},
+    {"dot", OPTION_NUMBERS, &settings.dots, "X,Y", NULL,
+     "draw a tracer's dot on frame 0, for psi-seq --variants; repeatable", 2, 2},
+    {"action", OPTION_TEXTS, &settings.candidates, "A,B.../A,B...", NULL,
+     "a candidate action, with a / before each further step's; repeatable"},
+    {"actions-from", OPTION_TEXT, (void *)&settings.candidates_field, "FIELD", NULL,
+     "take the candidates from this field, [candidates,steps,values]"},
+    {"vector", OPTION_TEXT, (void *)&settings.vector, "NAME", "actions",
+     "the model's vector that they are for"},
     {0},
 };
 
@@ -28,7 +36,10 @@ static int check(Run *run)
     for (size_t i = 0; i < settings.erased.count; i++)
         if (settings.erased.items[i].at[2] <= 0 || settings.erased.items[i].at[3] <= 0)
             return FAIL("--erase needs a width and a height above zero");
-    bool others = poke_moves_something(&settings) || settings.erased.count;
+    int candidates = !!settings.candidates.count + !!settings.candidates_field;
+    if (candidates + points_given(&settings.points) > 1)
+        return FAIL("give only one of points, --action and --actions-from");
+    bool others = poke_moves_something(&settings) || settings.erased.count || settings.dots.count || candidates;
     bool pokes = settings.moves.count || points_given(&settings.points);
     return others && !pokes ? 0 : points_check(&settings.points);
 }
@@ -41,7 +52,7 @@ static int each(Run *run, Record *record)
 
 static const Tool TOOL = {
     .name = "psi-poke",
-    .summary = "State pokes and camera moves for the model to respond to.",
+    .summary = "State pokes, camera moves and actions for the model to respond to.",
     .options = OPTIONS,
     .first_parts_only = true,
     .check = check,

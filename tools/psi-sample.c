@@ -23,7 +23,7 @@ static int each(Run *run, Record *record)
 
 static const Tool TOOL = {
     .name = "psi-sample",
-    .summary = "Complete prompts, and report entropy, likelihood, expected flow and motion.",
+    .summary = "Complete prompts, or report their distributions, divergences and surprise.",
     .options = OPTIONS,
     .first_parts_only = true,
     .check = check,

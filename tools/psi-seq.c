@@ -1,5 +1,6 @@
 #include "lib/prompt/example.h"
 #include "lib/prompt/sequence.h"
+#include "lib/prompt/variants.h"
 #include "lib/record/points.h"
 #include "tools/common/tool.h"
 
@@ -8,6 +9,8 @@ static PointOptions points;
 static bool train;
 static int repeat;
 static uint64_t seed;
+static const char *variants_path;
+static VariantSet variants;
 
 static const Option OPTIONS[] = {
     {"layout", OPTION_TEXT, (void *)&mixing.mix, "TERMS", NULL,
@@ -15,6 +18,8 @@ static const Option OPTIONS[] = {
      "after psi-poke, rgb0,segments:0 with points, a mix with --train, and otherwise rgb0,rgb1:0",
      .letter = 'l'},
     POINT_OPTIONS(&points, "X,Y", 2),
+    {"variants", OPTION_PATH, (void *)&variants_path, "STREAM", NULL,
+     "lay out this stream's records in the same way, as variants of the prompt"},
     {"train", OPTION_FLAG, &train, .help = "write training sequences in place of prompts"},
     {"frames", OPTION_INT, &mixing.frames, "N", "2",
      "with --train and no layout, the most frames in a sequence", 1, MOST_FRAMES},
@@ -40,6 +45,8 @@ static int check(Run *run)
             return FAIL("--%s needs --train", option->name);
     if (points_given(&points))
         TRY(train ? FAIL("points do not go with --train") : points_check(&points));
+    if (variants_path && train)
+        return FAIL("--variants does not go with --train");
     Mix mix;
     if (mixing.mix && (train ? mix_parse(&mix, mixing.mix) : layout_parse(&layout, mixing.mix)) < 0)
         return FAIL_IN("--layout");
@@ -48,6 +55,8 @@ static int check(Run *run)
 
 static int begin(Run *run)
 {
+    if (variants_path)
+        TRY(variants_read(&variants, variants_path, &run->losses));
     return (run->writer = writer_open(run->output_path)) ? 0 : -1;
 }
 
@@ -56,12 +65,13 @@ static int build_prompt(Record *record)
     bool pointed = points_given(&points);
     const char *terms = mixing.mix || !pointed ? mixing.mix : "rgb0,segments:0";
     TRY(psi_lay_out(terms, seed, record));
-    if (!pointed)
-        return 0;
-    TRY(layout_parse(&layout, terms));
-    SCRATCH(arena);
-    TRY(points_take(&points, record, false, &arena, NULL));
-    return sequence_point(&layout, record);
+    TRY(layout_parse(&layout, terms ? terms : layout_default(record, &record->arena)));
+    if (pointed) {
+        SCRATCH(arena);
+        TRY(points_take(&points, record, false, &arena, NULL));
+        TRY(sequence_point(&layout, record));
+    }
+    return variants_path ? variants_add(&variants, &layout, seed, record) : 0;
 }
 
 static int emit_prompt(Run *run, Record *record)
@@ -92,6 +102,11 @@ static int each(Run *run, Record *record)
     return train ? emit_examples(run, record) : emit_prompt(run, record);
 }
 
+static void release(void)
+{
+    variants_free(&variants);
+}
+
 // A sink with a writer of its own, since a clip may give any number of training sequences.
 static const Tool TOOL = {
     .name = "psi-seq",
@@ -101,6 +116,7 @@ static const Tool TOOL = {
     .check = check,
     .begin = begin,
     .each = each,
+    .release = release,
 };
 
 int main(int argc, char **argv)

@@ -1,7 +1,8 @@
-// The probes of a clip: tracks and flow.
+// The probes of a clip: tracks, flow and masks.
 #include "lib/api/model.h"
 #include "lib/api/params.h"
 #include "lib/probe/flow/flow.h"
+#include "lib/probe/segment/follow.h"
 #include "lib/probe/track/track.h"
 #include "lib/stream/registry.h"
 
@@ -9,9 +10,15 @@
 
 struct psi_tracker {
     psi_model *model;
+    Sweep *sweep; // that of one of these two
+    Arena arena;
+
     psi_track_params params;
     FlowReader reader;
-    Tracker tracker;
+    Tracker points;
+
+    psi_follow_params following;
+    Follower masks;
 };
 
 static int open_reader(FlowReader *reader, psi_model *model, psi_method method, psi_tracer tracer)
@@ -40,7 +47,8 @@ int psi_flow(psi_model *model, const psi_flow_params *params, uint64_t seed, psi
 static int start_tracker(psi_tracker *tracker, psi_model *model, const psi_track_params *params,
                          uint64_t seed)
 {
-    *tracker = (psi_tracker){model, *params};
+    tracker->model = model;
+    tracker->params = *params;
     TRY(track_check(*params));
     TRY(open_reader(&tracker->reader, model, params->method, params->tracer));
     Tracing tracing = tracker->reader.tracing;
@@ -48,7 +56,8 @@ static int start_tracker(psi_tracker *tracker, psi_model *model, const psi_track
         tracing.stand_in = tiles_follow;
         tracing.reader = &tracker->reader;
     }
-    tracker->tracker.context = (TrackContext){tracing, &tracker->params, seed, model->progress};
+    tracker->points = tracker_new((TrackContext){tracing, &tracker->params, seed, model->progress});
+    tracker->sweep = &tracker->points.sweep;
     return 0;
 }
 
@@ -61,16 +70,43 @@ psi_tracker *psi_tracker_open(psi_model *model, const psi_track_params *params, 
     return NULL;
 }
 
+static int start_follower(psi_tracker *tracker, psi_model *model, const psi_follow_params *params,
+                          uint64_t seed)
+{
+    TRY(follow_check(*params));
+    psi_model *seeing = tracker->model = model_for_pictures(model);
+    NEED(seeing && model_engine(seeing));
+    Prober prober;
+    TRY(prober_open(&prober, seeing->engine, &seeing->tokenizer));
+    if (!prober.features || !prober.flow)
+        return FAIL("following objects takes a model with features and flow, such as photo");
+    tracker->following = *params;
+    if (params->source)
+        NEED(tracker->following.source = arena_printf(&tracker->arena, "%s", params->source));
+    tracker->masks = follower_new(prober, &tracker->following, seed, model->progress);
+    tracker->sweep = &tracker->masks.sweep;
+    return 0;
+}
+
+psi_tracker *psi_tracker_open_masks(psi_model *model, const psi_follow_params *params, uint64_t seed)
+{
+    psi_tracker *tracker = allocate_zeroed(sizeof *tracker);
+    if (tracker && start_follower(tracker, model, params, seed) == 0)
+        return tracker;
+    psi_tracker_close(tracker);
+    return NULL;
+}
+
 int psi_tracker_put(psi_tracker *tracker, psi_record *part)
 {
     ENGINE_SCOPE(scope, tracker->model);
-    return tracker_take(&tracker->tracker, &RECORD_POINTS, part);
+    return sweep_take(tracker->sweep, part);
 }
 
 int psi_tracker_next(psi_tracker *tracker, psi_record **part)
 {
     NEED(*part = record_new());
-    int got = tracker_give(&tracker->tracker, *part);
+    int got = sweep_give(tracker->sweep, *part);
     if (got <= 0) {
         psi_record_free(*part);
         *part = NULL;
@@ -80,22 +116,36 @@ int psi_tracker_next(psi_tracker *tracker, psi_record **part)
 
 int psi_tracker_finish(const psi_tracker *tracker)
 {
-    return tracker_finish(&tracker->tracker);
+    return sweep_finish(tracker->sweep);
 }
 
 void psi_tracker_close(psi_tracker *tracker)
 {
-    if (tracker)
-        tracker_free(&tracker->tracker);
+    if (!tracker)
+        return;
+    if (tracker->sweep)
+        sweep_free(tracker->sweep);
+    arena_free(&tracker->arena);
     free(tracker);
+}
+
+// It closes the tracker, which may have failed to open.
+static int run_whole(psi_tracker *tracker, psi_record *record)
+{
+    int status = !tracker ? -1
+                 : record_continues_clip(record) || !record_ends_clip(record)
+                     ? FAIL("this is one part of a long clip, whose parts go to a psi_tracker")
+                     : psi_tracker_put(tracker, record);
+    psi_tracker_close(tracker);
+    return status;
 }
 
 int psi_track(psi_model *model, const psi_track_params *params, uint64_t seed, psi_record *record)
 {
-    if (record_continues_clip(record) || !record_ends_clip(record))
-        return FAIL("this is one part of a long clip, whose parts go to a psi_tracker");
-    psi_tracker *tracker = psi_tracker_open(model, params, seed);
-    int status = tracker ? psi_tracker_put(tracker, record) : -1;
-    psi_tracker_close(tracker);
-    return status;
+    return run_whole(psi_tracker_open(model, params, seed), record);
+}
+
+int psi_follow(psi_model *model, const psi_follow_params *params, uint64_t seed, psi_record *record)
+{
+    return run_whole(psi_tracker_open_masks(model, params, seed), record);
 }

@@ -2,6 +2,9 @@
 
 #include "lib/probe/depth/depth.h"
 #include "lib/probe/segment/segment.h"
+#include "lib/prompt/distribution.h"
+
+#include <string.h>
 
 static int sampling_check_unused(const psi_sampling *sampling)
 {
@@ -13,8 +16,23 @@ static int sampling_check_unused(const psi_sampling *sampling)
                 "is read and none is drawn; add --sequential or --parallel");
 }
 
+static int check_drawing_nothing(psi_sample_params params)
+{
+    if (params.score + !!params.likeliest + params.probabilities > 1 ||
+        (params.score && params.divergence))
+        return FAIL("give one of --score, --likeliest and --probabilities; --divergence goes with "
+                    "the last two");
+    psi_sampling how = params.sampling;
+    if (params.samples > 1 || params.frames > 1 || params.reveal || params.certain > 0 ||
+        how.parallel || how.sequential > 0 || sampling_check_unused(&how) < 0)
+        return FAIL("nothing is drawn, so of the options of drawing only --sequential 0 has a use");
+    return 0;
+}
+
 int sample_check(psi_sample_params params)
 {
+    if (params.score || distribution_is_asked(&params))
+        TRY(check_drawing_nothing(params));
     if (params.certain > 0 && (params.sampling.sequential >= 0 || params.sampling.parallel))
         return FAIL("--certain does not go with --sequential or --parallel");
     return options_check((const Option[]){SAMPLE_OPTIONS(&params), {0}});
@@ -47,6 +65,25 @@ int segment_check(psi_segment_params params, bool at_points)
         return FAIL("--samples would change nothing, since the expected flow is read and none is "
                     "drawn; add --sequential or --parallel");
     return sampling_check_unused(&params.sampling);
+}
+
+int follow_check(psi_follow_params params)
+{
+    bool has_rows = params.source && (!strcmp(params.source, "points") || !strcmp(params.source, "boxes"));
+    if (params.frame < 0 || (params.frame && has_rows))
+        return FAIL("--frame is for masks; a point or a box ends in its own");
+    if (params.segment.shadows || params.segment.by != PSI_POKE_BY_FLOW)
+        return FAIL("--follow goes with neither --shadows nor --by rgb");
+    return segment_check(params.segment, true);
+}
+
+int plan_params_check(psi_plan_params params)
+{
+    if (!params.point != !params.target)
+        return FAIL("--point and --target go together");
+    if (!!params.goal_from + !!params.goal_frame + !!params.point != 1)
+        return FAIL("give one goal: --goal-from, --goal-frame, or --point with --target");
+    return options_check((const Option[]){PLAN_OPTIONS(&params), {0}});
 }
 
 int depth_check(psi_depth_params params)

@@ -29,7 +29,15 @@
      "first give the true codes of N patches, each time the most uncertain",                      \
      0, LIMIT_SEQUENCE_PATCHES},                                                                  \
     {"frames", OPTION_INT, &(o)->frames, "N", AS_SET,                                             \
-     "generate N frames, each from the last", 1, MOST_FRAMES - 1}
+     "generate N frames, each from the last", 1, MOST_FRAMES - 1},                               \
+    {"score", OPTION_FLAG, &(o)->score,                                                           \
+     .help = "draw nothing, and give the surprise of the patches that are given"},                \
+    {"likeliest", OPTION_INT, &(o)->likeliest, "K", NULL,                                         \
+     "draw nothing, and give each asked patch's K likeliest codes and their chances", 1, 64},     \
+    {"probabilities", OPTION_FLAG, &(o)->probabilities,                                           \
+     .help = "draw nothing, and give each asked patch's chance of every code"},                   \
+    {"divergence", OPTION_FLAG, &(o)->divergence,                                                 \
+     .help = "draw nothing, and give how far each variant or poke changes those chances"}
 
 #define TRACER_OPTIONS(o)                                                                         \
     {"masks", OPTION_INT, &(o)->masks, "N", AS_SET,                                               \
@@ -139,6 +147,23 @@
     {"tolerance", OPTION_FLOAT, &(o)->tolerance, "P", AS_SET,                                     \
      "the rest stay unless a removal raises one's probability of motion by more", 0, 1},          \
     INPAINTING_OPTIONS(&(o)->inpainting)
+
+#define PLAN_OPTIONS(o)                                                                           \
+    {"goal-from", OPTION_TEXT, (void *)&(o)->goal_from, "FIELD", NULL,                            \
+     "the goal is the picture in this field"},                                                    \
+    {"goal-frame", OPTION_INT, &(o)->goal_frame, "N", NULL,                                       \
+     "the goal is this frame of the clip", 1, INT32_MAX},                                         \
+    {"vector", OPTION_TEXT, (void *)&(o)->vector, "NAME", NULL,                                   \
+     "plan this vector of the model, such as actions, in place of pokes"},                        \
+    {"steps", OPTION_INT, &(o)->steps, "N", NULL,                                                 \
+     "steps in the plan; if not given, 1, or as many as pokes need to reach the target",          \
+     1, MOST_FRAMES - 1},                                                                         \
+    {"candidates", OPTION_INT, &(o)->candidates, "N", AS_SET,                                     \
+     "plans to try in each round", 1, 65536, 'n'},                                                \
+    {"rounds", OPTION_INT, &(o)->rounds, "N", AS_SET,                                             \
+     "rounds, each drawn about the best plans so far; 1 is a random search", 1, 1000},            \
+    {"length", OPTION_FLOAT, &(o)->length, "PIXELS", AS_SET,                                      \
+     "the longest poke, in the model's pixels", 0.5, 40}
 // clang-format on
 
 // Each fails if a value is out of range, or does not go with the others.
@@ -146,6 +171,8 @@ MUST_CHECK int sample_check(psi_sample_params params);
 MUST_CHECK int track_check(psi_track_params params);
 MUST_CHECK int flow_check(psi_flow_params params);
 MUST_CHECK int segment_check(psi_segment_params params, bool at_points);
+MUST_CHECK int follow_check(psi_follow_params params);
+MUST_CHECK int plan_params_check(psi_plan_params params);
 MUST_CHECK int depth_check(psi_depth_params params);
 MUST_CHECK int edit_check(psi_edit_params params);
 MUST_CHECK int jenga_check(psi_jenga_params params);

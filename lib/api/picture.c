@@ -1,9 +1,11 @@
-// The probes of one picture: segments, depth and edits.
+// The probes of one picture: segments, depth, edits and plans.
 #include "lib/api/model.h"
 #include "lib/api/params.h"
 #include "lib/probe/depth/depth.h"
 #include "lib/probe/edit/edit.h"
 #include "lib/probe/edit/jenga.h"
+#include "lib/probe/plan/plan.h"
+#include "lib/probe/segment/box.h"
 #include "lib/probe/segment/cluster.h"
 #include "lib/probe/segment/motion_map.h"
 #include "lib/probe/segment/segment.h"
@@ -31,10 +33,13 @@ static int probing_open(Probing *probing, psi_model *model)
     SCOPED(probing_close) Probing name = {0}; \
     TRY(probing_open(&(name), model))
 
-static int segment(psi_model *model, const psi_segment_params *params, bool at_points,
+typedef int Segmenter(const Prober *prober, const psi_segment_params *settings, uint64_t seed,
+                      Picture picture, Record *record);
+
+static int segment(psi_model *model, const psi_segment_params *params, Segmenter *segmenter,
                    uint64_t seed, Record *record)
 {
-    TRY(segment_check(*params, at_points));
+    TRY(segment_check(*params, segmenter == segment_points));
     bool draws_frames = params->by == PSI_POKE_BY_RGB || params->shadows;
     PROBING(probing, draws_frames ? model : model_for_pictures(model));
     if (draws_frames && prober_needs(&probing.prober, "rgb") < 0)
@@ -43,20 +48,26 @@ static int segment(psi_model *model, const psi_segment_params *params, bool at_p
         return FAIL_IN("only --by rgb does without flow tokens");
     const Array *frames = record_frames(record);
     NEED(frames);
-    return (at_points ? segment_points : segment_everything)(&probing.prober, params, seed,
+    return segmenter(&probing.prober, params, seed,
                                                              picture_of(frames, 0), record);
 }
 
 int psi_segment(psi_model *model, const psi_segment_params *params, uint64_t seed,
                 psi_record *record)
 {
-    return segment(model, params, true, seed, record);
+    return segment(model, params, segment_points, seed, record);
 }
 
 int psi_segment_all(psi_model *model, const psi_segment_params *params, uint64_t seed,
                     psi_record *record)
 {
-    return segment(model, params, false, seed, record);
+    return segment(model, params, segment_everything, seed, record);
+}
+
+int psi_segment_boxes(psi_model *model, const psi_segment_params *params, uint64_t seed,
+                      psi_record *record)
+{
+    return segment(model, params, segment_boxes, seed, record);
 }
 
 int psi_motion(psi_model *model, uint64_t seed, psi_record *record)
@@ -103,4 +114,12 @@ int psi_jenga(psi_model *model, const psi_jenga_params *params, uint64_t seed, p
     PROBING(drawing, model_for_frames(model));
     TRY(check_editors(&seeing.prober, &drawing.prober));
     return jenga_record(&seeing.prober, &drawing.prober, params, seed, record);
+}
+
+int psi_plan(psi_model *model, const psi_plan_params *params, uint64_t seed, psi_record *record)
+{
+    TRY(plan_params_check(*params));
+    PROBING(probing, model);
+    TRY(prober_needs(&probing.prober, "rgb"));
+    return plan_record(&probing.prober, params, seed, record);
 }

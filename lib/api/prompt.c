@@ -1,7 +1,9 @@
 // From pictures to codes, a prompt and its samples, and back to pictures.
 #include "lib/api/model.h"
 #include "lib/api/params.h"
+#include "lib/prompt/distribution.h"
 #include "lib/prompt/sample.h"
+#include "lib/prompt/surprise.h"
 #include "lib/prompt/sequence.h"
 
 #include <string.h>
@@ -34,7 +36,7 @@ int psi_detokenize(psi_model *model, psi_record *record)
 int psi_lay_out(const char *layout, uint64_t seed, psi_record *record)
 {
     Layout terms;
-    TRY(layout_parse(&terms, layout ? layout : layout_default(record)));
+    TRY(layout_parse(&terms, layout ? layout : layout_default(record, &record->arena)));
     return sequence_build(&terms, seed, record);
 }
 
@@ -42,5 +44,9 @@ int psi_sample(psi_model *model, const psi_sample_params *params, uint64_t seed,
 {
     TRY(sample_check(*params));
     ENGINE_SCOPE(scope, model);
+    if (params->score)
+        return surprise_record(scope.engine, &model->tokenizer, params, record);
+    if (distribution_is_asked(params))
+        return distribution_record(scope.engine, &model->tokenizer, params, record);
     return sample_record(scope.engine, &model->tokenizer, params, seed, record);
 }

@@ -1,5 +1,6 @@
 #include "lib/base/random.h"
 
+#include <math.h>
 #include <string.h>
 
 static const uint64_t GOLDEN_STEP = 0x9e3779b97f4a7c15U;
@@ -55,4 +56,11 @@ void random_order(Random *random, int *order, int count)
         order[i] = j < i ? order[j] : i;
         order[j] = i;
     }
+}
+
+// Box and Muller's transform.
+float random_normal(Random *random)
+{
+    float radius = sqrtf(-2 * logf(1 - random_uniform(random)));
+    return radius * cosf(2 * (float)M_PI * random_uniform(random));
 }

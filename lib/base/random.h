@@ -17,5 +17,6 @@ Random random_branch(Random parent, uint64_t branch);
 uint64_t random_bits(Random *random);
 float random_uniform(Random *random);        // in [0, 1)
 int random_below(Random *random, int bound); // in [0, bound)
+float random_normal(Random *random);
 // Fills `order` with a permutation of 0 to count - 1.
 void random_order(Random *random, int *order, int count);

@@ -95,3 +95,9 @@ double student_quantile(double chance, double freedom)
     }
     return high;
 }
+
+double moments_reach(Moments moments)
+{
+    static const double OUTSIDE = 0.05;
+    return moments.count > 1 ? moments_error(moments) * student_quantile(OUTSIDE, moments.count - 1) : NAN;
+}

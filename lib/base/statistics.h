@@ -24,6 +24,8 @@ typedef struct {
 void moments_add(Moments *moments, double value);
 // The standard error of the mean. NaN with fewer than two values.
 double moments_error(Moments moments);
+// How far the mean's 95% interval reaches each way, likewise.
+double moments_reach(Moments moments);
 
 // Reorders the values, of which there is at least one and none is NaN.
 double median_of(float *values, size_t count);

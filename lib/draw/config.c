@@ -84,7 +84,7 @@ int render_configure(RenderConfig *config, const RenderOptions *options)
                                 .most_side = video ? VIDEO_SIDE : LIMIT_SIDE,
                                 .most_pixels = video ? VIDEO_PIXELS : MOST_PIXELS,
                                 .still = config->kind == RENDER_STILL};
-    if (options->show || config->export)
-        TRY(split_fields(config, options->show ? options->show : config->export->field));
+    if (options->show)
+        TRY(split_fields(config, options->show));
     return check_config(config);
 }

@@ -63,14 +63,16 @@ static int write_pfm(Output *output, const Array *array, int index)
 
 static int count_mask(const Record *record, const char *field)
 {
-    const Array *masks = record_array(record, field, U8, SHAPE(ANY, ANY, ANY));
+    const Value *value = record_find(record, field);
+    bool moving = value && value->type == VALUE_ARRAY && value->array.rank == 4;
+    const Array *masks = record_array(record, field, U8, 3 + moving, (const int[]){ANY, ANY, ANY, ANY});
     NEED(masks);
-    if (!masks->shape[1] || !masks->shape[2])
+    if (!masks->shape[1 + moving] || !masks->shape[2 + moving])
         return FAIL("field '%s' has no pixels", field);
     if (masks->shape[0] >= PALETTE_COLOURS)
         return FAIL("field '%s' has %d masks, and an index PNG holds %d; try psi-dump --npy", field,
                     masks->shape[0], PALETTE_COLOURS - 1);
-    return 1;
+    return moving ? masks->shape[1] : 1;
 }
 
 static uint32_t opaque(Colour colour)
@@ -80,14 +82,15 @@ static uint32_t opaque(Colour colour)
 
 static int write_mask(Output *output, const Array *masks, int index)
 {
-    (void)index;
     SCRATCH(scratch);
-    Image indices = image_new(&scratch, masks->shape[2], masks->shape[1], GREY);
+    Image indices = image_new(&scratch, masks->shape[masks->rank - 1], masks->shape[masks->rank - 2], GREY);
     NEED(indices.pixels);
-    const uint8_t *inside = masks->data;
-    for (int mask = 0; mask < masks->shape[0]; mask++)
-        for (int i = 0; i < indices.width * indices.height; i++)
-            indices.pixels[i] = *inside++ ? mask + 1 : indices.pixels[i];
+    size_t pixels = (size_t)indices.width * indices.height, frames = masks->rank == 4 ? masks->shape[1] : 1;
+    for (int mask = 0; mask < masks->shape[0]; mask++) {
+        const uint8_t *inside = (const uint8_t *)masks->data + (mask * frames + index) * pixels;
+        for (size_t i = 0; i < pixels; i++)
+            indices.pixels[i] = inside[i] ? mask + 1 : indices.pixels[i];
+    }
     uint32_t palette[PALETTE_COLOURS];
     for (int i = 0; i < PALETTE_COLOURS; i++)
         palette[i] = opaque(i ? mark_colour(i - 1) : (Colour){0});
@@ -97,4 +100,4 @@ static int write_mask(Output *output, const Array *masks, int index)
 
 const Exporter EXPORT_FLO = {"flow", count_flo, write_flo};
 const Exporter EXPORT_PFM = {"depth", count_pfm, write_pfm};
-const Exporter EXPORT_MASK = {"segments", count_mask, write_mask};
+const Exporter EXPORT_MASK = {"segments", count_mask, write_mask, "masks"};

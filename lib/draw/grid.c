@@ -10,22 +10,31 @@ static bool show_if_present(GridStyle *style, const Record *record, const char *
 {
     const Value *value = record_find(record, field);
     // A clip of one frame has an empty flow, and a picture may have no objects.
-    if (!value || (value->type == VALUE_ARRAY && !value->array.count))
+    if (!value || (value->type == VALUE_ARRAY && !value->array.count) || style->count == MOST_PANELS)
         return false;
     style->fields[style->count++] = field;
     return true;
 }
 
-// The first panel always shows the picture itself.
-static void choose_results(GridStyle *style, const Record *record)
+// A family's last term is its latest.
+static void show_last_of(GridStyle *style, Arena *arena, const Record *record, const char *family)
 {
-    if (record_find(record, "jenga.arrows")) {
-        style->fields[style->count++] = "jenga.arrows";
+    const char *last = NULL;
+    for (const Item *item = record->fields.first; item; item = item->next)
+        last = field_in_family(item->name, family) ? item->name : last;
+    if (last && (last = arena_printf(arena, "%s", last))) // the name must outlast this part
+        show_if_present(style, record, last);
+}
+
+// The first panel always shows the picture itself.
+static void choose_results(GridStyle *style, Arena *arena, const Record *record)
+{
+    if (show_if_present(style, record, "jenga.arrows") || show_if_present(style, record, "plan.arrows")) {
         show_if_present(style, record, "futures");
         return;
     }
     bool tracks = show_if_present(style, record, "tracks");
-    bool segments = show_if_present(style, record, "segments");
+    bool segments = show_if_present(style, record, "masks") || show_if_present(style, record, "segments");
     // Pokes and their flow are then only intermediate steps towards the segments.
     bool futures = !segments || record_find(record, "futures");
     if (futures)
@@ -36,6 +45,8 @@ static void choose_results(GridStyle *style, const Record *record)
     show_if_present(style, record, "depth");
     if (!tracks && !segments && !record_find(record, "futures")) // beside those, a by-product
         show_if_present(style, record, "motion");
+    show_last_of(style, arena, record, "surprise");
+    show_last_of(style, arena, record, "divergence");
     if (futures) {
         show_if_present(style, record, "futures.flow");
         show_if_present(style, record, "futures");
@@ -108,7 +119,7 @@ int grid_open(PanelGrid *grid, const GridStyle *style, const Record *record)
 {
     grid->style = *style;
     if (!style->count)
-        choose_results(&grid->style, record);
+        choose_results(&grid->style, &grid->arena, record);
     for (int i = 0; i < grid->style.count; i++)
         TRY(panel_open(&grid->panels[i], &grid->arena, record, grid->style.fields[i]));
     grid->state = (DrawState){.max_flow = style->max_flow, .still = style->still};

@@ -136,6 +136,24 @@ static int draw_segments(Panel *panel, const DrawState *state, Image image)
     return 0;
 }
 
+static int load_masks(Panel *panel, const Record *record)
+{
+    const int *size = record_frames(record)->shape;
+    NEED(panel->array = record_array(record, panel->field, U8, SHAPE(ANY, size[0], size[1], size[2])));
+    panel->length = size[0];
+    return 0;
+}
+
+static int draw_masks(Panel *panel, const DrawState *state, Image image)
+{
+    const int *shape = panel->array->shape;
+    TRY(draw_clip_frame(state, state->frame, image));
+    for (int i = 0; i < shape[0]; i++)
+        TRY(mark_mask(image, image_in(panel->array->data, (size_t)i * shape[1] + state->frame, shape[3], shape[2], GREY),
+                      mark_colour(i)));
+    return 0;
+}
+
 static int load_pokes(Panel *panel, const Record *record)
 {
     NEED(panel->array = record_array(record, panel->field, F32, SHAPE(ANY, ANY, 4)));
@@ -195,6 +213,7 @@ static const PanelType HEAT = {TIMING_STATIC, false, load_heat, draw_heat};
 static const PanelType MOVING_HEAT = {TIMING_FRAMES, false, load_heat, draw_heat};
 static const PanelType POINTS = {TIMING_STATIC, false, load_points, draw_points};
 static const PanelType SEGMENTS = {TIMING_STATIC, false, load_segments, draw_segments};
+static const PanelType MASKS = {TIMING_TRACKS, false, load_masks, draw_masks};
 static const PanelType POKES = {TIMING_POKE, false, load_pokes, draw_pokes};
 static const PanelType ARROWS = {TIMING_STATIC, false, load_arrows, draw_arrows};
 static const PanelType FUTURES = {TIMING_FUTURE, false, load_pictures, draw_pictures};
@@ -209,6 +228,8 @@ static const PanelType *type_by_name(const FieldInfo *info)
         return &POINTS;
     if (!strcmp(info->name, "pokes"))
         return &POKES;
+    if (!strcmp(info->name, "masks"))
+        return &MASKS;
     if (!strcmp(info->name, "arrows"))
         return &ARROWS;
     return strcmp(info->name, "segments") ? NULL : &SEGMENTS;
@@ -242,6 +263,8 @@ int panel_open(Panel *panel, Arena *arena, const Record *record, const char *fie
     if (!value)
         return FAIL("no field '%s'", field);
     *panel = (Panel){.type = type_by_name(field_info(field)), .field = field, .arena = arena};
+    if (field_in_family(field, "probabilities"))
+        panel->type = &PATCH_HEAT_PANEL;
     if (!panel->type && value->type == VALUE_ARRAY)
         panel->type = type_by_shape(field_info(field), &value->array);
     return panel->type ? 0 : FAIL("field '%s' is not something to draw; try psi-dump", field);

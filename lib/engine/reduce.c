@@ -1,4 +1,5 @@
 // The head, and the reductions of its logits. Logits exist for a few rows at a time.
+#include "kernels/train.h"
 #include "lib/engine/state.h"
 
 #include <math.h>
@@ -68,6 +69,27 @@ int engine_summarise(Engine *engine, int first, int count, Sampling sampling, co
     for (int i = 0; i < count; i++)
         TRY(check_finite(summaries[i].entropy + summaries[i].mean[MEAN_FLOW_X] +
                          summaries[i].mean[MEAN_FLOW_Y]));
+    return 0;
+}
+
+int engine_surprise(Engine *engine, int first, int count, const int32_t *codes, float *nats)
+{
+    Device *device = &engine->device;
+    float *results = device_reserve(device, &engine->results, count * sizeof *results);
+    const int32_t *targets = device_stage(device, &engine->chosen, codes, count * sizeof *codes);
+    // Any weights will do, since they scale only the gradient that is left in the logits.
+    const float *weights = device_reserve(device, &engine->uniforms, count * sizeof *weights);
+    NEED(results && targets && weights);
+    for (int done = 0, rows = 0; done < count; done += rows) {
+        rows = chunk_rows(engine, count - done);
+        float *logits = logits_from(engine, first + done, rows);
+        NEED(logits);
+        device->kernels->train->cross_entropy(results + done, logits, targets + done, weights + done,
+                                              rows, engine->transformer.config->vocabulary);
+    }
+    TRY(device_read(device, nats, results, count * sizeof *results));
+    for (int i = 0; i < count; i++)
+        TRY(check_finite(nats[i]));
     return 0;
 }
 

@@ -70,7 +70,10 @@ static int parse_request(Attachment *attachment, const char *request)
     const FieldInfo *info = field_info(name);
     if ((info->structural && !strcmp(info->name, name)) || !strcmp(name, "psi"))
         return FAIL("'%s' belongs to the clip and cannot be attached", name);
-    const Importer *importer = attachment->importer = find_importer(info);
+    const Importer *importer = find_importer(info);
+    if (importer == &OTHER && settings->columns) // it is then a vector, under any name
+        importer = find_importer(field_info("actions"));
+    attachment->importer = importer;
     attachment->rescaling =
         (Rescaling){field_info(importer->name), importer->fit, settings->source_pixels};
     attachment->context = (ReadContext){settings->depth_scale, .arena = &attachment->arena};

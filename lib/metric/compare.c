@@ -1,70 +1,16 @@
 #include "lib/metric/compare.h"
 
 #include "lib/base/statistics.h"
+#include "lib/metric/runs.h"
 #include "lib/record/dump/dump.h"
 
 #include <jansson.h>
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum { CLIPS, FIRST, SECOND, DIFFERENCE, ERROR, LOW, HIGH, T, P, FIGURE_COUNT };
 static const char *const FIGURES[FIGURE_COUNT] = {
     "clips", "first", "second", "difference", "std_error", "low", "high", "t", "p"};
-static const double OUTSIDE_INTERVAL = 0.05;
-
-// A run is an object that takes each key to that clip's scores.
-static int add_line(json_t *run, const char *line, size_t length)
-{
-    // Seeds may be past Jansson's integers.
-    json_auto_t *row = json_loadb(line, length, JSON_DECODE_INT_AS_REAL, NULL);
-    const char *key = json_string_value(json_object_get(row, "key"));
-    json_t *scores = json_object_get(row, "scores");
-    if (!key || !json_is_object(scores))
-        return FAIL("this is not the output of psi-eval TASK --json");
-    if (json_object_get(run, key))
-        return FAIL("the key '%s' comes twice, so clips cannot be paired", key);
-    return json_object_set(run, key, scores) < 0 ? FAIL("out of memory") : 0;
-}
-
-static int read_lines(FILE *file, const char *path, json_t *run)
-{
-    char *line = NULL;
-    size_t capacity = 0;
-    int status = 0;
-    ssize_t length = 0;
-    for (long number = 1; !status && (length = getline(&line, &capacity, file)) > 0; number++)
-        if (add_line(run, line, length) < 0)
-            status = FAIL_IN("%s: line %ld", path, number);
-    if (!status && ferror(file))
-        status = FAIL_ERRNO("%s", path);
-    free(line);
-    return status;
-}
-
-static int read_run(const char *path, json_t *run)
-{
-    if (!strcmp(path, "-"))
-        return read_lines(stdin, "standard input", run);
-    FILE *file = fopen(path, "r");
-    if (!file)
-        return FAIL_ERRNO("%s", path);
-    int status = read_lines(file, path, run);
-    fclose(file);
-    return status;
-}
-
-static int check_keys(json_t *run, const json_t *other, const char *other_path)
-{
-    const char *key = NULL;
-    const json_t *scores = NULL;
-    json_object_foreach(run, key, scores)
-    {
-        if (!json_object_get(other, key))
-            return FAIL("%s lacks the clip '%s'; --shared-keys compares the rest", other_path, key);
-    }
-    return 0;
-}
 
 static void test_score(json_t *first, const json_t *second, const char *name, double *figures)
 {
@@ -82,7 +28,7 @@ static void test_score(json_t *first, const json_t *second, const char *name, do
         }
     }
     double error = moments_error(change), freedom = change.count - 1;
-    double reach = freedom > 0 ? error * student_quantile(OUTSIDE_INTERVAL, freedom) : NAN;
+    double reach = moments_reach(change);
     double t = change.mean / error;
     const double all[FIGURE_COUNT] = {change.count,        before.mean, after.mean,
                                       change.mean,         error,       change.mean - reach,
@@ -130,11 +76,11 @@ int compare_runs(char *const paths[2], bool shared_keys, TableForm form, Output 
     json_auto_t *second = json_object();
     if (!first || !second)
         return FAIL("out of memory");
-    TRY(read_run(paths[0], first));
-    TRY(read_run(paths[1], second));
+    TRY(run_read(paths[0], first, NULL));
+    TRY(run_read(paths[1], second, NULL));
     if (!shared_keys) {
-        TRY(check_keys(first, second, paths[1]));
-        TRY(check_keys(second, first, paths[0]));
+        TRY(run_check_keys(first, second, paths[1]));
+        TRY(run_check_keys(second, first, paths[0]));
     }
     return write_tests(first, second, form, output);
 }

@@ -56,3 +56,19 @@ void table_print_row(FILE *file, TableForm form, const char *first, const double
     }
     fputs(end, file);
 }
+
+void table_print_record(FILE *file, const Record *row, bool headed)
+{
+    for (const Item *item = row->fields.first; headed && item; item = item->next) {
+        print_cell(file, FORM_TSV, item->name);
+        fputc(item->next ? '\t' : '\n', file);
+    }
+    for (const Item *item = row->fields.first; item; item = item->next) {
+        const Value *value = &item->value;
+        if (value->type == VALUE_TEXT)
+            print_cell(file, FORM_TSV, value->text);
+        else
+            fputs((value->type == VALUE_FLOAT ? dump_real(value->real, F64) : dump_exact(value)).text, file);
+        fputc(item->next ? '\t' : '\n', file);
+    }
+}

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lib/base/output.h"
+#include "lib/stream/record.h"
 
 #include <stddef.h>
 
@@ -12,3 +13,5 @@ void table_print_names(FILE *file, TableForm form, const char *first, const char
                        size_t count, const char *end);
 void table_print_row(FILE *file, TableForm form, const char *first, const double *values,
                      size_t count, const char *end);
+// A row of TSV from a record of texts and numbers, after a row of their names if `headed`.
+void table_print_record(FILE *file, const Record *row, bool headed);

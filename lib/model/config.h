@@ -10,7 +10,7 @@ enum {
     MODEL_VERSION = 2,
     MOST_MODALITIES = 16,
     MOST_FRAMES = 16,
-    MOST_CODES = 16, // to a patch or vector
+    MOST_CODES = 64, // to a patch or vector
     MOST_DIGITS = 8, // to a code
     MOST_CHANNELS = 16,
     MOST_FEATURES = 4096, // to a patch

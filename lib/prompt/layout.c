@@ -1,5 +1,6 @@
 #include "lib/prompt/layout.h"
 
+#include "lib/record/poke.h"
 #include "lib/stream/option.h"
 
 #include <stdlib.h>
@@ -111,8 +112,12 @@ int layout_parse(Layout *layout, const char *text)
                     : 0;
 }
 
-const char *layout_default(const Record *record)
+const char *layout_default(const Record *record, Arena *arena)
 {
+    if (record_find(record, "pokes.candidates")) {
+        const char *layout = arena_printf(arena, "rgb0,%s,rgb1", candidates_vector(record));
+        return layout ? layout : "";
+    }
     if (!record_find(record, "codes.rgb") && record_find(record, "codes.features"))
         return record_find(record, "pokes.pushes") ? "features,flow" : "features,flow:0";
     if (record_find(record, "pokes.copies"))

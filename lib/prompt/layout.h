@@ -42,4 +42,4 @@ MUST_CHECK int mix_parse(Mix *mix, const char *text);
 // The layout of a prompt, which has no use for a mix or for the terms of training.
 MUST_CHECK int layout_parse(Layout *layout, const char *text);
 // The layout for a record's prompt when the user names none.
-const char *layout_default(const Record *record);
+const char *layout_default(const Record *record, Arena *arena);

@@ -93,6 +93,64 @@ static int read_pokes(Prompt *prompt, const SequenceQuantizers *used, int column
     return 0;
 }
 
+static bool gives_the_same(const Group *a, const Group *b)
+{
+    return !a->asked && !b->asked && !memcmp(&a->pointer, &b->pointer, sizeof a->pointer) &&
+           !memcmp(a->codes, b->codes, a->count * sizeof *a->codes);
+}
+
+// Where a prompt gives the same as `group` within the term that is at `first`, or -1.
+static int find_in_term(const Group *groups, int first, int count, const Group *group)
+{
+    for (int i = first; i < count && groups[i].pointer.modality == group->pointer.modality &&
+                        groups[i].pointer.time == group->pointer.time; i++)
+        if (gives_the_same(&groups[i], group))
+            return i;
+    return -1;
+}
+
+static void move_forward(Group *groups, int from, int to)
+{
+    Group moved = groups[from];
+    memmove(groups + to + 1, groups + to, (from - to) * sizeof *groups);
+    groups[to] = moved;
+}
+
+// A term's patches may come in any order, so those that all variants share go first. That ends with
+// the first term in which they differ.
+static void share_prefix(Prompt *prompt, const Config *config)
+{
+    int count = prompt->count;
+    for (int i = 0; i < count; i++) {
+        Group group = prompt->groups[i];
+        bool shared = find_in_term(prompt->groups, prompt->shared, count, &group) >= 0 &&
+                      config->modalities[group.pointer.modality].kind != KIND_LIST;
+        for (size_t v = 0; shared && v < (size_t)prompt->pokes; v++)
+            shared = find_in_term(prompt->variants + v * count, prompt->shared, count, &group) >= 0;
+        if (!shared)
+            continue;
+        for (Group *variant = prompt->variants;
+             variant < prompt->variants + (size_t)prompt->pokes * count; variant += count)
+            move_forward(variant, find_in_term(variant, prompt->shared, count, &group), prompt->shared);
+        move_forward(prompt->groups, i, prompt->shared++);
+    }
+}
+
+static int read_variants(Prompt *prompt, const SequenceQuantizers *used, int columns, Arena *arena)
+{
+    const Array *rows =
+        record_array(used->record, "sequence.variants", I32, SHAPE(ANY, prompt->count, columns));
+    NEED(rows);
+    if (prompt->own || !rows->count)
+        return FAIL("field 'sequence.variants' is empty, or comes with pokes");
+    prompt->pokes = rows->shape[0];
+    NEED(prompt->variants = ARENA_NEW(arena, Group, rows->count / columns));
+    for (size_t i = 0; i < rows->count / columns; i++)
+        TRY(read_group(&prompt->variants[i], used, (const int32_t *)rows->data + i * columns, columns));
+    share_prefix(prompt, used->quantizers[0]->config);
+    return 0;
+}
+
 static int read_seeds(Prompt *prompt, const Record *record)
 {
     const Array *seeds = record_array(record, "sequence.points", I32, SHAPE(ANY, 2));
@@ -151,7 +209,9 @@ int prompt_read(Prompt *prompt, Tokenizer *tokenizer, const Record *record, Aren
     NEED(prompt->groups = read_groups(&used, rows, arena));
     if (record_find(record, "sequence.pokes"))
         TRY(read_pokes(prompt, &used, rows->shape[1], arena));
-    while (prompt->shared < prompt->fork && !prompt->groups[prompt->shared].asked)
+    if (record_find(record, "sequence.variants"))
+        TRY(read_variants(prompt, &used, rows->shape[1], arena));
+    while (!prompt->variants && prompt->shared < prompt->fork && !prompt->groups[prompt->shared].asked)
         prompt->shared++;
     TRY(find_features(prompt, &tokenizer->model->config, record));
     TRY(find_list(prompt, &tokenizer->model->config));
@@ -189,7 +249,7 @@ void prompt_drop_untaught_camera(Prompt *prompt, const Config *config, const Rec
     int camera = config_modality(config, "camera");
     bool poked = prompt->own_count || record_find(record, "pokes.pushes") ||
                  record_find(record, "pokes.copies");
-    if (!poked || camera < 0 || taught_takes(config, camera))
+    if (!poked || prompt->variants || camera < 0 || taught_takes(config, camera))
         return;
     for (int i = prompt->shared - 1; i >= 0; i--) {
         Group *group = &prompt->groups[i];
@@ -223,8 +283,35 @@ int prompt_check_range(const Prompt *prompt, const Config *config, const Record 
     return 0;
 }
 
+int prompt_open(Prompt *prompt, Tokenizer *tokenizer, const Record *record, Arena *arena)
+{
+    const Config *config = &tokenizer->model->config;
+    TRY(prompt_read(prompt, tokenizer, record, arena));
+    prompt_drop_untaught_camera(prompt, config, record);
+    return prompt_check_range(prompt, config, record);
+}
+
+void *prompt_result(const Prompt *prompt, const Config *config, Record *record, const char *name,
+                    Dtype dtype, int each, int branch, Token pointer)
+{
+    const Modality *modality = &config->modalities[pointer.modality];
+    FieldName field = field_name(name, modality->name, pointer.time);
+    int side = modality_side(config, modality), shape[] = {prompt->points, prompt->pokes, 1, side, side, each};
+    const Value *value = record_find(record, field.text);
+    char *elements = value ? value->array.data
+                           : record_add_array(record, field.text, dtype, (int)COUNT_OF(shape) - !each, shape);
+    size_t patch = ((size_t)branch * side + pointer.y) * side + pointer.x;
+    return elements ? elements + patch * (each ? each : 1) * dtype_size(dtype) : NULL;
+}
+
 int prompt_branch(const Prompt *prompt, int branch, Group *groups)
 {
+    if (prompt->variants) {
+        int count = prompt->count - prompt->shared;
+        memcpy(groups, prompt->variants + (size_t)branch * prompt->count + prompt->shared,
+               count * sizeof *groups);
+        return count;
+    }
     size_t first = (size_t)branch * prompt->own_count;
     int count = 0;
     for (int i = prompt->shared; i <= prompt->count; i++) {

@@ -21,6 +21,7 @@ typedef struct {
     size_t mark; // the caller's nodes lie before it
     const Config *config;
     Prompt prompt;
+    Succession succession; // with several frames
     int samples, frames;
     Random random;
     Outputs outputs[MOST_MODALITIES][MOST_FRAMES];
@@ -67,11 +68,12 @@ static int add_all_outputs(SampleJob *job, Tokenizer *tokenizer, Record *record)
     record_drop_derived(record, "sampled");
     bool any = false;
     job->only_means = true;
-    for (int i = 0; i < job->prompt.count; i++) {
-        Token pointer = job->prompt.groups[i].pointer;
-        if (!job->prompt.groups[i].asked || job->outputs[pointer.modality][pointer.time].codes)
+    const Group *groups = job->prompt.variants ? job->prompt.variants : job->prompt.groups;
+    for (int i = 0; i < job->prompt.count * (job->prompt.variants ? job->prompt.pokes : 1); i++) {
+        Token pointer = groups[i].pointer;
+        if (!groups[i].asked || job->outputs[pointer.modality][pointer.time].codes)
             continue;
-        bool recurs = pointer.modality == job->flow || pointer.time == 1;
+        bool recurs = job->frames > 1 && next_frame_recurs(&job->succession, pointer);
         for (int step = 0;
              pointer.modality != job->prompt.list && step < (recurs ? job->frames : 1); step++) {
             Token later = pointer;
@@ -84,14 +86,15 @@ static int add_all_outputs(SampleJob *job, Tokenizer *tokenizer, Record *record)
         any = true;
     }
     return any ? 0
-               : FAIL("the prompt asks for nothing; in psi-seq's layout, rgb1:0 asks for frame 1");
+               : FAIL("the prompt asks for nothing; in psi-seq's layout, rgb1:0 asks for frame 1, "
+"and --score rates what is given");
 }
 
-// A later step's frame 0 is the step before's frame 1, which is already there.
+// A later step's earlier frames are those of the steps before, which are already there.
 static void collect_group(SampleJob *job, size_t rollout, const Group *group, int step)
 {
     Token pointer = group->pointer;
-    if (step && pointer.time == 0 && pointer.modality != job->flow)
+    if (step && !next_frame_recurs(&job->succession, pointer))
         return;
     pointer.time += step;
     const Outputs *outputs = &job->outputs[pointer.modality][pointer.time];
@@ -144,8 +147,7 @@ static int run_batch(SampleJob *job, const CacheNode *prefix, int first, int cou
         TRY(start_rollout(job, first + i, &rollouts[i], &arena));
     for (int step = 0; step < job->frames; step++) {
         for (int i = 0; step && i < count; i++)
-            TRY(next_frame_prepare(&rollouts[i], &job->prompt, (first + i) / job->samples, step,
-                                   job->engine, job->config));
+            TRY(next_frame_prepare(&job->succession, &rollouts[i], (first + i) / job->samples, step, job->engine));
         size_t mark = engine_mark(job->engine);
         TRY(complete(job, prefix, rollouts, first, count, sampler));
         engine_rewind(job->engine, mark);
@@ -237,6 +239,8 @@ int sample_record(Engine *engine, Tokenizer *tokenizer, const psi_sample_params 
                      .random = random_for(seed, record_key(record)),
                      .flow = config_modality(config, "flow")};
     TRY(prompt_read(&job.prompt, tokenizer, record, &job.arena));
+    if (job.prompt.variants && (settings->reveal || job.prompt.list >= 0))
+        return FAIL("variants go with neither --reveal nor a list that is asked for");
     if (settings->reveal)
         TRY(prompt_add_truth(&job.prompt, config, record));
     prompt_drop_untaught_camera(&job.prompt, config, record);
@@ -245,7 +249,7 @@ int sample_record(Engine *engine, Tokenizer *tokenizer, const psi_sample_params 
     // out. A probe would turn the same noise into something that looks like an answer.
     engine_check_questions(engine, !taught_is_blank(&config->taught));
     if (job.frames > 1) {
-        TRY(next_frame_check(&job.prompt, config));
+        TRY(next_frame_open(&job.succession, &job.prompt, config, record, job.frames));
         job.prompt.shared = 0; // each rollout goes on from a frame of its own
     }
     if ((double)job.prompt.points * job.prompt.pokes * job.samples > LIMIT_POINTS &&

@@ -1,5 +1,6 @@
 #include "lib/prompt/sequence.h"
 
+#include "lib/record/poke.h"
 #include "lib/stream/registry.h"
 #include "lib/token/fields.h"
 
@@ -9,13 +10,14 @@
 typedef struct {
     Record *record;
     Arena *arena;
-    const Array *pokes; // their codes, or NULL
+    const Array *pokes, *candidates; // their codes, or NULL
     Value modalities;
     Group *groups[MOST_TERMS];
     int sizes[MOST_TERMS];
     Random random;
     int flow_term; // where the pokes go, or -1
     int flow_modality;
+    int candidate_term; // and the candidates
     int rows, columns;
 } SequenceBuilder;
 
@@ -49,6 +51,9 @@ static int plan_terms(SequenceBuilder *builder, const Layout *layout)
         const Term *term = &layout->terms[i];
         TermCodes source;
         TRY(source_find(&source, builder->record, term->modality, term->time));
+        bool candidate = i == builder->candidate_term;
+        if (candidate)
+            source = (TermCodes){.time = term->time, KIND_VECTOR, 1, 1, builder->candidates->shape[2]};
         if (source.kind == KIND_VECTOR && !source.codes && term->share != 0)
             return FAIL("no field 'codes.%s'", term->modality);
         if (source.kind == KIND_FEATURES &&
@@ -60,7 +65,7 @@ static int plan_terms(SequenceBuilder *builder, const Layout *layout)
         bool outcome = guessing || (intervened && (flow || term->time > 0));
         bool stated = flow ? record_find(builder->record, "pokes.pushes") != NULL
                            : term->time == 1 && record_find(builder->record, "pokes.copies");
-        double share = term->share >= 0
+        double share = candidate ? 0 : term->share >= 0
                            ? term->share
                            : source.values && (stated || !outcome || source.kind == KIND_FEATURES);
         if (share > 0 && !source.values)
@@ -99,9 +104,44 @@ static int write_pokes(const SequenceBuilder *builder, int fork)
     return record_set(record, "sequence.fork", INT_VALUE(fork));
 }
 
+// Each takes the place of the row that asks for its vector.
+static int write_candidates(const SequenceBuilder *builder, int fork)
+{
+    const int *shape = builder->candidates->shape;
+    int32_t *row = record_add_array(builder->record, "sequence.pokes", I32,
+                                    SHAPE(1, shape[0], 1, builder->columns));
+    NEED(row);
+    Token pointer = builder->groups[builder->candidate_term]->pointer;
+    for (size_t k = 0; k < (size_t)shape[0]; k++) {
+        const uint16_t *codes = (const uint16_t *)builder->candidates->data + k * shape[1] * shape[2];
+        Group first_step = group_new(pointer, codes, shape[2]);
+        row = rows_write(row, builder->columns, &first_step, 1);
+    }
+    return record_set(builder->record, "sequence.fork", INT_VALUE(fork));
+}
+
+// They are for the last term of their vector, since any before it is history.
+static int find_candidates(SequenceBuilder *builder, const Layout *layout)
+{
+    const Record *record = builder->record;
+    if (!record_find(record, "pokes.candidates"))
+        return 0;
+    if (!record_find(record, "codes.candidates") || builder->pokes)
+        return FAIL("candidate actions go before psi-tokenize, and without pokes");
+    NEED(builder->candidates = record_array(record, "codes.candidates", U16, SHAPE(ANY, ANY, ANY)));
+    if (!builder->candidates->count || builder->candidates->shape[2] > MOST_CODES)
+        return FAIL("field 'codes.candidates' is empty, or has over %d values", MOST_CODES);
+    for (int i = 0; i < layout->count; i++)
+        if (!strcmp(layout->terms[i].modality, candidates_vector(record)))
+            builder->candidate_term = i;
+    return builder->candidate_term < 0
+               ? FAIL("the record has candidates, but the layout has no %s", candidates_vector(record))
+               : 0;
+}
+
 static int start_builder(SequenceBuilder *builder, Record *record, Arena *arena)
 {
-    *builder = (SequenceBuilder){record, arena, .modalities = EMPTY_LIST, .flow_term = -1,
+    *builder = (SequenceBuilder){record, arena, .modalities = EMPTY_LIST, .flow_term = -1, .candidate_term = -1,
                                  .columns = COLUMN_CODES + 1};
     NEED(source_frames(record));
     bool poked = record_find(record, "pokes");
@@ -123,6 +163,7 @@ int sequence_build(const Layout *layout, uint64_t seed, Record *record)
     SequenceBuilder builder;
     TRY(start_builder(&builder, record, &arena));
     builder.random = random_for(seed, record_key(record));
+    TRY(find_candidates(&builder, layout));
     TRY(plan_terms(&builder, layout));
     if ((builder.pokes || record_find(record, "pokes.pushes")) && builder.flow_term < 0)
         return FAIL("the record has pokes, which are flow, but the layout has no flow");
@@ -132,6 +173,8 @@ int sequence_build(const Layout *layout, uint64_t seed, Record *record)
     for (int i = 0, row = 0; i < layout->count; row += builder.sizes[i++]) {
         if (builder.pokes && i == builder.flow_term)
             TRY(write_pokes(&builder, row));
+        if (i == builder.candidate_term)
+            TRY(write_candidates(&builder, row));
         rows = rows_write(rows, builder.columns, builder.groups[i], builder.sizes[i]);
     }
     return record_set(record, "sequence.modalities", builder.modalities);

@@ -167,3 +167,20 @@ int points_take(const PointOptions *options, Record *record, bool any_frame, Are
     }
     return store(record, made_queries, count);
 }
+
+int queries_latest(const Query *queries, int count)
+{
+    int latest = 0;
+    for (int i = 0; i < count; i++)
+        latest = queries[i].frame > latest ? queries[i].frame : latest;
+    return latest;
+}
+
+int queries_check_frames(const Query *queries, int count, int frames)
+{
+    for (const Query *query = queries; query < queries + count; query++)
+        if (query->frame >= frames)
+            return FAIL("point %g,%g is in frame %d, but the clip's last frame is %d", query->at.x,
+                        query->at.y, query->frame, frames - 1);
+    return 0;
+}

@@ -31,6 +31,10 @@ typedef struct {
     int frame;
 } Query;
 
+int queries_latest(const Query *queries, int count);
+// Fails if any lies past a clip of that many frames.
+MUST_CHECK int queries_check_frames(const Query *queries, int count, int frames);
+
 bool points_given(const PointOptions *options);
 // Fails unless exactly one source of points was named.
 MUST_CHECK int points_check(const PointOptions *options);

@@ -29,10 +29,18 @@ typedef struct {
     Tuples camera;                 // at most one
     Tuples pushes, copies, erased; // x, y and two more numbers, in picture pixels
     int erased_frame;
+    Tuples dots; // x and y, in picture pixels
+
+    // Candidates for a vector: each a text of steps such as 1,0/0,1, or else all in a field.
+    const char *vector;
+    Texts candidates;
+    const char *candidates_field;
 } PokeSettings;
 
 bool poke_moves_something(const PokeSettings *settings);
 // Replaces the record's `pokes` and the fields that continue that name.
 MUST_CHECK int poke_record(const PokeSettings *settings, Record *record);
+// The vector that `pokes.candidates`, f32 [K,steps,values], are for.
+const char *candidates_vector(const Record *record);
 // `pokes`, f32 [P,K,4].
 const Array *record_pokes(const Record *record);

@@ -30,8 +30,10 @@ static const FieldInfo FIELDS[] = {
     {"flow", "SHW2", F32, GEOMETRY_FLOW},
     {"unoccluded", "SHW", U8, GEOMETRY_UNOCCLUDED, " flow "},
     {"points", "PC", F32, GEOMETRY_POINTS},
+    {"boxes", "", .derived_from = " frames "},
     {"tracks", "PT2", F32, GEOMETRY_TRACKS},
     {"visible", "PT", U8, GEOMETRY_VISIBLE, " tracks "},
+    {"occluded", "PT", U8, .derived_from = " tracks frames "},
     {"tracks.response", "PT", F32, .derived_from = " tracks "},
     {"motion", "HW", F32, GEOMETRY_SCALARS},
     {"depth", "HW", F32, GEOMETRY_SCALARS},
@@ -41,6 +43,7 @@ static const FieldInfo FIELDS[] = {
     {"unlabelled.segments", "1HW", U8, GEOMETRY_SCALARS, " segments "},
     {"shadows", "", .derived_from = " segments "},
     {"jenga", "", .derived_from = " segments "},
+    {"masks", "NTHW", U8, GEOMETRY_SCALARS},
     {"arrows", "NK4", F32, GEOMETRY_ARROWS},
 
     {"pokes", "PK4", F32, GEOMETRY_ARROWS},
@@ -63,6 +66,10 @@ static const FieldInfo FIELDS[] = {
     {"given", "", .derived_from = SAMPLED},
     {"entropy", "", .derived_from = SAMPLED},
     {"logprob", "", .derived_from = SAMPLED},
+    {"surprise", "", .derived_from = SAMPLED},
+    {"divergence", "", .derived_from = SAMPLED},
+    {"likeliest", "", .derived_from = SAMPLED},
+    {"probabilities", "", .derived_from = SAMPLED},
     {"response", "", .derived_from = SAMPLED},
 };
 

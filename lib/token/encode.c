@@ -209,6 +209,25 @@ static int encode_vectors(const Quantizer *quantizer, Record *record, const char
     return fingerprint_store(record, quantizer);
 }
 
+static int encode_candidates(Tokenizer *tokenizer, Record *record)
+{
+    const Quantizer *vector = tokenizer_get(tokenizer, candidates_vector(record), 0);
+    const Array *rows = record_array(record, "pokes.candidates", F32, SHAPE(ANY, ANY, ANY));
+    NEED(vector && rows);
+    const Modality *modality = vector->modality;
+    if (modality->kind != KIND_VECTOR || rows->shape[2] != modality->codes || !rows->count)
+        return FAIL("a candidate action has %d values, but the model's '%s' has %d", rows->shape[2],
+                    modality->name, modality->codes);
+    uint16_t *codes = record_add_array(record, "codes.candidates", U16, rows->rank, rows->shape);
+    NEED(codes);
+    for (size_t first = 0; first < rows->count; first += modality->codes) {
+        int known = encode_vector(vector, rows, first, codes + first);
+        if (known <= 0)
+            return known ? -1 : FAIL("a candidate action holds NaN");
+    }
+    return fingerprint_store(record, vector);
+}
+
 // A move that the user asks for must be one that the model knows. Recorded poses may be meant for
 // training, which a few outliers must not stop, so those are left for a prompt to refuse.
 static int check_pose(Tokenizer *tokenizer, const Modality *camera, const float *pose, bool asked)
@@ -368,6 +387,8 @@ int tokenizer_encode(Tokenizer *tokenizer, Record *record, const Origins *origin
     }
     TRY(tokenizer_intervene(tokenizer, record, first, framing.view));
     TRY(encode_camera(tokenizer, record));
+    if (record_find(record, "pokes.candidates"))
+        TRY(encode_candidates(tokenizer, record));
     if (codes_only)
         drop_pictures(record, config, origins);
     TRY(store_origins(record, config, origins));

@@ -46,17 +46,22 @@ static View view_of_box(const Config *config, View view, Box box, float cell)
     return view_then(view, (View){{scale, scale}, {-cell * (float)box.x0, -cell * (float)box.y0}});
 }
 
+int features_open_encoder(Dinov2 *encoder, const Quantizer *features)
+{
+    const Modality *modality = features->modality;
+    if (!modality->encoder_layers)
+        return FAIL("the model's features are your own, so psi cannot make them from a picture; "
+                    "attach them, and use psi-tokenize, psi-seq and psi-sample");
+    return encoder->depth ? 0 : dinov2_open(encoder, features->device.kernels, modality->encoder_layers,
+                                            modality->encoder_fingerprint);
+}
+
 int features_of_picture(Dinov2 *encoder, const Quantizer *features, Picture picture, View view,
                         int8_t *codes)
 {
     const Config *config = features->config;
     const Modality *modality = features->modality;
-    if (!modality->encoder_layers)
-        return FAIL("the model's features are your own, so psi cannot make them from a picture; "
-                    "attach them, and use psi-tokenize, psi-seq and psi-sample");
-    if (!encoder->depth)
-        TRY(dinov2_open(encoder, features->device.kernels, modality->encoder_layers,
-                        modality->encoder_fingerprint));
+    TRY(features_open_encoder(encoder, features));
     Box box = patches_shown(config, (Framing){picture.height, picture.width, view});
     if (!box_area(box))
         return 0;

@@ -6,8 +6,10 @@
 #include "lib/token/dinov2.h"
 #include "lib/token/fields.h"
 
+// Opens the encoder of these features, unless it is open.
+MUST_CHECK int features_open_encoder(Dinov2 *encoder, const Quantizer *features);
 // Sets `codes`, [grid][grid][channels], from what the model's square shows of a picture. Patches
-// that show none of it stay zero. A zeroed encoder is opened first.
+// that show none of it stay zero.
 MUST_CHECK int features_of_picture(Dinov2 *encoder, const Quantizer *features, Picture picture,
                                    View view, int8_t *codes);
 // The same from the user's own features, whose cells cover the framing's picture evenly.

@@ -219,6 +219,9 @@ class Model:
     def jenga(self, record: Record, seed: int = 0, **params: Unpack[p.JengaParams]) -> Record:
         return self._run("jenga", _params("jenga", p.JengaParams, params), seed, record)
 
+    def plan(self, record: Record, seed: int = 0, **params: Unpack[p.PlanParams]) -> Record:
+        return self._run("plan", _params("plan", p.PlanParams, params), seed, record)
+
     # Probes of arrays
 
     def track(
@@ -248,6 +251,17 @@ class Model:
         record = self._run(name, how, seed, _clip(picture, points=points))
         masks: Bytes = record["segments"]
         return np.concatenate([masks, record.get("shadows.segments", masks[:0])])
+
+    def follow(
+        self, frames: ArrayLike, seed: int = 0, frame: int = 0, **prompt: ArrayLike
+    ) -> Bytes:
+        """Masks [N, T, H, W] from `points=`, `boxes=` or `segments=` of `frame`, or of every object."""
+        if len(prompt) > 1:
+            raise TypeError("give one of points, boxes and segments")
+        values = {"frame": frame, **{"source": name for name in prompt}}
+        how = _params("follow", p.FollowParams, values)
+        masks: Bytes = self._run("follow", how, seed, _clip(frames, **prompt))["masks"]
+        return masks
 
     def motion(self, picture: ArrayLike, seed: int = 0) -> Floats:
         """How likely each pixel is to move while the camera does not, [H, W]."""

@@ -25,6 +25,10 @@ class SampleParams(TypedDict, total=False):
     frames: int
     reveal: int
     certain: float
+    score: bool
+    likeliest: int
+    probabilities: bool
+    divergence: bool
 
 
 class Tracer(TypedDict, total=False):
@@ -75,6 +79,12 @@ class SegmentParams(TypedDict, total=False):
     fixed: float
 
 
+class FollowParams(TypedDict, total=False):
+    segment: SegmentParams
+    source: str
+    frame: int
+
+
 class DepthParams(TypedDict, total=False):
     via: Literal["flow", "views", "tracers", "auto"]
     directions: int
@@ -119,3 +129,15 @@ class JengaParams(TypedDict, total=False):
     footing: float
     tolerance: float
     inpainting: Inpainting
+
+
+class PlanParams(TypedDict, total=False):
+    goal_from: str
+    goal_frame: int
+    point: tuple[float, float]
+    target: tuple[float, float]
+    vector: str
+    steps: int
+    candidates: int
+    rounds: int
+    length: float

@@ -10,16 +10,24 @@ static int begin(Run *run)
     return 0;
 }
 
-static int emit_waiting_parts(Run *run)
+static int emit_waiting_parts(Run *run, psi_tracker *own)
 {
     psi_record *part = NULL;
     int got = 0;
-    while ((got = psi_tracker_next(tracker, &part)) > 0) {
+    while ((got = psi_tracker_next(own, &part)) > 0) {
         int status = run_emit(run, part);
         psi_record_free(part);
         TRY(status);
     }
     return got;
+}
+
+int tracker_put_part(Run *run, psi_tracker *own, Record *part)
+{
+    int waits = psi_tracker_put(own, part);
+    TRY(waits);
+    run->withheld = waits;
+    return emit_waiting_parts(run, own);
 }
 
 static int each(Run *run, Record *record)
@@ -28,10 +36,7 @@ static int each(Run *run, Record *record)
         return psi_flow(run->model, &chosen->flow, chosen->model.seed, record);
     if (!record_continues_clip(record))
         TRY(points_store(&chosen->points, record, true));
-    int waits = psi_tracker_put(tracker, record);
-    TRY(waits);
-    run->withheld = waits;
-    return emit_waiting_parts(run);
+    return tracker_put_part(run, tracker, record);
 }
 
 static int end(Run *run)

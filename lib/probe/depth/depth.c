@@ -204,7 +204,7 @@ static int enlarge(const Parallax *run, Framing framing, Picture picture, float 
     TRY(score_map_add(&score_map, framing, run->parallax, run->prober->config->grid,
                       1.0F / framing.side));
     if (!run->settings->coarse)
-        TRY(score_map_sharpen(&score_map, picture));
+        TRY(score_map_sharpen(&score_map, picture, PATCH_REACH));
     TRY(framing_enlarge(framing, score_map.scores, framing.side, depth));
     // This takes the focal length to be the square's side.
     for (size_t i = 0; i < (size_t)picture.height * picture.width; i++)

@@ -65,7 +65,7 @@ int cluster_record(Record *record, bool sharpen)
         const Poke *own = (const Poke *)pokes->data + p * pokes->shape[POKES];
         TRY(gather(&score_map, response, own, p));
         if (frames)
-            TRY(score_map_sharpen(&score_map, picture_of(frames, 0)));
+            TRY(score_map_sharpen(&score_map, picture_of(frames, 0), PATCH_REACH));
         TRY(score_map_threshold(&score_map, own->at, 1));
         TRY(score_map_mask(&score_map, masks + p * framing.height * framing.width));
     }

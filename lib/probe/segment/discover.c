@@ -10,6 +10,7 @@
 enum { PROBES_APART = 2 }; // patches
 
 static const double SAME_OBJECT = 0.5; // the IoU above which two masks are of one object
+static const float LEAST_CONFIDENCE = 0.25F;
 static const double LEAST_LEFT = 0.25; // of a mask, once smaller ones are taken out of it
 
 typedef struct {
@@ -211,7 +212,7 @@ static int extract(Discovery *discovery, Probe *chosen)
         probe->open &= !(found.segment.mask[y * picture.width + x] && are_mutual(probe, chosen));
     }
     chosen->open = false;
-    if (is_new(discovery, found) && can_move(discovery, found))
+    if (found.segment.confidence >= LEAST_CONFIDENCE && is_new(discovery, found) && can_move(discovery, found))
         discovery->found[discovery->found_count++] = found;
     return 0;
 }

@@ -9,7 +9,6 @@
 
 enum { CHANNELS = 3, OTSU_BINS = 256 };
 
-static const float SHARPEN_REACH = 1.0F / 12; // of the side
 static const float SHARPEN_COLOURS = 0.15F;   // this far apart count half, of 0 to 1
 
 int score_map_add(ScoreMap *score_map, Framing from, const float *map, int grid, float weight)
@@ -37,6 +36,7 @@ Box score_map_inside(const ScoreMap *score_map)
 
 typedef struct {
     int side;
+    float reach;
     const float *before; // the scores
     const float *planes; // the colours, [CHANNELS][side][side]
     float *after, *totals;
@@ -68,7 +68,7 @@ static void sharpen_row(void *context, int y, int thread)
     enum { STRIDE = 2 }; // the scores are smooth, so every other one will do
     (void)thread;
     const Sharpening *sharpening = context;
-    int side = sharpening->side, reach = (int)(SHARPEN_REACH * side / STRIDE) * STRIDE;
+    int side = sharpening->side, reach = (int)(sharpening->reach * side / STRIDE) * STRIDE;
     size_t row = (size_t)y * side;
     memset(sharpening->after + row, 0, side * sizeof(float));
     for (int down = -reach; down <= reach; down += STRIDE) {
@@ -83,7 +83,7 @@ static void sharpen_row(void *context, int y, int thread)
         sharpening->after[i] /= sharpening->totals[i];
 }
 
-int score_map_sharpen(ScoreMap *score_map, Picture picture)
+int score_map_sharpen(ScoreMap *score_map, Picture picture, float reach)
 {
     int side = score_map->framing.side;
     size_t area = (size_t)side * side;
@@ -97,7 +97,7 @@ int score_map_sharpen(ScoreMap *score_map, Picture picture)
         for (size_t i = 0; i < area; i++)
             planes[c * area + i] = image[i * CHANNELS + c];
     memcpy(before, score_map->scores, area * sizeof *before);
-    pool_run(side, sharpen_row, &(Sharpening){side, before, planes, score_map->scores, totals});
+    pool_run(side, sharpen_row, &(Sharpening){side, reach, before, planes, score_map->scores, totals});
     return 0;
 }
 

@@ -25,8 +25,10 @@ Box score_map_inside(const ScoreMap *score_map);
 // nothing.
 MUST_CHECK int score_map_add(ScoreMap *score_map, Framing from, const float *map, int grid,
                              float weight);
-// Moves the scores' steps, which are as coarse as patches, onto the picture's own edges.
-MUST_CHECK int score_map_sharpen(ScoreMap *score_map, Picture picture);
+// Moves the scores' steps, which are as coarse as patches, onto the picture's own edges. `reach` is how
+// far, as a share of the side.
+static const float PATCH_REACH = 1.0F / 12;
+MUST_CHECK int score_map_sharpen(ScoreMap *score_map, Picture picture, float reach);
 // Leaves positive the scores of one connected region, the one above a threshold that is nearest to
 // a point of the picture, and no others. The threshold is Otsu's, or `most` if that is lower.
 MUST_CHECK int score_map_threshold(ScoreMap *score_map, Point point, float most);

@@ -12,6 +12,7 @@ enum { MOST_SCALES = 3 }; // halvings of the view about the point, before any zo
 // Sides of a view, in the picture's pixels. Below the second, halving shows nothing new.
 static const float LEAST_SIDE = 32, LEAST_SEARCHED = 100;
 static const float MOST_STRETCH = 2; // of a zoomed view, to fit a long object
+static const float CLOSER = 0.25F; // the side of a first closer look, of the picture's longer one
 
 // One round's agreement of each patch with the pokes.
 typedef struct {
@@ -61,12 +62,6 @@ PokeMethod segment_poke_method(const psi_segment_params *settings)
                         segment_draws(settings) ? settings->samples : 1};
 }
 
-#include <stdlib.h>
-static float knob(const char *name, float usual)
-{
-    return getenv(name) ? atof(getenv(name)) : usual;
-}
-
 static int note_motion(Refinement *refinement, const CachedView *cached)
 {
     const Config *config = refinement->prober->config;
@@ -103,18 +98,21 @@ static int poke_round(Refinement *refinement, const CachedView *cached, float ri
                      pattern.directions, round->map);
 }
 
-// A round in a view of that size about `middle`, as far as the picture allows.
-static int look_closer(Refinement *refinement, Point middle, Point size, float ring)
+View segment_view(Picture picture, Point middle, Point size, int side)
 {
-    Picture picture = refinement->picture;
-    float side = (float)refinement->score_map.framing.side;
     size = (Point){fminf(fmaxf(size.x, LEAST_SIDE), picture.width),
                    fminf(fmaxf(size.y, LEAST_SIDE), picture.height)};
     size = (Point){fmaxf(size.x, size.y / MOST_STRETCH), fmaxf(size.y, size.x / MOST_STRETCH)};
     Point scale = {side / size.x, side / size.y};
-    View view = {scale,
+    return (View){scale,
                  {-scale.x * stretch_start(middle.x, size.x, picture.width),
                   -scale.y * stretch_start(middle.y, size.y, picture.height)}};
+}
+
+static int look_closer(Refinement *refinement, Point middle, Point size, float ring)
+{
+    Picture picture = refinement->picture;
+    View view = segment_view(picture, middle, size, refinement->score_map.framing.side);
     size_t mark = engine_mark(refinement->prober->engine);
     CachedView cached;
     TRY(view_cache(&cached, refinement->prober, picture, view,
@@ -150,9 +148,9 @@ static int decide(Refinement *refinement, int chosen, bool sharpen)
     for (size_t i = 0; i < area; i++)
         score_map->scores[i] /= weights.scores[i];
     if (sharpen)
-        TRY(score_map_sharpen(score_map, refinement->picture));
+        TRY(score_map_sharpen(score_map, refinement->picture, PATCH_REACH));
     bool by_flow = refinement->settings->by == PSI_POKE_BY_FLOW;
-    return score_map_threshold(score_map, refinement->point, by_flow ? knob("T", FOLLOWS) : 1);
+    return score_map_threshold(score_map, refinement->point, by_flow ? FOLLOWS : 1);
 }
 
 static SegmentExtent measure(const Refinement *refinement)
@@ -183,8 +181,37 @@ static SegmentExtent measure(const Refinement *refinement)
 static int search_scales(Refinement *refinement)
 {
     float side = (float)MAX(refinement->picture.width, refinement->picture.height);
-    for (int i = 0; i < knob("SCALES", MOST_SCALES) && (side /= 2) >= LEAST_SEARCHED; i++)
+    for (int i = 0; i < MOST_SCALES && (side /= 2) >= LEAST_SEARCHED; i++)
         TRY(look_closer(refinement, refinement->point, (Point){side, side}, 0));
+    return 0;
+}
+
+// A probe's patch may hold a small thing and its ground. So look closer, and move the point
+// to what is likeliest to move there within that patch.
+static int resolve_patch(Refinement *refinement)
+{
+    const Config *config = refinement->prober->config;
+    Picture picture = refinement->picture;
+    float side = CLOSER * (float)MAX(picture.width, picture.height);
+    View view = segment_view(picture, refinement->point, (Point){side, side}, config_side(config));
+    View whole = refinement->rounds[0].framing.view;
+    size_t mark = engine_mark(refinement->prober->engine);
+    CachedView cached;
+    TRY(view_cache(&cached, refinement->prober, picture, view, random_branch(refinement->random, 1)));
+    float *motion = refinement->rounds[1].map, best = 0;
+    TRY(view_motion(&cached, motion));
+    int patch = patch_at(config, view_apply(whole, refinement->point));
+    for (int i = 0; i < config_patches(config); i++) {
+        Point at = view_undo(view, patch_centre(config, i));
+        float depth = points_prominence((Picture){motion, F32, config->grid, config->grid, 1},
+                                        i % config->grid, i / config->grid, 1);
+        if (depth > best && picture_holds(picture, at) && patch_at(config, view_apply(whole, at)) == patch) {
+            best = depth;
+            refinement->point = at;
+        }
+    }
+    TRY(poke_round(refinement, &cached, 0));
+    engine_rewind(refinement->prober->engine, mark);
     return 0;
 }
 
@@ -223,8 +250,9 @@ int segment_refine(const CachedView *whole, const psi_segment_params *settings, 
         refinement.rounds[refinement.count++] = (Round){whole->framing, (float *)map};
     else
         TRY(poke_round(&refinement, whole, 0));
-    if (!map && settings->zooms)
-        TRY(search_scales(&refinement));
+    if (settings->zooms)
+        TRY(map ? resolve_patch(&refinement) : search_scales(&refinement));
+    segment->point = refinement.point;
     if (refinement.motion < settings->fixed) {
         memset(segment->mask, 0, (size_t)whole->picture.height * whole->picture.width);
         segment->confidence = 0;
@@ -242,7 +270,8 @@ int segment_refine(const CachedView *whole, const psi_segment_params *settings, 
 
 int segment_cache_whole(CachedView *whole, const Prober *prober, uint64_t seed, Picture picture)
 {
-    View view = view_of_whole(picture.height, picture.width, config_side(prober->config));
+    Point size = {(float)picture.width, (float)picture.height};
+    View view = segment_view(picture, point_times(size, 0.5F), size, config_side(prober->config));
     return view_cache(whole, prober, picture, view, random_for(seed, "segment"));
 }
 

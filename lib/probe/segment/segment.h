@@ -32,7 +32,11 @@ typedef struct {
     float confidence;
 } Segment;
 
+// Shows a part of that size about `middle` as a square, as far as the picture allows. A long part is
+// stretched, but only so far.
+View segment_view(Picture picture, Point middle, Point size, int side);
+
 // Fills in the segment at its point. `map`, [grid][grid], is what follows that point in the whole
-// picture; if it is NULL, pokes find out.
+// picture; if it is NULL, pokes find out. With a map the point may move within its patch.
 MUST_CHECK int segment_refine(const CachedView *whole, const psi_segment_params *settings,
                               const float *map, Segment *segment);

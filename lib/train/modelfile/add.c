@@ -4,6 +4,8 @@
 #include "lib/train/run/checkpoint.h"
 #include "lib/train/run/world_task.h"
 
+#include <string.h>
+
 static int take_from(TensorList *list, Modality *modality, const Config *config, const Model *from,
                      int index)
 {
@@ -41,12 +43,54 @@ static int add_embeddings(TensorList *list, const Model *model, Config *config, 
     return 0;
 }
 
+// Gives the tensor of that name more rows, of zeros, if the list has it.
+static float *lengthen(TensorList *list, const char *prefix, TensorSpec spec)
+{
+    for (Tensor *tensor = list->items; tensor < list->items + list->count; tensor++) {
+        if (strncmp(tensor->name, prefix, strlen(prefix)) != 0 ||
+            strcmp(tensor->name + strlen(prefix), spec.name) != 0)
+            continue;
+        float *rows = ARENA_NEW(&list->arena, float, (size_t)spec.rows *spec.columns);
+        if (!rows || tensor->format != FORMAT_F32 || tensor_count(tensor) > (size_t)spec.rows * spec.columns)
+            return NULL;
+        memcpy(rows, tensor->data, tensor_count(tensor) * sizeof *rows);
+        *tensor = (Tensor){tensor->name, FORMAT_F32, {spec.rows, spec.columns}, rows};
+        return rows;
+    }
+    return NULL;
+}
+
+// Each new time starts as the last one is, and has yet to be taught.
+static int add_frames(TensorList *list, const Model *model, Config *config, int frames)
+{
+    int known = config->frames;
+    if (frames <= known)
+        return FAIL("the model knows %d frames already", known);
+    Taught taught = config->taught;
+    *config = world_shape(config, -1, frames);
+    config->taught = taught;
+    if (!modelfile_has_transformer(model))
+        return 0;
+    config->taught.recorded = true;
+    TensorSpec spec = embedding_spec(config, EMBED_TIME);
+    for (int moment = 0; moment < MOMENTS; moment++)
+        lengthen(list, checkpoint_moment_prefix(moment), spec);
+    float *rows = lengthen(list, "", spec);
+    if (!rows)
+        return FAIL("model %s: tensor '%s' is missing or misshapen", model->path, spec.name);
+    for (size_t time = known, width = config->width; time < (size_t)frames; time++)
+        memcpy(rows + time * width, rows + (time - 1) * width, width * sizeof *rows);
+    return 0;
+}
+
 int modelfile_add(TensorList *list, const Model *model, const Addition *addition)
 {
     Config config = model->config;
     if (tensor_list_copy(list, &model->tensors, "") < 0)
         return FAIL_IN("model %s", model->path);
     TRY(checkpoint_carry_state(list, &model->tensors));
+    if (addition->frames)
+        TRY(add_frames(list, model, &config, addition->frames));
     for (size_t i = 0; i < addition->names.count; i++)
         TRY(add_modality(list, &config, addition->names.items[i], addition));
     if (modelfile_has_transformer(model))

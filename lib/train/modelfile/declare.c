@@ -13,7 +13,8 @@ enum { OWN_GRID_CODES = 2 };
 static const char TAKEN[] =
     " blocks embed head train preview psi key source start last times indices "
     "frames settings size view codes known quantizers sequence pokes points "
-    "sampled given entropy logprob response futures ";
+    "sampled given entropy logprob response futures surprise divergence likeliest "
+    "probabilities candidates ";
 
 static int start_own(Modality *modality, ModalityKind kind, const Config *config, const char *name)
 {

@@ -33,11 +33,12 @@ typedef struct {
     Texts names;
     const Model *from; // gives those that it has, with their quantizers; may be NULL
     Declaration declaration;
+    int frames; // that the model is to know, or 0 for as many as before
     uint64_t seed;
 } Addition;
 
 // Integration: all of the model or checkpoint as it is stored, and the rows that embed the new
-// modalities. The list borrows from both models.
+// modalities and times. The list borrows from both models.
 MUST_CHECK int modelfile_add(TensorList *list, const Model *model, const Addition *addition);
 // The layers' matrices become int8 with a scale for each row, and the head float16. Quantizers stay
 // as they are, and so do their fingerprints. The list borrows from the model.

@@ -64,21 +64,14 @@ int world_make_basis(World *world)
     return 0;
 }
 
-// Box and Muller's transform.
-static float draw_normal(Random *random)
-{
-    float radius = sqrtf(-2 * logf(1 - random_uniform(random)));
-    return radius * cosf(2 * (float)M_PI * random_uniform(random));
-}
-
 // The rows of one digit lie along a random line, in the order of their levels.
 static void draw_digit(float *rows, int levels, size_t width, float size, Random *random)
 {
     for (size_t i = 0; i < width; i++) {
-        float direction = RAMP_DEVIATION * draw_normal(random);
+        float direction = RAMP_DEVIATION * random_normal(random);
         for (int level = 0; level < levels; level++)
             rows[level * width + i] = size * (direction * standard_level(level, levels) +
-                                              LEVEL_DEVIATION * draw_normal(random));
+                                              LEVEL_DEVIATION * random_normal(random));
     }
 }
 
@@ -109,7 +102,7 @@ float *world_draw_embedding(Arena *arena, const Config *config, int embedding, u
     }
     float deviation = digits_of ? 1 / sqrtf((float)spec.columns) : EMBEDDING_DEVIATION;
     for (size_t i = 0; rows && i < count; i++)
-        rows[i] = deviation * draw_normal(&random);
+        rows[i] = deviation * random_normal(&random);
     return rows;
 }
 

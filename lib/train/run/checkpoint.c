@@ -89,6 +89,11 @@ int checkpoint_restore(const Tensors *file, Learner *learner, const Optimizer *o
     return 0;
 }
 
+const char *checkpoint_moment_prefix(Moment moment)
+{
+    return MOMENT_PREFIXES[moment];
+}
+
 int checkpoint_carry_state(TensorList *list, const Tensors *file)
 {
     const char *state = tensors_metadata(file, STATE_NAME);

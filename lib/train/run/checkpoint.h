@@ -30,5 +30,7 @@ MUST_CHECK int checkpoint_write(const char *path, TrainingTask *task, Optimizer 
 MUST_CHECK int checkpoint_carry_state(TensorList *list, const Tensors *file);
 MUST_CHECK int checkpoint_add_moments(TensorList *list, const Tensors *file, Tensor tensor,
                                       const char *name);
+// What the name of a tensor's moment begins with.
+const char *checkpoint_moment_prefix(Moment moment);
 // The model alone, from one rank.
 MUST_CHECK int checkpoint_write_model(const char *path, TrainingTask *task);

@@ -1,0 +1,172 @@
+#include "lib/probe/plan/imagine.h"
+
+#include "lib/prompt/surprise.h"
+
+#include <string.h>
+
+static const float POKE_REACH = 2; // patches: how far from the point a poke may land
+
+static const Sampler LIKELIEST_AT_ONCE = {{.top_p = 1}};
+
+Poke imagined_poke(const Imagination *imagination, ImaginedState state, const float *controls)
+{
+    Framing framing = imagination->framing;
+    Point place = {controls[0], controls[1]}, move = {controls[2], controls[3]};
+    Point at = imagination->goal
+                   ? (Point){(place.x + 1) / 2 * framing.width, (place.y + 1) / 2 * framing.height}
+                   : view_undo(framing.view, point_plus(state.point, point_times(place, POKE_REACH * imagination->prober->config->patch)));
+    at = (Point){fminf(fmaxf(at.x, 0), framing.width), fminf(fmaxf(at.y, 0), framing.height)};
+    return (Poke){view_apply(framing.view, at),
+                  point_times(move, imagination->length / fmaxf(hypotf(move.x, move.y), 1))};
+}
+
+// The controls span what the model was taught, within what its codes can state.
+void imagined_action(const Imagination *imagination, const float *controls, float *values)
+{
+    const Quantizer *vector = imagination->vector;
+    const Config *config = vector->config;
+    for (int i = 0; i < vector->modality->codes; i++) {
+        float ends[] = {vector_value(config, vector->modality, i, 1),
+                        vector_value(config, vector->modality, i, config->vocabulary - 2)};
+        ValueRange taught = config->taught.ranges[vector->index][i];
+        float low = fminf(ends[0], ends[1]), high = fmaxf(ends[0], ends[1]);
+        if (taught.low <= taught.high) {
+            low = fmaxf(low, taught.low);
+            high = fminf(high, taught.high);
+        }
+        values[i] = low + (controls[i] + 1) / 2 * (high - low);
+    }
+}
+
+// Groups for every patch of a grid at one time: given, or asked for if `codes` is NULL.
+static Group *add_grid(Group *next, const Quantizer *grid, int time, const uint16_t *codes, int but)
+{
+    size_t each = grid->modality->codes;
+    for (int patch = 0; patch < config_patches(grid->config); patch++)
+        if (patch != but)
+            *next++ = group_new(token_pointer(grid->index, time, patch, grid->config->grid),
+                                codes ? codes + patch * each : NULL, (int)each);
+    return next;
+}
+
+static Group *new_groups(const Imagination *imagination, Arena *arena)
+{
+    return ARENA_NEW(arena, Group, 2 * config_patches(imagination->prober->config) + 2);
+}
+
+const CacheNode *imagine_frame(const Imagination *imagination, ImaginedState state)
+{
+    const Prober *prober = imagination->prober;
+    SCRATCH(arena);
+    PromptBuilder builder = builder_new(&arena, (Random){0});
+    Group *groups = builder.rollout.groups = new_groups(imagination, &arena);
+    if (!groups)
+        return NULL;
+    builder.rollout.count = (int)(add_grid(groups, prober->rgb, 0, state.frame, -1) - groups);
+    if (!imagination->vector && builder_camera(&builder, prober->camera, 0, NULL) < 0)
+        return NULL;
+    return builder_cache(prober->engine, &builder);
+}
+
+static int give_controls(const Imagination *imagination, ImaginedState state, const float *controls,
+                         Group *given)
+{
+    const Quantizer *vector = imagination->vector;
+    Quantizer *flow = imagination->prober->flow;
+    uint16_t codes[MOST_CODES];
+    if (vector) {
+        float values[MOST_CODES];
+        imagined_action(imagination, controls, values);
+        quantizer_encode_vector(vector, values, codes);
+        *given = group_new((Token){vector->index}, codes, vector->modality->codes);
+        return 0;
+    }
+    Poke poke = imagined_poke(imagination, state, controls);
+    TRY(quantizer_encode_flat(flow, (const float[]){poke.move.x, poke.move.y}, codes));
+    *given = group_new(token_pointer(flow->index, 0, patch_at(flow->config, poke.at), flow->config->grid),
+                       codes, flow->modality->codes);
+    return 0;
+}
+
+static int patch_of(const Config *config, const Group *group)
+{
+    return group->pointer.y * config->grid + group->pointer.x;
+}
+
+// Lists the controls, and asks for the flow where a poke or a point needs that: all of it if a frame
+// is to follow, and else the point's alone. Returns how many groups that makes.
+static int write_step(const Imagination *imagination, ImaginedState state, const float *controls,
+                      bool frame_follows, Group *groups)
+{
+    const Quantizer *flow = imagination->prober->flow;
+    TRY(give_controls(imagination, state, controls, groups));
+    if (imagination->vector && imagination->goal)
+        return 1;
+    int poked = imagination->vector ? -1 : patch_of(flow->config, groups);
+    if (frame_follows)
+        return (int)(add_grid(groups + 1, flow, 0, NULL, poked) - groups);
+    int patch = patch_at(flow->config, state.point);
+    groups[1] = group_new(token_pointer(flow->index, 0, patch, flow->config->grid), NULL, 1);
+    return patch == poked ? 1 : 2;
+}
+
+static void read_step(const Imagination *imagination, const Rollout *rollout, ImaginedState *state)
+{
+    const Prober *prober = imagination->prober;
+    int own = patch_at(prober->config, state->point);
+    for (const Group *group = rollout->groups; group < rollout->groups + rollout->count; group++) {
+        size_t patch = patch_of(prober->config, group);
+        if (group->pointer.modality == prober->rgb->index)
+            memcpy(state->frame + patch * group->count, group->codes, group->count * sizeof *group->codes);
+        if (imagination->goal || group->pointer.modality != prober->flow->index || (int)patch != own)
+            continue;
+        Summary summary = group->summary;
+        if (!group->asked)
+            engine_flow_meaning(prober->engine, group->codes[0], summary.mean);
+        state->point = point_plus(state->point, (Point){summary.mean[MEAN_FLOW_X], summary.mean[MEAN_FLOW_Y]});
+    }
+}
+
+int imagine_step(const Imagination *imagination, const CacheNode *frame, const float *controls,
+                 bool draw, ImaginedState *state)
+{
+    const Prober *prober = imagination->prober;
+    SCRATCH(arena);
+    Rollout rollout = {new_groups(imagination, &arena)};
+    NEED(rollout.groups);
+    TRY(rollout.count = write_step(imagination, *state, controls, draw, rollout.groups));
+    if (draw)
+        rollout.count = (int)(add_grid(rollout.groups + rollout.count, prober->rgb, 1, NULL, -1) - rollout.groups);
+    size_t mark = engine_mark(prober->engine);
+    TRY(rollouts_complete(prober->engine, frame, &rollout, 1, LIKELIEST_AT_ONCE));
+    engine_rewind(prober->engine, mark);
+    read_step(imagination, &rollout, state);
+    return 0;
+}
+
+// Only first codes count. They hold a patch's look, and the others its fine detail.
+int imagine_goal(const Imagination *imagination, const CacheNode *frame, const float *controls,
+                 ImaginedState state, float *nats)
+{
+    Engine *engine = imagination->prober->engine;
+    int patches = config_patches(imagination->prober->config);
+    SCRATCH(arena);
+    Rollout rollout = {new_groups(imagination, &arena)};
+    float *each = ARENA_NEW(&arena, float, patches);
+    NEED(rollout.groups && each);
+    TRY(rollout.count = write_step(imagination, state, controls, true, rollout.groups));
+    size_t mark = engine_mark(engine);
+    TRY(rollouts_complete(engine, frame, &rollout, 1, LIKELIEST_AT_ONCE));
+    CacheNode *step = engine_branch(engine, frame);
+    NEED(step);
+    TRY(groups_feed(engine, step, rollout.groups, rollout.count));
+    add_grid(rollout.groups, imagination->prober->rgb, 1, imagination->goal, -1);
+    for (int i = 0; i < patches; i++)
+        rollout.groups[i].count = 1;
+    TRY(surprise_isolated(engine, step, rollout.groups, patches, each));
+    engine_rewind(engine, mark);
+    *nats = 0;
+    for (int i = 0; i < patches; i++)
+        *nats += each[i];
+    return 0;
+}
