@@ -324,16 +324,18 @@ int psi_motion(psi_model *model, uint64_t seed, psi_record *record);
 
 typedef struct {
     psi_segment_params segment;
-    // "points" or "boxes", whose rows may end in a frame, or a field of masks. NULL is `segments`, or
-    // without that every object in the first frame.
+    // "points" or "boxes", whose rows may end in a frame, or a field of masks. NULL is `segments`,
+    // or without that every object in the first frame.
     const char *source;
     int frame; // that those masks are of
 } psi_follow_params;
 
 // Adds `masks`, u8 [N,T,H,W]. For long clips, open a tracker.
 psi_follow_params psi_follow_defaults(void);
-int psi_follow(psi_model *model, const psi_follow_params *params, uint64_t seed, psi_record *record);
-psi_tracker *psi_tracker_open_masks(psi_model *model, const psi_follow_params *params, uint64_t seed);
+int psi_follow(psi_model *model, const psi_follow_params *params, uint64_t seed,
+               psi_record *record);
+psi_tracker *psi_tracker_open_masks(psi_model *model, const psi_follow_params *params,
+                                    uint64_t seed);
 
 // How depth is found. The first three move the camera, and read the parallax from flow tokens, or
 // from a generated view and then either flow tokens or KL tracing between the two views.
@@ -400,7 +402,8 @@ psi_jenga_params psi_jenga_defaults(void);
 int psi_jenga(psi_model *model, const psi_jenga_params *params, uint64_t seed, psi_record *record);
 
 typedef struct {
-    // The goal is a picture, in a field or in a frame above 0; or else a point's target, x and y each.
+    // The goal is a picture, in a field or in a frame above 0; or else a point's target, x and y
+    // each.
     const char *goal_from;
     int goal_frame;
     const double *point, *target;

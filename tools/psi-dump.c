@@ -17,7 +17,8 @@ static bool *had; // for dump_find: one for each --field
 static const Option OPTIONS[] = {
     {"json", OPTION_FLAG, &json, .help = "write one line of JSON for each record"},
     {"csv", OPTION_FLAG, &csv, .help = "write the tracks as a table"},
-    {"tapvid", OPTION_FLAG, &tapvid, .help = "write the tracks as TAP-Vid's arrays, to -o NAME.npz"},
+    {"tapvid", OPTION_FLAG, &tapvid,
+     .help = "write the tracks as TAP-Vid's arrays, to -o NAME.npz"},
     {"coco", OPTION_FLAG, &coco, .help = "write the masks as one file of COCO's JSON"},
     {"npy", OPTION_TEXTS, &npy, "FIELD", NULL,
      "write this field of each clip as a NumPy array; repeatable with -o NAME.npz"},
@@ -53,8 +54,7 @@ static int begin(Run *run)
     FieldNames names = tapvid ? TAPVID_FIELDS : (FieldNames){npy.items, npy.count};
     TRY(output_open(&output, run->output_path, names.count > 0));
     if (names.count)
-        NEED(arrays = array_writer_open(&output, names,
-                                        output_ends_in(run, ".npz")));
+        NEED(arrays = array_writer_open(&output, names, output_ends_in(run, ".npz")));
     return 0;
 }
 

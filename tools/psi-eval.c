@@ -64,8 +64,9 @@ static int compare(Run *run)
     if (extension && !strcasecmp(extension, ".svg"))
         return ablation_plot(files, run->output_path);
     TRY(output_open(&output, run->output_path, false));
-    TRY(files.count == 2 && !by_settings ? compare_runs(run->operands, shared_keys, scorer.form, &output)
-                                         : ablation_tabulate(files, scorer.form, &output));
+    TRY(files.count == 2 && !by_settings
+            ? compare_runs(run->operands, shared_keys, scorer.form, &output)
+            : ablation_tabulate(files, scorer.form, &output));
     return output_commit(&output);
 }
 
@@ -112,7 +113,9 @@ static int check(Run *run)
     if (!strcmp(name, "compare")) {
         run->tool = &COMPARER;
         TRY(check_options(run, name, " shared-keys by-settings "));
-        return run->operand_count >= 2 || (by_settings && run->operand_count) ? 0 : FAIL("compare takes two or more files of scores");
+        return run->operand_count >= 2 || (by_settings && run->operand_count)
+                   ? 0
+                   : FAIL("compare takes two or more files of scores");
     }
     if (!strcmp(name, "plot")) {
         run->tool = &PLOTTER;

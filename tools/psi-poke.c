@@ -39,7 +39,8 @@ static int check(Run *run)
     int candidates = !!settings.candidates.count + !!settings.candidates_field;
     if (candidates + points_given(&settings.points) > 1)
         return FAIL("give only one of points, --action and --actions-from");
-    bool others = poke_moves_something(&settings) || settings.erased.count || settings.dots.count || candidates;
+    bool others = poke_moves_something(&settings) || settings.erased.count || settings.dots.count ||
+                  candidates;
     bool pokes = settings.moves.count || points_given(&settings.points);
     return others && !pokes ? 0 : points_check(&settings.points);
 }

@@ -15,7 +15,8 @@ static const Option OPTIONS[] = {
     {"follow", OPTION_FLAG, &follow, .help = "carry the masks through the whole clip"},
     {"segments-from", OPTION_TEXT, (void *)&params.source, "FIELD", NULL,
      "with --follow, take the masks from this field"},
-    {"frame", OPTION_INT, &params.frame, "N", "0", "the frame that those masks are of", 0, INT32_MAX},
+    {"frame", OPTION_INT, &params.frame, "N", "0", "the frame that those masks are of", 0,
+     INT32_MAX},
     {"motion", OPTION_FLAG, &motion, .help = "poke nothing, and only map what is likely to move"},
     SEGMENT_OPTIONS(&params.segment),
     MODEL_OPTIONS_WITH_JOBS(&model_options),
@@ -27,7 +28,8 @@ static int check(Run *run)
     (void)run;
     bool pointed = points_given(&points);
     if (pointed + !!boxes.count + !!params.source + motion > 1 || (motion && follow))
-        return FAIL("give only one of points, --box, --segments-from and --motion, which is of one frame");
+        return FAIL(
+            "give only one of points, --box, --segments-from and --motion, which is of one frame");
     if (!follow && (params.source || params.frame))
         return FAIL("--segments-from and --frame need --follow");
     TRY(segment_check(params.segment, pointed));
@@ -76,7 +78,8 @@ static int segment_first_frame(psi_model *model, Record *record)
     if (motion)
         return psi_motion(model, seed, record);
     if (!points_given(&points))
-        return (boxes.count ? psi_segment_boxes : psi_segment_all)(model, &params.segment, seed, record);
+        return (boxes.count ? psi_segment_boxes : psi_segment_all)(model, &params.segment, seed,
+                                                                   record);
     TRY(psi_segment(model, &params.segment, seed, record));
     warn_of_fixed_points(record);
     return 0;

@@ -88,7 +88,8 @@ static int start_follower(psi_tracker *tracker, psi_model *model, const psi_foll
     return 0;
 }
 
-psi_tracker *psi_tracker_open_masks(psi_model *model, const psi_follow_params *params, uint64_t seed)
+psi_tracker *psi_tracker_open_masks(psi_model *model, const psi_follow_params *params,
+                                    uint64_t seed)
 {
     psi_tracker *tracker = allocate_zeroed(sizeof *tracker);
     if (tracker && start_follower(tracker, model, params, seed) == 0)

@@ -69,7 +69,8 @@ int segment_check(psi_segment_params params, bool at_points)
 
 int follow_check(psi_follow_params params)
 {
-    bool has_rows = params.source && (!strcmp(params.source, "points") || !strcmp(params.source, "boxes"));
+    bool has_rows =
+        params.source && (!strcmp(params.source, "points") || !strcmp(params.source, "boxes"));
     if (params.frame < 0 || (params.frame && has_rows))
         return FAIL("--frame is for masks; a point or a box ends in its own");
     if (params.segment.shadows || params.segment.by != PSI_POKE_BY_FLOW)

@@ -48,8 +48,7 @@ static int segment(psi_model *model, const psi_segment_params *params, Segmenter
         return FAIL_IN("only --by rgb does without flow tokens");
     const Array *frames = record_frames(record);
     NEED(frames);
-    return segmenter(&probing.prober, params, seed,
-                                                             picture_of(frames, 0), record);
+    return segmenter(&probing.prober, params, seed, picture_of(frames, 0), record);
 }
 
 int psi_segment(psi_model *model, const psi_segment_params *params, uint64_t seed,

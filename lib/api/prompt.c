@@ -3,8 +3,8 @@
 #include "lib/api/params.h"
 #include "lib/prompt/distribution.h"
 #include "lib/prompt/sample.h"
-#include "lib/prompt/surprise.h"
 #include "lib/prompt/sequence.h"
+#include "lib/prompt/surprise.h"
 
 #include <string.h>
 

@@ -99,5 +99,18 @@ double student_quantile(double chance, double freedom)
 double moments_reach(Moments moments)
 {
     static const double OUTSIDE = 0.05;
-    return moments.count > 1 ? moments_error(moments) * student_quantile(OUTSIDE, moments.count - 1) : NAN;
+    return moments.count > 1 ? moments_error(moments) * student_quantile(OUTSIDE, moments.count - 1)
+                             : NAN;
+}
+
+void softmax(float *row, int count)
+{
+    float peak = row[0];
+    double mass = 0;
+    for (int i = 1; i < count; i++)
+        peak = fmaxf(peak, row[i]);
+    for (int i = 0; i < count; i++)
+        mass += row[i] = expf(row[i] - peak);
+    for (int i = 0; i < count; i++)
+        row[i] /= (float)mass;
 }

@@ -33,3 +33,5 @@ double median_of(float *values, size_t count);
 // The chance that |T| is at least |t|, and the t at which that chance is `chance`.
 double student_tail(double t, double freedom);
 double student_quantile(double chance, double freedom);
+// Turns logits into probabilities.
+void softmax(float *row, int count);

@@ -65,7 +65,8 @@ static int count_mask(const Record *record, const char *field)
 {
     const Value *value = record_find(record, field);
     bool moving = value && value->type == VALUE_ARRAY && value->array.rank == 4;
-    const Array *masks = record_array(record, field, U8, 3 + moving, (const int[]){ANY, ANY, ANY, ANY});
+    const Array *masks =
+        record_array(record, field, U8, 3 + moving, (const int[]){ANY, ANY, ANY, ANY});
     NEED(masks);
     if (!masks->shape[1 + moving] || !masks->shape[2 + moving])
         return FAIL("field '%s' has no pixels", field);
@@ -83,9 +84,11 @@ static uint32_t opaque(Colour colour)
 static int write_mask(Output *output, const Array *masks, int index)
 {
     SCRATCH(scratch);
-    Image indices = image_new(&scratch, masks->shape[masks->rank - 1], masks->shape[masks->rank - 2], GREY);
+    Image indices =
+        image_new(&scratch, masks->shape[masks->rank - 1], masks->shape[masks->rank - 2], GREY);
     NEED(indices.pixels);
-    size_t pixels = (size_t)indices.width * indices.height, frames = masks->rank == 4 ? masks->shape[1] : 1;
+    size_t pixels = (size_t)indices.width * indices.height,
+           frames = masks->rank == 4 ? masks->shape[1] : 1;
     for (int mask = 0; mask < masks->shape[0]; mask++) {
         const uint8_t *inside = (const uint8_t *)masks->data + (mask * frames + index) * pixels;
         for (size_t i = 0; i < pixels; i++)

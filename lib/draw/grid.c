@@ -10,7 +10,8 @@ static bool show_if_present(GridStyle *style, const Record *record, const char *
 {
     const Value *value = record_find(record, field);
     // A clip of one frame has an empty flow, and a picture may have no objects.
-    if (!value || (value->type == VALUE_ARRAY && !value->array.count) || style->count == MOST_PANELS)
+    if (!value || (value->type == VALUE_ARRAY && !value->array.count) ||
+        style->count == MOST_PANELS)
         return false;
     style->fields[style->count++] = field;
     return true;
@@ -29,12 +30,14 @@ static void show_last_of(GridStyle *style, Arena *arena, const Record *record, c
 // The first panel always shows the picture itself.
 static void choose_results(GridStyle *style, Arena *arena, const Record *record)
 {
-    if (show_if_present(style, record, "jenga.arrows") || show_if_present(style, record, "plan.arrows")) {
+    if (show_if_present(style, record, "jenga.arrows") ||
+        show_if_present(style, record, "plan.arrows")) {
         show_if_present(style, record, "futures");
         return;
     }
     bool tracks = show_if_present(style, record, "tracks");
-    bool segments = show_if_present(style, record, "masks") || show_if_present(style, record, "segments");
+    bool segments =
+        show_if_present(style, record, "masks") || show_if_present(style, record, "segments");
     // Pokes and their flow are then only intermediate steps towards the segments.
     bool futures = !segments || record_find(record, "futures");
     if (futures)

@@ -139,7 +139,8 @@ static int draw_segments(Panel *panel, const DrawState *state, Image image)
 static int load_masks(Panel *panel, const Record *record)
 {
     const int *size = record_frames(record)->shape;
-    NEED(panel->array = record_array(record, panel->field, U8, SHAPE(ANY, size[0], size[1], size[2])));
+    NEED(panel->array =
+             record_array(record, panel->field, U8, SHAPE(ANY, size[0], size[1], size[2])));
     panel->length = size[0];
     return 0;
 }
@@ -149,7 +150,9 @@ static int draw_masks(Panel *panel, const DrawState *state, Image image)
     const int *shape = panel->array->shape;
     TRY(draw_clip_frame(state, state->frame, image));
     for (int i = 0; i < shape[0]; i++)
-        TRY(mark_mask(image, image_in(panel->array->data, (size_t)i * shape[1] + state->frame, shape[3], shape[2], GREY),
+        TRY(mark_mask(image,
+                      image_in(panel->array->data, (size_t)i * shape[1] + state->frame, shape[3],
+                               shape[2], GREY),
                       mark_colour(i)));
     return 0;
 }

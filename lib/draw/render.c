@@ -145,7 +145,8 @@ static int export_part(Render *render, const Record *record, bool first_part)
     const Exporter *export = render->config.export;
     bool preferred = export->preferred && record_find(record, export->preferred);
     const char *field = render->config.style.count ? render->config.style.fields[0]
-                        : preferred ? export->preferred : export->field;
+                        : preferred                ? export->preferred
+                                                   : export->field;
     if (!first_part && !record_find(record, field))
         return 0;
     int count = render->config.export->count(record, field);

@@ -67,7 +67,8 @@ MUST_CHECK int engine_summarise(Engine *engine, int first, int count, Sampling s
 // [count][vocabulary]
 MUST_CHECK int engine_logits(Engine *engine, int first, int count, float *logits);
 // -ln of the probability of each answer's code.
-MUST_CHECK int engine_surprise(Engine *engine, int first, int count, const int32_t *codes, float *nats);
+MUST_CHECK int engine_surprise(Engine *engine, int first, int count, const int32_t *codes,
+                               float *nats);
 // KL(answer p[i] || answer q[i]) for each i.
 MUST_CHECK int engine_kl_divergence(Engine *engine, const int32_t *p, const int32_t *q, int count,
                                     float *divergences);

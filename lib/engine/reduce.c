@@ -84,8 +84,9 @@ int engine_surprise(Engine *engine, int first, int count, const int32_t *codes, 
         rows = chunk_rows(engine, count - done);
         float *logits = logits_from(engine, first + done, rows);
         NEED(logits);
-        device->kernels->train->cross_entropy(results + done, logits, targets + done, weights + done,
-                                              rows, engine->transformer.config->vocabulary);
+        device->kernels->train->cross_entropy(results + done, logits, targets + done,
+                                              weights + done, rows,
+                                              engine->transformer.config->vocabulary);
     }
     TRY(device_read(device, nats, results, count * sizeof *results));
     for (int i = 0; i < count; i++)

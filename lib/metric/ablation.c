@@ -29,7 +29,8 @@ static void ablation_free(Ablation *ablation)
 static int read_file(Ablation *ablation, const char *path)
 {
     json_auto_t *run = json_object(), *tools = json_object(), *flat = json_object();
-    if (json_array_append(ablation->runs, run) < 0 || json_array_append(ablation->settings, flat) < 0 || !tools)
+    if (json_array_append(ablation->runs, run) < 0 ||
+        json_array_append(ablation->settings, flat) < 0 || !tools)
         return FAIL("out of memory");
     TRY(run_read(path, run, tools));
     const char *tool = NULL, *name = NULL;
@@ -55,7 +56,8 @@ static int count_values(const Ablation *ablation, const char *name)
     for (int run = 0; run < ablation->files.count; run++) {
         const json_t *own = setting(ablation, run, name);
         int same = 0;
-        while (setting(ablation, same, name) != own && !json_equal(setting(ablation, same, name), own))
+        while (setting(ablation, same, name) != own &&
+               !json_equal(setting(ablation, same, name), own))
             same++;
         count += same == run;
     }
@@ -109,7 +111,8 @@ static Moments measure(const Ablation *ablation, int run, const char *score)
     {
         bool everywhere = true;
         for (int i = 0; i < ablation->files.count; i++)
-            everywhere &= json_is_real(json_object_get(json_object_get(json_array_get(ablation->runs, i), key), score));
+            everywhere &= json_is_real(
+                json_object_get(json_object_get(json_array_get(ablation->runs, i), key), score));
         if (everywhere)
             moments_add(&moments, json_real_value(json_object_get(scores, score)));
     }
@@ -136,7 +139,8 @@ static const char *describe(Ablation *ablation, int run, const char *but)
         const char *value = value_words(&ablation->arena, setting(ablation, run, name));
         if (text && name != but)
             text = value ? arena_printf(&ablation->arena, "%s%s%s=%s", text, *text ? " " : "",
-                                        json_string_value(label), value) : NULL;
+                                        json_string_value(label), value)
+                         : NULL;
     }
     return text;
 }
@@ -146,8 +150,10 @@ static const char *name_run(Ablation *ablation, int run, const char *but)
 {
     const char *text = describe(ablation, run, but);
     for (int other = 0; text && other < ablation->files.count; other++)
-        if (other != run && json_equal(json_array_get(ablation->settings, run), json_array_get(ablation->settings, other)))
-            return arena_printf(&ablation->arena, "%s%s%s", text, *text ? " " : "", ablation->files.paths[run]);
+        if (other != run && json_equal(json_array_get(ablation->settings, run),
+                                       json_array_get(ablation->settings, other)))
+            return arena_printf(&ablation->arena, "%s%s%s", text, *text ? " " : "",
+                                ablation->files.paths[run]);
     return text && !*text && !but ? ablation->files.paths[run] : text;
 }
 
@@ -155,7 +161,8 @@ enum { CLIPS, MEAN, LOW, HIGH, FIGURE_COUNT };
 static const char *const FIGURES[FIGURE_COUNT] = {"clips", "mean", "low", "high"};
 
 // A row of JSON or TSV has a column for each varied setting.
-static int fill_row(Ablation *ablation, int run, const char *score, const double *figures, Record *row)
+static int fill_row(Ablation *ablation, int run, const char *score, const double *figures,
+                    Record *row)
 {
     TRY(record_set_text(row, "score", score));
     TRY(record_set_text(row, "file", ablation->files.paths[run]));
@@ -164,22 +171,26 @@ static int fill_row(Ablation *ablation, int run, const char *score, const double
     json_object_foreach(ablation->varied, name, label)
     {
         const json_t *value = setting(ablation, run, name);
-        const char *words = value_words(&ablation->arena, value), *column = json_string_value(label);
+        const char *words = value_words(&ablation->arena, value),
+                   *column = json_string_value(label);
         NEED(words);
         column = record_find(row, column) ? name : column;
         TRY(json_is_number(value) ? record_set(row, column, FLOAT_VALUE(json_number_value(value)))
                                   : record_set_text(row, column, words));
     }
     for (int i = 0; i < FIGURE_COUNT; i++)
-        TRY(record_set(row, FIGURES[i], i == CLIPS ? INT_VALUE((int64_t)figures[i]) : FLOAT_VALUE(figures[i])));
+        TRY(record_set(row, FIGURES[i],
+                       i == CLIPS ? INT_VALUE((int64_t)figures[i]) : FLOAT_VALUE(figures[i])));
     return 0;
 }
 
-static int write_row(Ablation *ablation, int run, const char *score, TableForm form, bool first, Output *output)
+static int write_row(Ablation *ablation, int run, const char *score, TableForm form, bool first,
+                     Output *output)
 {
     Moments moments = measure(ablation, run, score);
     double reach = moments_reach(moments);
-    const double figures[] = {moments.count, moments.mean, moments.mean - reach, moments.mean + reach};
+    const double figures[] = {moments.count, moments.mean, moments.mean - reach,
+                              moments.mean + reach};
     if (form == FORM_SUMMARY) {
         const char *name = name_run(ablation, run, NULL);
         NEED(name);
@@ -240,7 +251,8 @@ static int make_chart(Ablation *ablation, const char *score, const char *axis, C
     int count = ablation->files.count;
     PlotSeries *series = ARENA_NEW(&ablation->arena, PlotSeries, count);
     NEED(series);
-    *chart = (Chart){axis ? json_string_value(json_object_get(ablation->varied, axis)) : "run", score, series};
+    *chart = (Chart){axis ? json_string_value(json_object_get(ablation->varied, axis)) : "run",
+                     score, series};
     for (int run = 0; run < count; run++) {
         const char *name = name_run(ablation, run, axis);
         NEED(name);
@@ -248,13 +260,15 @@ static int make_chart(Ablation *ablation, const char *score, const char *axis, C
         while (own < series + chart->count && strcmp(own->name ? own->name : "", name) != 0)
             own++;
         if (own == series + chart->count)
-            *own = (PlotSeries){*name ? name : NULL, ARENA_NEW(&ablation->arena, PlotPoint, count),
-                                .colour = ++chart->count % PLOT_COLOURS, .line = true, .dots = true};
+            *own =
+                (PlotSeries){*name ? name : NULL, ARENA_NEW(&ablation->arena, PlotPoint, count),
+                             .colour = ++chart->count % PLOT_COLOURS, .line = true, .dots = true};
         PlotPoint *points = (PlotPoint *)own->points;
         NEED(points);
         Moments moments = measure(ablation, run, score);
-        points[own->count++] = (PlotPoint){axis ? json_number_value(setting(ablation, run, axis)) : run + 1,
-                                           moments.mean, moments.count > 1 ? moments_reach(moments) : 0};
+        points[own->count++] =
+            (PlotPoint){axis ? json_number_value(setting(ablation, run, axis)) : run + 1,
+                        moments.mean, moments.count > 1 ? moments_reach(moments) : 0};
         qsort(points, own->count, sizeof *points, by_rising_x);
     }
     return 0;

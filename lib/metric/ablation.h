@@ -11,6 +11,6 @@ typedef struct {
 
 // For each score, a row for each run: its mean, with the 95% interval.
 MUST_CHECK int ablation_tabulate(RunFiles files, TableForm form, Output *output);
-// The same as SVG: each score against the numeric setting that takes the most values, with a line for
-// each combination of the others.
+// The same as SVG: each score against the numeric setting that takes the most values, with a line
+// for each combination of the others.
 MUST_CHECK int ablation_plot(RunFiles files, const char *path);

@@ -68,7 +68,9 @@ void table_print_record(FILE *file, const Record *row, bool headed)
         if (value->type == VALUE_TEXT)
             print_cell(file, FORM_TSV, value->text);
         else
-            fputs((value->type == VALUE_FLOAT ? dump_real(value->real, F64) : dump_exact(value)).text, file);
+            fputs(
+                (value->type == VALUE_FLOAT ? dump_real(value->real, F64) : dump_exact(value)).text,
+                file);
         fputc(item->next ? '\t' : '\n', file);
     }
 }

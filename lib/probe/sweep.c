@@ -66,7 +66,8 @@ static int run_backwards(Sweep *sweep, Record *part, int time)
     int got = 0;
     while ((got = stack_pop(&sweep->waiting, &earlier)) > 0) {
         int last = record_frames(&earlier)->shape[0] - 1;
-        TRY(frame = run_through(sweep, (SweepStep){BACKWARDS, frame, true, .part = &earlier, last}));
+        TRY(frame =
+                run_through(sweep, (SweepStep){BACKWARDS, frame, true, .part = &earlier, last}));
         TRY(stack_push(&sweep->finished, &earlier));
     }
     return got;

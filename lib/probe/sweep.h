@@ -1,6 +1,6 @@
-// Following things both ways through a clip, which may arrive in parts. Each is followed forwards and
-// backwards from its own frame, so the parts before the latest such frame wait on disk until it has
-// come.
+// Following things both ways through a clip, which may arrive in parts. Each is followed forwards
+// and backwards from its own frame, so the parts before the latest such frame wait on disk until it
+// has come.
 #pragma once
 
 #include "lib/image/view.h"
@@ -21,7 +21,8 @@ typedef struct {
 typedef struct Sweep Sweep;
 
 typedef struct {
-    // Reads what to follow from a clip's first part, and returns the latest frame that any begins in.
+    // Reads what to follow from a clip's first part, and returns the latest frame that any begins
+    // in.
     int (*begin)(Sweep *sweep, Record *first);
     // Adds the fields that `visit` fills. The clip has `frames` up to this part's end.
     int (*prepare)(Sweep *sweep, Record *part, int times, int frames);

@@ -1,5 +1,6 @@
 #include "lib/prompt/distribution.h"
 
+#include "lib/base/statistics.h"
 #include "lib/stream/registry.h"
 
 #include <string.h>
@@ -56,20 +57,9 @@ static void *result(const Inquiry *inquiry, const char *name, Dtype dtype, int e
                          branch, pointer);
 }
 
-static void softmax(float *row, int count)
-{
-    float peak = row[0];
-    double mass = 0;
-    for (int i = 1; i < count; i++)
-        peak = MAX(peak, row[i]);
-    for (int i = 0; i < count; i++)
-        mass += row[i] = expf(row[i] - peak);
-    for (int i = 0; i < count; i++)
-        row[i] /= (float)mass;
-}
-
 // The likeliest first, and of equals the lowest code.
-static void select_likeliest(const float *row, int vocabulary, int count, uint16_t *codes, float *chances)
+static void select_likeliest(const float *row, int vocabulary, int count, uint16_t *codes,
+                             float *chances)
 {
     for (int code = 0; code < vocabulary; code++) {
         int at = MIN(code, count);
@@ -92,7 +82,8 @@ static int store_distribution(const Inquiry *inquiry, int branch, Token pointer,
     softmax(row, vocabulary);
     if (!isfinite(*row))
         return FAIL("the model's answer is not finite; its file may be damaged");
-    float *chances = result(inquiry, "probabilities", F32, most ? most : vocabulary, branch, pointer);
+    float *chances =
+        result(inquiry, "probabilities", F32, most ? most : vocabulary, branch, pointer);
     NEED(chances);
     if (!most) {
         memcpy(chances, row, vocabulary * sizeof *row);
@@ -108,7 +99,7 @@ static int store_distributions(const Inquiry *inquiry, int branch, Questions que
 {
     size_t vocabulary = inquiry->config->vocabulary;
     SCRATCH(arena);
-    float *logits = ARENA_NEW(&arena, float, CHUNK_ROWS * vocabulary);
+    float *logits = ARENA_NEW(&arena, float, CHUNK_ROWS *vocabulary);
     NEED(logits);
     for (int i = 0; i < questions.count; i++) {
         if (i % CHUNK_ROWS == 0)
@@ -159,12 +150,14 @@ static int run_batch(const Inquiry *inquiry, int first, int count)
     Questions plain = {0}, *own = ARENA_NEW(&arena, Questions, count);
     NEED(groups && own);
     if (settings->divergence)
-        TRY(queue_questions(inquiry, prompt->groups + prompt->shared, prompt->count - prompt->shared,
-                            &arena, &plain));
+        TRY(queue_questions(inquiry, prompt->groups + prompt->shared,
+                            prompt->count - prompt->shared, &arena, &plain));
     for (int i = 0; i < count; i++) {
-        TRY(queue_questions(inquiry, groups, prompt_branch(prompt, first + i, groups), &arena, &own[i]));
+        TRY(queue_questions(inquiry, groups, prompt_branch(prompt, first + i, groups), &arena,
+                            &own[i]));
         if (!own[i].count)
-            return FAIL("the prompt asks for nothing; in psi-seq's layout, rgb1:0 asks for frame 1");
+            return FAIL(
+                "the prompt asks for nothing; in psi-seq's layout, rgb1:0 asks for frame 1");
     }
     TRY(engine_run(inquiry->engine));
     for (int i = 0; i < count; i++) {
@@ -196,7 +189,8 @@ int distribution_record(Engine *engine, Tokenizer *tokenizer, const psi_sample_p
     for (int i = prompt->shared; i < prompt->count; i++)
         tokens += prompt->groups[i].asked ? 1 : 1 + prompt->groups[i].count;
     size_t mark = engine_mark(engine);
-    for (int done = 0, total = prompt->points * prompt->pokes, count = 0; done < total; done += count) {
+    for (int done = 0, total = prompt->points * prompt->pokes, count = 0; done < total;
+         done += count) {
         count = MIN(engine_room(engine, tokens), total - done);
         TRY(run_batch(&inquiry, done, count));
         engine_rewind(engine, mark);

@@ -48,7 +48,8 @@ static int choose_mix(Mix *mix, const LayoutMix *mixing, const Record *clip)
 {
     const Array *rgb = source_frames(clip);
     NEED(rgb);
-    if (record_find(clip, "pokes") || record_find(clip, "pokes.camera") || record_find(clip, "pokes.candidates"))
+    if (record_find(clip, "pokes") || record_find(clip, "pokes.camera") ||
+        record_find(clip, "pokes.candidates"))
         return FAIL("it holds pokes, whose outcome was never recorded, so it cannot be learned");
     if (mixing->mix)
         return mix_parse(mix, mixing->mix);

@@ -33,20 +33,21 @@ static int take_recorded(const Succession *succession, Group *vector, int step)
     if (!strcmp(name, "camera") && !second.values)
         return 0;
     if (!source.values || source.codes != vector->count || (source.known && !*source.known))
-        return FAIL("too few of '%s': generated frame %d needs row %d, which the record lacks", name,
-                    step + 1, vector->pointer.time + step);
+        return FAIL("too few of '%s': generated frame %d needs row %d, which the record lacks",
+                    name, step + 1, vector->pointer.time + step);
     memcpy(vector->codes, source.values, vector->count * sizeof *vector->codes);
     return 0;
 }
 
 static int take_candidate(const Succession *succession, Group *vector, int branch, int step)
 {
-    const Array *codes = record_array(succession->record, "codes.candidates", U16,
-                                      SHAPE(succession->prompt->points * succession->prompt->pokes, ANY, vector->count));
+    const Array *codes = record_array(
+        succession->record, "codes.candidates", U16,
+        SHAPE(succession->prompt->points * succession->prompt->pokes, ANY, vector->count));
     NEED(codes);
     if (step >= codes->shape[1])
-        return FAIL("too few actions: generated frame %d needs one, but a candidate has %d", step + 1,
-                    codes->shape[1]);
+        return FAIL("too few actions: generated frame %d needs one, but a candidate has %d",
+                    step + 1, codes->shape[1]);
     size_t row = (size_t)branch * codes->shape[1] + step;
     memcpy(vector->codes, (const uint16_t *)codes->data + row * vector->count,
            vector->count * sizeof *vector->codes);
@@ -63,9 +64,12 @@ static int check_vectors(const Succession *succession, int steps)
     const Prompt *prompt = succession->prompt;
     for (int step = 1; step < steps; step++) {
         for (const Group *group = prompt->groups; group < prompt->groups + prompt->count; group++)
-            if (is_vector(succession, group) && !group->asked && !has_successor(succession, group->pointer))
-                TRY(take_recorded(succession, &(Group){group->pointer, .count = group->count}, step));
-        if (prompt->own_count && prompt->points * prompt->pokes > 0 && is_vector(succession, prompt->own))
+            if (is_vector(succession, group) && !group->asked &&
+                !has_successor(succession, group->pointer))
+                TRY(take_recorded(succession, &(Group){group->pointer, .count = group->count},
+                                  step));
+        if (prompt->own_count && prompt->points * prompt->pokes > 0 &&
+            is_vector(succession, prompt->own))
             TRY(take_candidate(succession, &(Group){.count = prompt->own->count}, 0, step));
     }
     return 0;
@@ -80,10 +84,12 @@ int next_frame_open(Succession *succession, const Prompt *prompt, const Config *
     for (const Group *group = prompt->groups; group < end; group++) {
         ModalityKind kind = config->modalities[group->pointer.modality].kind;
         if (kind == KIND_LIST || kind == KIND_FEATURES)
-            return FAIL("a list or features are about one frame, so they cannot be part of several");
+            return FAIL(
+                "a list or features are about one frame, so they cannot be part of several");
         term_set_add(&succession->terms, group->pointer);
         patches += group->pointer.modality == rgb;
-        last = group->pointer.modality == rgb && group->pointer.time > last ? group->pointer.time : last;
+        last = group->pointer.modality == rgb && group->pointer.time > last ? group->pointer.time
+                                                                            : last;
     }
     bool asked = false, fits = last && patches == (last + 1) * config_patches(config);
     for (const Group *group = prompt->groups; group < end; group++) {
@@ -150,18 +156,21 @@ int next_frame_prepare(const Succession *succession, Rollout *rollout, int branc
     TRY(shift_back(succession, rollout));
     for (int i = 0; i < rollout->count; i++) {
         Group *group = &rollout->groups[i];
-        bool latest = !has_successor(succession, group->pointer), vector = is_vector(succession, group);
+        bool latest = !has_successor(succession, group->pointer),
+             vector = is_vector(succession, group);
         bool own = i >= prompt->fork && i < prompt->fork + prompt->own_count;
         group->asked = latest && (!vector || group->asked);
         group->revealable = false;
         group->summary = (Summary){0};
         if (vector && latest && !group->asked)
-            TRY(own ? take_candidate(succession, group, branch, step) : take_recorded(succession, group, step));
+            TRY(own ? take_candidate(succession, group, branch, step)
+                    : take_recorded(succession, group, step));
     }
     for (int i = 0; i < prompt->own_count; i++) {
         const Group *first = &prompt->own[branch * prompt->own_count + i];
         if (first->pointer.modality == config_modality(succession->config, "flow"))
-            follow(rollout, &rollout->groups[prompt->fork + i], first, step, engine, succession->config);
+            follow(rollout, &rollout->groups[prompt->fork + i], first, step, engine,
+                   succession->config);
     }
     rollout->random = random_branch(rollout->random, step);
     return 0;

@@ -16,7 +16,7 @@ MUST_CHECK int next_frame_open(Succession *succession, const Prompt *prompt, con
                                const Record *record, int steps);
 // Whether each step makes a new time of the pointer's term.
 bool next_frame_recurs(const Succession *succession, Token pointer);
-// Readies a rollout, which must hold all its prompt's groups, for its `step`-th further frame. Vectors
-// take that step's values, and the pokes follow what they poked.
-MUST_CHECK int next_frame_prepare(const Succession *succession, Rollout *rollout, int branch, int step,
-                                  const Engine *engine);
+// Readies a rollout, which must hold all its prompt's groups, for its `step`-th further frame.
+// Vectors take that step's values, and the pokes follow what they poked.
+MUST_CHECK int next_frame_prepare(const Succession *succession, Rollout *rollout, int branch,
+                                  int step, const Engine *engine);

@@ -103,7 +103,8 @@ static bool gives_the_same(const Group *a, const Group *b)
 static int find_in_term(const Group *groups, int first, int count, const Group *group)
 {
     for (int i = first; i < count && groups[i].pointer.modality == group->pointer.modality &&
-                        groups[i].pointer.time == group->pointer.time; i++)
+                        groups[i].pointer.time == group->pointer.time;
+         i++)
         if (gives_the_same(&groups[i], group))
             return i;
     return -1;
@@ -131,7 +132,8 @@ static void share_prefix(Prompt *prompt, const Config *config)
             continue;
         for (Group *variant = prompt->variants;
              variant < prompt->variants + (size_t)prompt->pokes * count; variant += count)
-            move_forward(variant, find_in_term(variant, prompt->shared, count, &group), prompt->shared);
+            move_forward(variant, find_in_term(variant, prompt->shared, count, &group),
+                         prompt->shared);
         move_forward(prompt->groups, i, prompt->shared++);
     }
 }
@@ -146,7 +148,8 @@ static int read_variants(Prompt *prompt, const SequenceQuantizers *used, int col
     prompt->pokes = rows->shape[0];
     NEED(prompt->variants = ARENA_NEW(arena, Group, rows->count / columns));
     for (size_t i = 0; i < rows->count / columns; i++)
-        TRY(read_group(&prompt->variants[i], used, (const int32_t *)rows->data + i * columns, columns));
+        TRY(read_group(&prompt->variants[i], used, (const int32_t *)rows->data + i * columns,
+                       columns));
     share_prefix(prompt, used->quantizers[0]->config);
     return 0;
 }
@@ -211,7 +214,8 @@ int prompt_read(Prompt *prompt, Tokenizer *tokenizer, const Record *record, Aren
         TRY(read_pokes(prompt, &used, rows->shape[1], arena));
     if (record_find(record, "sequence.variants"))
         TRY(read_variants(prompt, &used, rows->shape[1], arena));
-    while (!prompt->variants && prompt->shared < prompt->fork && !prompt->groups[prompt->shared].asked)
+    while (!prompt->variants && prompt->shared < prompt->fork &&
+           !prompt->groups[prompt->shared].asked)
         prompt->shared++;
     TRY(find_features(prompt, &tokenizer->model->config, record));
     TRY(find_list(prompt, &tokenizer->model->config));
@@ -296,10 +300,12 @@ void *prompt_result(const Prompt *prompt, const Config *config, Record *record, 
 {
     const Modality *modality = &config->modalities[pointer.modality];
     FieldName field = field_name(name, modality->name, pointer.time);
-    int side = modality_side(config, modality), shape[] = {prompt->points, prompt->pokes, 1, side, side, each};
+    int side = modality_side(config, modality),
+        shape[] = {prompt->points, prompt->pokes, 1, side, side, each};
     const Value *value = record_find(record, field.text);
-    char *elements = value ? value->array.data
-                           : record_add_array(record, field.text, dtype, (int)COUNT_OF(shape) - !each, shape);
+    char *elements =
+        value ? value->array.data
+              : record_add_array(record, field.text, dtype, (int)COUNT_OF(shape) - !each, shape);
     size_t patch = ((size_t)branch * side + pointer.y) * side + pointer.x;
     return elements ? elements + patch * (each ? each : 1) * dtype_size(dtype) : NULL;
 }

@@ -32,9 +32,11 @@ void prompt_drop_untaught_camera(Prompt *prompt, const Config *config, const Rec
 // Fails if it gives a patch that the record marks as KNOWN_PAST_RANGE.
 MUST_CHECK int prompt_check_range(const Prompt *prompt, const Config *config, const Record *record);
 // All of those that apply: reads the prompt, drops that camera, and checks the range.
-MUST_CHECK int prompt_open(Prompt *prompt, Tokenizer *tokenizer, const Record *record, Arena *arena);
-// The field NAME.TERM for the pointer's term, added if it is not there: [points][pokes][1][side][side],
-// and then `each` unless that is 0. Returns the elements of the pointer's patch in that branch.
+MUST_CHECK int prompt_open(Prompt *prompt, Tokenizer *tokenizer, const Record *record,
+                           Arena *arena);
+// The field NAME.TERM for the pointer's term, added if it is not there:
+// [points][pokes][1][side][side], and then `each` unless that is 0. Returns the elements of the
+// pointer's patch in that branch.
 void *prompt_result(const Prompt *prompt, const Config *config, Record *record, const char *name,
                     Dtype dtype, int each, int branch, Token pointer);
 // Writes what follows the shared groups in one branch, at most count + own_count groups, and

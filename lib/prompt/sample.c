@@ -87,7 +87,7 @@ static int add_all_outputs(SampleJob *job, Tokenizer *tokenizer, Record *record)
     }
     return any ? 0
                : FAIL("the prompt asks for nothing; in psi-seq's layout, rgb1:0 asks for frame 1, "
-"and --score rates what is given");
+                      "and --score rates what is given");
 }
 
 // A later step's earlier frames are those of the steps before, which are already there.
@@ -147,7 +147,8 @@ static int run_batch(SampleJob *job, const CacheNode *prefix, int first, int cou
         TRY(start_rollout(job, first + i, &rollouts[i], &arena));
     for (int step = 0; step < job->frames; step++) {
         for (int i = 0; step && i < count; i++)
-            TRY(next_frame_prepare(&job->succession, &rollouts[i], (first + i) / job->samples, step, job->engine));
+            TRY(next_frame_prepare(&job->succession, &rollouts[i], (first + i) / job->samples, step,
+                                   job->engine));
         size_t mark = engine_mark(job->engine);
         TRY(complete(job, prefix, rollouts, first, count, sampler));
         engine_rewind(job->engine, mark);

@@ -53,7 +53,8 @@ static int plan_terms(SequenceBuilder *builder, const Layout *layout)
         TRY(source_find(&source, builder->record, term->modality, term->time));
         bool candidate = i == builder->candidate_term;
         if (candidate)
-            source = (TermCodes){.time = term->time, KIND_VECTOR, 1, 1, builder->candidates->shape[2]};
+            source =
+                (TermCodes){.time = term->time, KIND_VECTOR, 1, 1, builder->candidates->shape[2]};
         if (source.kind == KIND_VECTOR && !source.codes && term->share != 0)
             return FAIL("no field 'codes.%s'", term->modality);
         if (source.kind == KIND_FEATURES &&
@@ -65,7 +66,8 @@ static int plan_terms(SequenceBuilder *builder, const Layout *layout)
         bool outcome = guessing || (intervened && (flow || term->time > 0));
         bool stated = flow ? record_find(builder->record, "pokes.pushes") != NULL
                            : term->time == 1 && record_find(builder->record, "pokes.copies");
-        double share = candidate ? 0 : term->share >= 0
+        double share = candidate ? 0
+                       : term->share >= 0
                            ? term->share
                            : source.values && (stated || !outcome || source.kind == KIND_FEATURES);
         if (share > 0 && !source.values)
@@ -113,7 +115,8 @@ static int write_candidates(const SequenceBuilder *builder, int fork)
     NEED(row);
     Token pointer = builder->groups[builder->candidate_term]->pointer;
     for (size_t k = 0; k < (size_t)shape[0]; k++) {
-        const uint16_t *codes = (const uint16_t *)builder->candidates->data + k * shape[1] * shape[2];
+        const uint16_t *codes =
+            (const uint16_t *)builder->candidates->data + k * shape[1] * shape[2];
         Group first_step = group_new(pointer, codes, shape[2]);
         row = rows_write(row, builder->columns, &first_step, 1);
     }
@@ -134,14 +137,18 @@ static int find_candidates(SequenceBuilder *builder, const Layout *layout)
     for (int i = 0; i < layout->count; i++)
         if (!strcmp(layout->terms[i].modality, candidates_vector(record)))
             builder->candidate_term = i;
-    return builder->candidate_term < 0
-               ? FAIL("the record has candidates, but the layout has no %s", candidates_vector(record))
-               : 0;
+    return builder->candidate_term < 0 ? FAIL("the record has candidates, but the layout has no %s",
+                                              candidates_vector(record))
+                                       : 0;
 }
 
 static int start_builder(SequenceBuilder *builder, Record *record, Arena *arena)
 {
-    *builder = (SequenceBuilder){record, arena, .modalities = EMPTY_LIST, .flow_term = -1, .candidate_term = -1,
+    *builder = (SequenceBuilder){record,
+                                 arena,
+                                 .modalities = EMPTY_LIST,
+                                 .flow_term = -1,
+                                 .candidate_term = -1,
                                  .columns = COLUMN_CODES + 1};
     NEED(source_frames(record));
     bool poked = record_find(record, "pokes");

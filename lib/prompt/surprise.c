@@ -26,8 +26,9 @@ static int sum_codes(Engine *engine, const Group *groups, int count, int group_s
     return 0;
 }
 
-int surprise_isolated(Engine *engine, const CacheNode *parent, const Group *groups, int count,
-                      float *nats)
+// Each group sees only `parent`.
+static int surprise_isolated(Engine *engine, const CacheNode *parent, const Group *groups,
+                             int count, float *nats)
 {
     SCRATCH(arena);
     size_t mark = engine_mark(engine);
@@ -45,7 +46,8 @@ int surprise_isolated(Engine *engine, const CacheNode *parent, const Group *grou
 }
 
 // Feeds the groups, each of which sees those before it.
-static int surprise_in_turn(Engine *engine, CacheNode *node, const Group *groups, int count, float *nats)
+static int surprise_in_turn(Engine *engine, CacheNode *node, const Group *groups, int count,
+                            float *nats)
 {
     for (const Group *group = groups; group < groups + count; group++) {
         Token tokens[1 + MOST_CODES];
@@ -82,8 +84,10 @@ static int score_term(Scoring *scoring, int branch, CacheNode *node, const Group
     for (int i = 0; i < count; i++) {
         const Prompt *prompt = &scoring->prompt;
         Token at = groups[i].pointer;
-        float *surprise = prompt_result(prompt, scoring->config, scoring->record, "surprise", F32, 0, branch, at);
-        uint8_t *given = prompt_result(prompt, scoring->config, scoring->record, "given", U8, 0, branch, at);
+        float *surprise =
+            prompt_result(prompt, scoring->config, scoring->record, "surprise", F32, 0, branch, at);
+        uint8_t *given =
+            prompt_result(prompt, scoring->config, scoring->record, "given", U8, 0, branch, at);
         NEED(surprise && given);
         *surprise = nats[i];
         *given = true;
@@ -138,5 +142,6 @@ int surprise_record(Engine *engine, Tokenizer *tokenizer, const psi_sample_param
         TRY(score_branch(&scoring, branch, groups));
         engine_rewind(engine, mark);
     }
-    return scoring.scored ? 0 : FAIL("the prompt gives nothing that the model has learned to predict");
+    return scoring.scored ? 0
+                          : FAIL("the prompt gives nothing that the model has learned to predict");
 }

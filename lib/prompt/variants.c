@@ -69,8 +69,8 @@ static int merge_quantizers(Record *record, const Record *variant)
 }
 
 // The key decides the order of the patches, so the variant takes the record's.
-static int lay_out_variant(const Record *variant, const Layout *layout, uint64_t seed, Record *record,
-                           int32_t *rows)
+static int lay_out_variant(const Record *variant, const Layout *layout, uint64_t seed,
+                           Record *record, int32_t *rows)
 {
     SCOPED(record_clear) Record copy = EMPTY_RECORD;
     TRY(record_copy(&copy, variant));
@@ -93,8 +93,8 @@ int variants_add(VariantSet *set, const Layout *layout, uint64_t seed, Record *r
     int count = count_own(set, record);
     TRY(count);
     const Array *own = &record_find(record, "sequence")->array;
-    int32_t *rows =
-        record_add_array(record, "sequence.variants", I32, SHAPE(count, own->shape[0], own->shape[1]));
+    int32_t *rows = record_add_array(record, "sequence.variants", I32,
+                                     SHAPE(count, own->shape[0], own->shape[1]));
     NEED(rows);
     for (const Record *variant = set->records; variant < set->records + set->count; variant++) {
         if (!belongs(set, variant, record))

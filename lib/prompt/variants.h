@@ -14,7 +14,7 @@ typedef struct {
 
 // Reads the first part of each clip of a stream.
 MUST_CHECK int variants_read(VariantSet *set, const char *path, Losses *losses);
-// Adds `sequence.variants` to a record that has its prompt: those with its key or, if it is the only
-// record and none has, all.
+// Adds `sequence.variants` to a record that has its prompt: those with its key or, if it is the
+// only record and none has, all.
 MUST_CHECK int variants_add(VariantSet *set, const Layout *layout, uint64_t seed, Record *record);
 void variants_free(VariantSet *set);

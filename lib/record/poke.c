@@ -50,8 +50,8 @@ static void draw_dot(uint8_t *pixels, Picture picture, Point at)
 {
     static const float SIGMA_SHARE = 1.0F / 64, SIGMAS = 3;
     float sigma = SIGMA_SHARE * fmaxf(picture.width, picture.height), reach = SIGMAS * sigma;
-    Box box = {fmaxf(at.x - reach, 0), fmaxf(at.y - reach, 0), fminf(at.x + reach + 1, picture.width),
-               fminf(at.y + reach + 1, picture.height)};
+    Box box = {fmaxf(at.x - reach, 0), fmaxf(at.y - reach, 0),
+               fminf(at.x + reach + 1, picture.width), fminf(at.y + reach + 1, picture.height)};
     double brightness = 0;
     for (int drawing = 0; drawing < 2; drawing++) {
         for (int i = 0, width = box.x1 - box.x0; i < box_area(box); i++) {
@@ -93,8 +93,10 @@ static int count_parts(const char *text, size_t length, char separator)
 static int parse_candidates(const Texts *texts, Record *record)
 {
     const char *first = texts->items[0];
-    int steps = count_parts(first, strlen(first), '/'), values = count_parts(first, strcspn(first, "/"), ',');
-    float *out = record_add_array(record, "pokes.candidates", F32, SHAPE((int)texts->count, steps, values));
+    int steps = count_parts(first, strlen(first), '/'),
+        values = count_parts(first, strcspn(first, "/"), ',');
+    float *out =
+        record_add_array(record, "pokes.candidates", F32, SHAPE((int)texts->count, steps, values));
     NEED(out);
     for (size_t k = 0; k < texts->count; k++) {
         char *rest = arena_printf(&record->arena, "%s", texts->items[k]), *step = NULL;
@@ -103,10 +105,11 @@ static int parse_candidates(const Texts *texts, Record *record)
             step = i % values ? step : strsep(&rest, "/");
             const char *word = strsep(&step, ",");
             double number = 0;
-            bool ends = (i + 1) % values == 0, too_long = ends && (step || (rest && i + 1 == steps * values));
+            bool ends = (i + 1) % values == 0,
+                 too_long = ends && (step || (rest && i + 1 == steps * values));
             if (!word || too_long || parse_number(word, &number) < 0)
-                return FAIL("the action '%s' is not %d step%s of %d numbers, such as 1,0/0,1", texts->items[k],
-                            steps, steps == 1 ? "" : "s", values);
+                return FAIL("the action '%s' is not %d step%s of %d numbers, such as 1,0/0,1",
+                            texts->items[k], steps, steps == 1 ? "" : "s", values);
             *out++ = (float)number;
         }
     }
@@ -117,7 +120,9 @@ static int copy_candidates(const char *field, Record *record)
 {
     const Value *value = record_find(record, field);
     if (!value || value->type != VALUE_ARRAY || value->array.rank < 2 || value->array.rank > 3)
-        return FAIL("field '%s' is missing, or not [candidates,steps,values] or [candidates,values]", field);
+        return FAIL(
+            "field '%s' is missing, or not [candidates,steps,values] or [candidates,values]",
+            field);
     const Array *array = &value->array;
     float *out = record_add_array(record, "pokes.candidates", F32,
                                   SHAPE(array->shape[0], array->rank == 3 ? array->shape[1] : 1,

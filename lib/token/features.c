@@ -52,8 +52,9 @@ int features_open_encoder(Dinov2 *encoder, const Quantizer *features)
     if (!modality->encoder_layers)
         return FAIL("the model's features are your own, so psi cannot make them from a picture; "
                     "attach them, and use psi-tokenize, psi-seq and psi-sample");
-    return encoder->depth ? 0 : dinov2_open(encoder, features->device.kernels, modality->encoder_layers,
-                                            modality->encoder_fingerprint);
+    return encoder->depth ? 0
+                          : dinov2_open(encoder, features->device.kernels, modality->encoder_layers,
+                                        modality->encoder_fingerprint);
 }
 
 int features_of_picture(Dinov2 *encoder, const Quantizer *features, Picture picture, View view,

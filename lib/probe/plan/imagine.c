@@ -1,10 +1,12 @@
 #include "lib/probe/plan/imagine.h"
 
-#include "lib/prompt/surprise.h"
+#include "lib/base/statistics.h"
 
+#include <float.h>
 #include <string.h>
 
-static const float POKE_REACH = 2; // patches: how far from the point a poke may land
+static const float POKE_REACH = 1;   // patches: how far from the point a poke may land
+static const float NATS_A_PATCH = 1; // the cost of finding part of the goal so far out of place
 
 static const Sampler LIKELIEST_AT_ONCE = {{.top_p = 1}};
 
@@ -12,11 +14,19 @@ Poke imagined_poke(const Imagination *imagination, ImaginedState state, const fl
 {
     Framing framing = imagination->framing;
     Point place = {controls[0], controls[1]}, move = {controls[2], controls[3]};
-    Point at = imagination->goal
-                   ? (Point){(place.x + 1) / 2 * framing.width, (place.y + 1) / 2 * framing.height}
-                   : view_undo(framing.view, point_plus(state.point, point_times(place, POKE_REACH * imagination->prober->config->patch)));
+    Point at =
+        imagination->goal
+            ? (Point){(place.x + 1) / 2 * framing.width, (place.y + 1) / 2 * framing.height}
+            : view_undo(
+                  framing.view,
+                  point_plus(state.point,
+                             point_times(place, POKE_REACH * imagination->prober->config->patch)));
     at = (Point){fminf(fmaxf(at.x, 0), framing.width), fminf(fmaxf(at.y, 0), framing.height)};
-    return (Poke){view_apply(framing.view, at),
+    at = view_apply(framing.view, at);
+    // The model sees only the patch, and of the point's own patch the point is surest to be meant.
+    const Config *config = imagination->prober->config;
+    bool own = !imagination->goal && patch_at(config, at) == patch_at(config, state.point);
+    return (Poke){own ? state.point : at,
                   point_times(move, imagination->length / fmaxf(hypotf(move.x, move.y), 1))};
 }
 
@@ -83,8 +93,9 @@ static int give_controls(const Imagination *imagination, ImaginedState state, co
     }
     Poke poke = imagined_poke(imagination, state, controls);
     TRY(quantizer_encode_flat(flow, (const float[]){poke.move.x, poke.move.y}, codes));
-    *given = group_new(token_pointer(flow->index, 0, patch_at(flow->config, poke.at), flow->config->grid),
-                       codes, flow->modality->codes);
+    *given = group_new(
+        token_pointer(flow->index, 0, patch_at(flow->config, poke.at), flow->config->grid), codes,
+        flow->modality->codes);
     return 0;
 }
 
@@ -93,8 +104,8 @@ static int patch_of(const Config *config, const Group *group)
     return group->pointer.y * config->grid + group->pointer.x;
 }
 
-// Lists the controls, and asks for the flow where a poke or a point needs that: all of it if a frame
-// is to follow, and else the point's alone. Returns how many groups that makes.
+// Lists the controls, and asks for the flow where a poke or a point needs that: all of it if a
+// frame is to follow, and else the point's alone. Returns how many groups that makes.
 static int write_step(const Imagination *imagination, ImaginedState state, const float *controls,
                       bool frame_follows, Group *groups)
 {
@@ -117,13 +128,16 @@ static void read_step(const Imagination *imagination, const Rollout *rollout, Im
     for (const Group *group = rollout->groups; group < rollout->groups + rollout->count; group++) {
         size_t patch = patch_of(prober->config, group);
         if (group->pointer.modality == prober->rgb->index)
-            memcpy(state->frame + patch * group->count, group->codes, group->count * sizeof *group->codes);
-        if (imagination->goal || group->pointer.modality != prober->flow->index || (int)patch != own)
+            memcpy(state->frame + patch * group->count, group->codes,
+                   group->count * sizeof *group->codes);
+        if (imagination->goal || group->pointer.modality != prober->flow->index ||
+            (int)patch != own)
             continue;
         Summary summary = group->summary;
         if (!group->asked)
             engine_flow_meaning(prober->engine, group->codes[0], summary.mean);
-        state->point = point_plus(state->point, (Point){summary.mean[MEAN_FLOW_X], summary.mean[MEAN_FLOW_Y]});
+        state->point =
+            point_plus(state->point, (Point){summary.mean[MEAN_FLOW_X], summary.mean[MEAN_FLOW_Y]});
     }
 }
 
@@ -136,7 +150,8 @@ int imagine_step(const Imagination *imagination, const CacheNode *frame, const f
     NEED(rollout.groups);
     TRY(rollout.count = write_step(imagination, *state, controls, draw, rollout.groups));
     if (draw)
-        rollout.count = (int)(add_grid(rollout.groups + rollout.count, prober->rgb, 1, NULL, -1) - rollout.groups);
+        rollout.count = (int)(add_grid(rollout.groups + rollout.count, prober->rgb, 1, NULL, -1) -
+                              rollout.groups);
     size_t mark = engine_mark(prober->engine);
     TRY(rollouts_complete(prober->engine, frame, &rollout, 1, LIKELIEST_AT_ONCE));
     engine_rewind(prober->engine, mark);
@@ -144,29 +159,53 @@ int imagine_step(const Imagination *imagination, const CacheNode *frame, const f
     return 0;
 }
 
-// Only first codes count. They hold a patch's look, and the others its fine detail.
+// Each of the goal's patches may be drawn from any patch of the prediction, though less likely from
+// a far one. So a near miss costs less than a wide one, which leads the search. Only first codes
+// count: they hold a patch's look, and the others its fine detail.
+static float goal_nats(const Imagination *imagination, const float *chances)
+{
+    const Config *config = imagination->prober->config;
+    size_t each = imagination->prober->rgb->modality->codes;
+    double nats = 0;
+    for (int i = 0, grid = config->grid; i < grid * grid; i++) {
+        float chance = FLT_MIN, total = 0;
+        for (size_t from = 0; from < (size_t)grid * grid; from++) {
+            float apart = point_distance(pixel_place(i, grid), pixel_place((int)from, grid));
+            float weight = expf(-NATS_A_PATCH * apart);
+            chance += weight * chances[from * config->vocabulary + imagination->goal[i * each]];
+            total += weight;
+        }
+        nats -= logf(chance / total);
+    }
+    return (float)nats;
+}
+
 int imagine_goal(const Imagination *imagination, const CacheNode *frame, const float *controls,
                  ImaginedState state, float *nats)
 {
-    Engine *engine = imagination->prober->engine;
-    int patches = config_patches(imagination->prober->config);
+    const Prober *prober = imagination->prober;
+    Engine *engine = prober->engine;
+    size_t patches = config_patches(prober->config), vocabulary = prober->config->vocabulary;
     SCRATCH(arena);
     Rollout rollout = {new_groups(imagination, &arena)};
-    float *each = ARENA_NEW(&arena, float, patches);
-    NEED(rollout.groups && each);
+    Token *pointers = ARENA_NEW(&arena, Token, patches);
+    float *chances = ARENA_NEW(&arena, float, patches *vocabulary);
+    NEED(rollout.groups && pointers && chances);
     TRY(rollout.count = write_step(imagination, state, controls, true, rollout.groups));
     size_t mark = engine_mark(engine);
     TRY(rollouts_complete(engine, frame, &rollout, 1, LIKELIEST_AT_ONCE));
     CacheNode *step = engine_branch(engine, frame);
     NEED(step);
     TRY(groups_feed(engine, step, rollout.groups, rollout.count));
-    add_grid(rollout.groups, imagination->prober->rgb, 1, imagination->goal, -1);
-    for (int i = 0; i < patches; i++)
-        rollout.groups[i].count = 1;
-    TRY(surprise_isolated(engine, step, rollout.groups, patches, each));
+    for (int i = 0; i < (int)patches; i++)
+        pointers[i] = token_pointer(prober->rgb->index, 1, i, prober->config->grid);
+    int first = engine_ask(engine, step, pointers, (int)patches);
+    TRY(first);
+    TRY(engine_run(engine));
+    TRY(engine_logits(engine, first, (int)patches, chances));
     engine_rewind(engine, mark);
-    *nats = 0;
-    for (int i = 0; i < patches; i++)
-        *nats += each[i];
+    for (size_t i = 0; i < patches; i++)
+        softmax(chances + i * vocabulary, (int)vocabulary);
+    *nats = goal_nats(imagination, chances);
     return 0;
 }

@@ -26,9 +26,9 @@ void imagined_action(const Imagination *imagination, const float *controls, floa
 
 // The state's frame in the cache, until the engine is rewound.
 const CacheNode *imagine_frame(const Imagination *imagination, ImaginedState state);
-// Each goes on from that frame. The first moves the state's point on and, if asked, replaces its frame
-// by the likeliest next one. The second gives the nats of the goal as the next frame.
-MUST_CHECK int imagine_step(const Imagination *imagination, const CacheNode *frame, const float *controls,
-                            bool draw, ImaginedState *state);
-MUST_CHECK int imagine_goal(const Imagination *imagination, const CacheNode *frame, const float *controls,
-                            ImaginedState state, float *nats);
+// Each goes on from that frame. The first moves the state's point on and, if asked, replaces its
+// frame by the likeliest next one. The second gives the nats of the goal as the next frame.
+MUST_CHECK int imagine_step(const Imagination *imagination, const CacheNode *frame,
+                            const float *controls, bool draw, ImaginedState *state);
+MUST_CHECK int imagine_goal(const Imagination *imagination, const CacheNode *frame,
+                            const float *controls, ImaginedState state, float *nats);

@@ -58,12 +58,14 @@ static int set_goal(Planning *planning, const Record *record, Picture first)
         NEED(planning->imagination.goal = encode_picture_codes(planning, goal));
         return 0;
     }
-    Point point = {settings->point[0], settings->point[1]}, target = {settings->target[0], settings->target[1]};
+    Point point = {settings->point[0], settings->point[1]},
+          target = {settings->target[0], settings->target[1]};
     TRY(picture_check_point(first, point));
     TRY(picture_check_point(first, target));
     planning->state.point = view_apply(planning->imagination.framing.view, point);
     planning->target = view_apply(planning->imagination.framing.view, target);
-    double needed = ceil(point_distance(planning->state.point, planning->target) / settings->length);
+    double needed =
+        ceil(point_distance(planning->state.point, planning->target) / settings->length);
     if (!settings->steps && !settings->vector)
         planning->steps = (int)fmin(fmax(needed, 1), MOST_FRAMES - 1);
     return 0;
@@ -76,7 +78,8 @@ static int start(Planning *planning, const Prober *prober, const Record *record)
     NEED(frames);
     Picture first = picture_of(frames, 0);
     Imagination *imagination = &planning->imagination;
-    *imagination = (Imagination){prober, NULL, POKE_CONTROLS, framing_of_whole(first, config_side(prober->config)),
+    *imagination = (Imagination){prober, NULL, POKE_CONTROLS,
+                                 framing_of_whole(first, config_side(prober->config)),
                                  (float)settings->length};
     if (settings->vector) {
         NEED(imagination->vector = tokenizer_get(prober->tokenizer, settings->vector, ANY));
@@ -109,7 +112,8 @@ static int rate_approaches(void *context, const float *candidates, int count, fl
     return 0;
 }
 
-static int rate_plan(const Planning *planning, const float *controls, uint16_t *scratch, float *cost)
+static int rate_plan(const Planning *planning, const float *controls, uint16_t *scratch,
+                     float *cost)
 {
     const Imagination *imagination = &planning->imagination;
     ImaginedState state = {scratch};
@@ -128,7 +132,8 @@ static int rate_plans(void *context, const float *candidates, int count, float *
     SCRATCH(arena);
     uint16_t *scratch = ARENA_NEW(&arena, uint16_t, planning->frame_codes);
     NEED(scratch);
-    size_t mark = engine_mark(engine), size = (size_t)planning->steps * planning->imagination.controls;
+    size_t mark = engine_mark(engine),
+           size = (size_t)planning->steps * planning->imagination.controls;
     for (int i = 0; i < count; i++) {
         TRY(rate_plan(planning, candidates + i * size, scratch, &costs[i]));
         engine_rewind(engine, mark);
@@ -142,9 +147,12 @@ static int add_controls(const Planning *planning, Record *record, int step, cons
     const Quantizer *vector = imagination->vector;
     FieldName name = field_name("plan", vector ? vector->modality->name : "arrows", -1);
     if (!step)
-        NEED(vector ? record_add_array(record, name.text, F32, SHAPE(planning->steps, imagination->controls))
-                    : record_add_array(record, name.text, F32, SHAPE(planning->steps, 1, POKE_CONTROLS)));
-    float *row = (float *)record_find(record, name.text)->array.data + (size_t)step * imagination->controls;
+        NEED(vector ? record_add_array(record, name.text, F32,
+                                       SHAPE(planning->steps, imagination->controls))
+                    : record_add_array(record, name.text, F32,
+                                       SHAPE(planning->steps, 1, POKE_CONTROLS)));
+    float *row =
+        (float *)record_find(record, name.text)->array.data + (size_t)step * imagination->controls;
     if (vector) {
         imagined_action(imagination, controls, row);
         return 0;
@@ -164,14 +172,15 @@ static int draw_frame(const Planning *planning, uint8_t *frame)
     float *full = ARENA_NEW(&arena, float, values);
     NEED(image && full);
     TRY(quantizer_decode(planning->imagination.prober->rgb, planning->state.frame, image));
-    TRY(resample((Picture){image, F32, framing.side, framing.side, 3}, view_inverse(framing.view), full,
-                 framing.height, framing.width));
+    TRY(resample((Picture){image, F32, framing.side, framing.side, 3}, view_inverse(framing.view),
+                 full, framing.height, framing.width));
     levels_to_bytes(frame, full, values);
     return 0;
 }
 
-// A picture rates only the last step, so all steps are sought together, before the first. The distance
-// to a target rates every step, so each is sought in its turn, and no candidate needs a frame.
+// A picture rates only the last step, so all steps are sought together, before the first. The
+// distance to a target rates every step, so each is sought in its turn, and no candidate needs a
+// frame.
 static int search_from(Planning *planning, int step, Random random, float *controls, float *cost)
 {
     const Imagination *imagination = &planning->imagination;
@@ -181,10 +190,13 @@ static int search_from(Planning *planning, int step, Random random, float *contr
         search.size *= planning->steps;
         search.evaluate = rate_plans;
     }
-    return imagination->goal && step ? 0 : cross_entropy_minimise(&search, random_branch(random, step), controls, cost);
+    return imagination->goal && step
+               ? 0
+               : cross_entropy_minimise(&search, random_branch(random, step), controls, cost);
 }
 
-int plan_record(const Prober *prober, const psi_plan_params *settings, uint64_t seed, Record *record)
+int plan_record(const Prober *prober, const psi_plan_params *settings, uint64_t seed,
+                Record *record)
 {
     SCRATCH(arena);
     Planning planning = {.settings = settings, &arena};
@@ -193,9 +205,10 @@ int plan_record(const Prober *prober, const psi_plan_params *settings, uint64_t 
     Framing framing = imagination->framing;
     inpaint_clear_record(record);
     record_remove_family(record, "plan");
-    float *controls = ARENA_NEW(&arena, float, (size_t)planning.steps * imagination->controls), cost = 0;
-    uint8_t *futures =
-        record_add_array(record, "futures", U8, SHAPE(1, planning.steps, framing.height, framing.width, 3));
+    float *controls = ARENA_NEW(&arena, float, (size_t)planning.steps * imagination->controls),
+          cost = 0;
+    uint8_t *futures = record_add_array(record, "futures", U8,
+                                        SHAPE(1, planning.steps, framing.height, framing.width, 3));
     NEED(controls && futures);
     size_t mark = engine_mark(prober->engine);
     for (int step = 0; step < planning.steps; step++, controls += imagination->controls) {

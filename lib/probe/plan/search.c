@@ -33,12 +33,14 @@ static void refit(const Tried *elite, int count, int size, float *means, float *
         means[i] = sum / (float)count;
         for (int e = 0; e < count; e++)
             squares += powf(elite[e].values[i] - means[i], 2);
-        deviations[i] = fmaxf(LEAST_DEVIATION, KEPT_DEVIATION * deviations[i] +
-                                                   (1 - KEPT_DEVIATION) * sqrtf(squares / (float)count));
+        deviations[i] =
+            fmaxf(LEAST_DEVIATION, KEPT_DEVIATION * deviations[i] +
+                                       (1 - KEPT_DEVIATION) * sqrtf(squares / (float)count));
     }
 }
 
-int cross_entropy_minimise(const CrossEntropySearch *search, Random random, float *best, float *least)
+int cross_entropy_minimise(const CrossEntropySearch *search, Random random, float *best,
+                           float *least)
 {
     size_t size = search->size, count = search->candidates;
     SCRATCH(arena);
@@ -59,7 +61,8 @@ int cross_entropy_minimise(const CrossEntropySearch *search, Random random, floa
         for (size_t i = 0; i < count; i++)
             tried[round * count + i] = (Tried){costs[i], values + i * size};
         qsort(tried, (round + 1) * count, sizeof *tried, by_rising_cost);
-        refit(tried, (int)MIN(MAX(count / ELITE_DIVISOR, LEAST_ELITE), count), (int)size, means, deviations);
+        refit(tried, (int)MIN(MAX(count / ELITE_DIVISOR, LEAST_ELITE), count), (int)size, means,
+              deviations);
     }
     memcpy(best, tried->values, size * sizeof *best);
     *least = tried->cost;

@@ -10,34 +10,41 @@ enum { PLACES_ACROSS = 4, PLACES = PLACES_ACROSS * PLACES_ACROSS, BOX_COLUMNS = 
 // A place counts by this power of how well what follows it fits the box, so the best few decide.
 static const float SHARPNESS = 4;
 
-static int read_box(const double *row, Picture picture, bool any_frame, ObjectBox *box, Query *query)
+static int read_box(const double *row, Picture picture, bool any_frame, ObjectBox *box,
+                    Query *query)
 {
     Point low = {fmax(row[0], 0), fmax(row[1], 0)};
     Point high = {fmin(row[0] + row[2], picture.width), fmin(row[1] + row[3], picture.height)};
     if (!isfinite(row[0] + row[1] + row[2] + row[3]) || !(high.x > low.x && high.y > low.y))
-        return FAIL("box %g,%g,%g,%g holds none of the picture; it is a corner, a width and a height",
-                    row[0], row[1], row[2], row[3]);
+        return FAIL(
+            "box %g,%g,%g,%g holds none of the picture; it is a corner, a width and a height",
+            row[0], row[1], row[2], row[3]);
     double frame = row[BOX_COLUMNS];
     if (!(frame >= 0 && frame <= (any_frame ? INT_MAX : 0)) || frame != floor(frame))
-        return FAIL("a box has the frame %g, which is %s", frame, any_frame ? "no frame number" : "not frame 0");
+        return FAIL("a box has the frame %g, which is %s", frame,
+                    any_frame ? "no frame number" : "not frame 0");
     *box = (ObjectBox){low, point_minus(high, low)};
     *query = (Query){point_times(point_plus(low, high), 0.5F), (int)frame};
     return 0;
 }
 
-int boxes_read(const Record *record, bool any_frame, Arena *arena, ObjectBox **boxes, Query **queries)
+int boxes_read(const Record *record, bool any_frame, Arena *arena, ObjectBox **boxes,
+               Query **queries)
 {
     const Value *value = record_find(record, "boxes");
     const Array *rows = value && value->type == VALUE_ARRAY ? &value->array : NULL;
-    if (!rows || rows->rank != 2 || rows->shape[1] < BOX_COLUMNS || rows->shape[1] > BOX_COLUMNS + 1)
-        return FAIL("field 'boxes' is missing, or not rows of x,y,width,height and perhaps a frame");
+    if (!rows || rows->rank != 2 || rows->shape[1] < BOX_COLUMNS ||
+        rows->shape[1] > BOX_COLUMNS + 1)
+        return FAIL(
+            "field 'boxes' is missing, or not rows of x,y,width,height and perhaps a frame");
     NEED(*boxes = ARENA_NEW(arena, ObjectBox, rows->shape[0]));
     NEED(*queries = ARENA_NEW(arena, Query, rows->shape[0]));
     for (size_t i = 0; i < (size_t)rows->shape[0]; i++) {
         double row[BOX_COLUMNS + 1] = {0};
         for (int j = 0; j < rows->shape[1]; j++)
             row[j] = array_at(rows, i * rows->shape[1] + j);
-        TRY(read_box(row, picture_of(record_frames(record), 0), any_frame, *boxes + i, *queries + i));
+        TRY(read_box(row, picture_of(record_frames(record), 0), any_frame, *boxes + i,
+                     *queries + i));
     }
     return rows->shape[0];
 }
@@ -69,9 +76,11 @@ static float fit(const CachedView *cached, const float *map, ObjectBox box)
         low = (Point){fminf(low.x, at.x), fminf(low.y, at.y)};
         high = (Point){fmaxf(high.x, at.x), fmaxf(high.y, at.y)};
     }
-    Point patch = view_move(view_inverse(cached->framing.view), (Point){config->patch, config->patch});
+    Point patch =
+        view_move(view_inverse(cached->framing.view), (Point){config->patch, config->patch});
     Point span = point_plus(point_minus(high, low), patch);
-    return inside ? inside / all * fminf(span.x / box.size.x, 1) * fminf(span.y / box.size.y, 1) : 0;
+    return inside ? inside / all * fminf(span.x / box.size.x, 1) * fminf(span.y / box.size.y, 1)
+                  : 0;
 }
 
 // Pools the places' maps, and gives the place that fits best.
@@ -82,10 +91,11 @@ static int pool_places(const CachedView *cached, const psi_segment_params *setti
     size_t patches = (size_t)grid * grid;
     SCRATCH(arena);
     Poke *pokes = ARENA_NEW(&arena, Poke, (size_t)PLACES * directions);
-    float *maps = ARENA_NEW(&arena, float, PLACES * patches);
+    float *maps = ARENA_NEW(&arena, float, PLACES *patches);
     NEED(pokes && maps);
     for (int i = 0; i < PLACES * directions; i++)
-        pokes[i] = (Poke){place_in(box, i / directions), poke_move(settings->pokes, i % directions)};
+        pokes[i] =
+            (Poke){place_in(box, i / directions), poke_move(settings->pokes, i % directions)};
     TRY(view_poke(cached, segment_poke_method(settings), pokes, PLACES, directions, maps));
     float weights[PLACES], total = 0, most = 0;
     for (int p = 0; p < PLACES; p++) {
@@ -94,7 +104,8 @@ static int pool_places(const CachedView *cached, const psi_segment_params *setti
         most = fmaxf(most, weights[p]);
     }
     for (int p = 0; total > 0 && p < PLACES; p++)
-        TRY(score_map_add(score_map, cached->framing, maps + p * patches, grid, weights[p] / total));
+        TRY(score_map_add(score_map, cached->framing, maps + p * patches, grid,
+                          weights[p] / total));
     return 0;
 }
 
@@ -130,7 +141,8 @@ int segment_boxes(const Prober *prober, const psi_segment_params *settings, uint
     int count = boxes_read(record, false, &arena, &boxes, &queries);
     TRY(count);
     TRY(record_drop_stale(record, "segments"));
-    uint8_t *masks = record_add_array(record, "segments", U8, SHAPE(count, picture.height, picture.width));
+    uint8_t *masks =
+        record_add_array(record, "segments", U8, SHAPE(count, picture.height, picture.width));
     float *confidences = record_add_array(record, "segments.confidence", F32, SHAPE(count));
     NEED(masks && confidences);
     for (size_t i = 0; i < (size_t)count; i++) {

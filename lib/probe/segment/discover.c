@@ -6,8 +6,10 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
-enum { PROBES_APART = 2 }; // patches
+enum { PROBES_APART = 2 };   // patches
+enum { PROBES_AT_ONCE = 4 }; // more would only take memory
 
 static const double SAME_OBJECT = 0.5; // the IoU above which two masks are of one object
 static const float LEAST_CONFIDENCE = 0.25F;
@@ -75,8 +77,11 @@ static int poke_probes(Discovery *discovery)
             pokes[i * pattern.directions + k] =
                 (Poke){discovery->probes[i].at, poke_move(pattern, k)};
     }
-    return view_poke(&discovery->cached, segment_poke_method(discovery->settings), pokes,
-                     (int)count, pattern.directions, responses);
+    for (size_t i = 0; i < count; i += PROBES_AT_ONCE)
+        TRY(view_poke(&discovery->cached, segment_poke_method(discovery->settings),
+                      pokes + i * pattern.directions, (int)MIN(count - i, PROBES_AT_ONCE),
+                      pattern.directions, responses + i * patches));
+    return 0;
 }
 
 // Only the probes' rows of the affinity matrix are needed. Each is scaled to 1 at its own place.
@@ -212,7 +217,8 @@ static int extract(Discovery *discovery, Probe *chosen)
         probe->open &= !(found.segment.mask[y * picture.width + x] && are_mutual(probe, chosen));
     }
     chosen->open = false;
-    if (found.segment.confidence >= LEAST_CONFIDENCE && is_new(discovery, found) && can_move(discovery, found))
+    if (found.segment.confidence >= LEAST_CONFIDENCE && is_new(discovery, found) &&
+        can_move(discovery, found))
         discovery->found[discovery->found_count++] = found;
     return 0;
 }

@@ -20,7 +20,8 @@ static int read_masks(Follower *follower, Record *first, const char *field)
     const Array *masks = record_array(first, field, U8, SHAPE(ANY, sweep->height, sweep->width));
     NEED(masks);
     uint8_t *given = ARENA_NEW(&sweep->arena, uint8_t, masks->count);
-    NEED((follower->given = given) && (follower->queries = ARENA_NEW(&sweep->arena, Query, masks->shape[0])));
+    NEED((follower->given = given) &&
+         (follower->queries = ARENA_NEW(&sweep->arena, Query, masks->shape[0])));
     for (size_t i = 0; i < masks->count; i++)
         given[i] = ((const uint8_t *)masks->data)[i] != 0;
     for (int i = 0; i < masks->shape[0]; i++)
@@ -48,8 +49,10 @@ static int begin(Sweep *sweep, Record *first)
     Follower *follower = (Follower *)sweep;
     int count = read_objects(follower, first);
     TRY(count);
-    NEED(follower->propagations = ARENA_NEW(&sweep->arena, Propagation, (size_t)DIRECTIONS * count));
-    NEED(follower->latest = arena_alloc(&sweep->arena, (size_t)DIRECTIONS * count, pixels_of(follower)));
+    NEED(follower->propagations =
+             ARENA_NEW(&sweep->arena, Propagation, (size_t)DIRECTIONS * count));
+    NEED(follower->latest =
+             arena_alloc(&sweep->arena, (size_t)DIRECTIONS * count, pixels_of(follower)));
     follower->count = count;
     return queries_latest(follower->queries, count);
 }
@@ -58,8 +61,10 @@ static int prepare(Sweep *sweep, Record *part, int times, int frames)
 {
     const Follower *follower = (Follower *)sweep;
     if (record_ends_clip(part) && sweep->latest >= frames)
-        return FAIL("an object is in frame %d, but the clip's last frame is %d", sweep->latest, frames - 1);
-    NEED(record_add_array(part, "masks", U8, SHAPE(follower->count, times, sweep->height, sweep->width)));
+        return FAIL("an object is in frame %d, but the clip's last frame is %d", sweep->latest,
+                    frames - 1);
+    NEED(record_add_array(part, "masks", U8,
+                          SHAPE(follower->count, times, sweep->height, sweep->width)));
     return 0;
 }
 
@@ -73,7 +78,8 @@ static int find_first_mask(const Follower *follower, int object, Picture picture
         return 0;
     }
     if (follower->boxes)
-        return segment_box(prober, settings, follower->seed, picture, follower->boxes[object], &segment);
+        return segment_box(prober, settings, follower->seed, picture, follower->boxes[object],
+                           &segment);
     size_t mark = engine_mark(prober->engine);
     CachedView whole;
     TRY(segment_cache_whole(&whole, prober, follower->seed, picture));
@@ -93,7 +99,8 @@ static int visit(Sweep *sweep, const SweepStep *step)
         Propagation *propagation = &follower->propagations[own];
         uint8_t *mask = follower->latest + own * pixels;
         if (!step->seen && propagation->prober) {
-            TRY(propagation_advance(propagation, step->picture, !follower->settings->segment.coarse, mask));
+            TRY(propagation_advance(propagation, step->picture, !follower->settings->segment.coarse,
+                                    mask));
         } else if (!step->seen && step->frame == follower->queries[i].frame) {
             TRY(find_first_mask(follower, (int)i, step->picture, mask));
             TRY(propagation_start(propagation, &follower->prober, step->picture, mask));
@@ -114,7 +121,8 @@ static void end(Sweep *sweep)
     follower->given = NULL;
 }
 
-Follower follower_new(Prober prober, const psi_follow_params *settings, uint64_t seed, psi_progress progress)
+Follower follower_new(Prober prober, const psi_follow_params *settings, uint64_t seed,
+                      psi_progress progress)
 {
     static const SweepMethods METHODS = {begin, prepare, visit, end};
     return (Follower){{&METHODS}, prober, settings, seed, progress};

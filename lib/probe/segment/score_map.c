@@ -9,7 +9,7 @@
 
 enum { CHANNELS = 3, OTSU_BINS = 256 };
 
-static const float SHARPEN_COLOURS = 0.15F;   // this far apart count half, of 0 to 1
+static const float SHARPEN_COLOURS = 0.15F; // this far apart count half, of 0 to 1
 
 int score_map_add(ScoreMap *score_map, Framing from, const float *map, int grid, float weight)
 {
@@ -97,7 +97,8 @@ int score_map_sharpen(ScoreMap *score_map, Picture picture, float reach)
         for (size_t i = 0; i < area; i++)
             planes[c * area + i] = image[i * CHANNELS + c];
     memcpy(before, score_map->scores, area * sizeof *before);
-    pool_run(side, sharpen_row, &(Sharpening){side, reach, before, planes, score_map->scores, totals});
+    pool_run(side, sharpen_row,
+             &(Sharpening){side, reach, before, planes, score_map->scores, totals});
     return 0;
 }
 

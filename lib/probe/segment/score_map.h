@@ -25,8 +25,8 @@ Box score_map_inside(const ScoreMap *score_map);
 // nothing.
 MUST_CHECK int score_map_add(ScoreMap *score_map, Framing from, const float *map, int grid,
                              float weight);
-// Moves the scores' steps, which are as coarse as patches, onto the picture's own edges. `reach` is how
-// far, as a share of the side.
+// Moves the scores' steps, which are as coarse as patches, onto the picture's own edges. `reach` is
+// how far, as a share of the side.
 static const float PATCH_REACH = 1.0F / 12;
 MUST_CHECK int score_map_sharpen(ScoreMap *score_map, Picture picture, float reach);
 // Leaves positive the scores of one connected region, the one above a threshold that is nearest to

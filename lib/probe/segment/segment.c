@@ -12,7 +12,7 @@ enum { MOST_SCALES = 3 }; // halvings of the view about the point, before any zo
 // Sides of a view, in the picture's pixels. Below the second, halving shows nothing new.
 static const float LEAST_SIDE = 32, LEAST_SEARCHED = 100;
 static const float MOST_STRETCH = 2; // of a zoomed view, to fit a long object
-static const float CLOSER = 0.25F; // the side of a first closer look, of the picture's longer one
+static const float CLOSER = 0.25F;   // the side of a first closer look, of the picture's longer one
 
 // One round's agreement of each patch with the pokes.
 typedef struct {
@@ -44,7 +44,7 @@ psi_segment_params psi_segment_defaults(void)
                                 .zooms = 2,
                                 .margin = 1.7,
                                 .spread = 0.35,
-                                .probes = 24,
+                                .probes = 20,
                                 .least_motion = 0.15,
                                 .samples = 1,
                                 .sampling = psi_sampling_defaults(),
@@ -105,8 +105,8 @@ View segment_view(Picture picture, Point middle, Point size, int side)
     size = (Point){fmaxf(size.x, size.y / MOST_STRETCH), fmaxf(size.y, size.x / MOST_STRETCH)};
     Point scale = {side / size.x, side / size.y};
     return (View){scale,
-                 {-scale.x * stretch_start(middle.x, size.x, picture.width),
-                  -scale.y * stretch_start(middle.y, size.y, picture.height)}};
+                  {-scale.x * stretch_start(middle.x, size.x, picture.width),
+                   -scale.y * stretch_start(middle.y, size.y, picture.height)}};
 }
 
 static int look_closer(Refinement *refinement, Point middle, Point size, float ring)
@@ -197,7 +197,8 @@ static int resolve_patch(Refinement *refinement)
     View whole = refinement->rounds[0].framing.view;
     size_t mark = engine_mark(refinement->prober->engine);
     CachedView cached;
-    TRY(view_cache(&cached, refinement->prober, picture, view, random_branch(refinement->random, 1)));
+    TRY(view_cache(&cached, refinement->prober, picture, view,
+                   random_branch(refinement->random, 1)));
     float *motion = refinement->rounds[1].map, best = 0;
     TRY(view_motion(&cached, motion));
     int patch = patch_at(config, view_apply(whole, refinement->point));
@@ -205,7 +206,8 @@ static int resolve_patch(Refinement *refinement)
         Point at = view_undo(view, patch_centre(config, i));
         float depth = points_prominence((Picture){motion, F32, config->grid, config->grid, 1},
                                         i % config->grid, i / config->grid, 1);
-        if (depth > best && picture_holds(picture, at) && patch_at(config, view_apply(whole, at)) == patch) {
+        if (depth > best && picture_holds(picture, at) &&
+            patch_at(config, view_apply(whole, at)) == patch) {
             best = depth;
             refinement->point = at;
         }

@@ -32,8 +32,8 @@ typedef struct {
     float confidence;
 } Segment;
 
-// Shows a part of that size about `middle` as a square, as far as the picture allows. A long part is
-// stretched, but only so far.
+// Shows a part of that size about `middle` as a square, as far as the picture allows. A long part
+// is stretched, but only so far.
 View segment_view(Picture picture, Point middle, Point size, int side);
 
 // Fills in the segment at its point. `map`, [grid][grid], is what follows that point in the whole

@@ -15,7 +15,8 @@ psi_track_params psi_track_defaults(psi_method method)
 static int begin(Sweep *sweep, Record *first)
 {
     Tracker *tracker = (Tracker *)sweep;
-    TRY(tracker->count = points_take(&RECORD_POINTS, first, true, &sweep->arena, &tracker->queries));
+    TRY(tracker->count =
+            points_take(&RECORD_POINTS, first, true, &sweep->arena, &tracker->queries));
     return queries_latest(tracker->queries, tracker->count);
 }
 

@@ -1,6 +1,6 @@
 // Point tracks through a clip. From the top down, a track is made by sweep.h (both ways through the
-// parts), chain.h (frame to frame, and visibility), search.h (one match), trace.h (the zoom pyramid)
-// and tile.h (one pass of the model).
+// parts), chain.h (frame to frame, and visibility), search.h (one match), trace.h (the zoom
+// pyramid) and tile.h (one pass of the model).
 #pragma once
 
 #include "lib/probe/sweep.h"

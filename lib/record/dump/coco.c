@@ -6,7 +6,8 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-// One number of COCO's run-length text: 5 bits to a character from '0', with a sixth if more follow.
+// One number of COCO's run-length text: 5 bits to a character from '0', with a sixth if more
+// follow.
 static void print_run(FILE *file, int64_t number)
 {
     enum { BITS = 5, MORE = 1 << BITS, SIGN = MORE / 2 };
@@ -45,9 +46,10 @@ static void print_annotation(CocoWriter *writer, FILE *file, const uint8_t *mask
             "{\"id\":%" PRId64 ",\"image_id\":%" PRId64 ",\"category_id\":1,\"track_id\":%d,"
             "\"iscrowd\":0,\"score\":%s,\"area\":%d,\"bbox\":[%.0f,%.0f,%.0f,%.0f],"
             "\"segmentation\":{\"size\":[%d,%d],\"counts\":\"",
-            writer->annotation_count, writer->image_count, object, dump_real(isfinite(score) ? score : 0, F32).text,
-            outline.area, outline.low.x, outline.low.y, outline.high.x - outline.low.x,
-            outline.high.y - outline.low.y, size[0], size[1]);
+            writer->annotation_count, writer->image_count, object,
+            dump_real(isfinite(score) ? score : 0, F32).text, outline.area, outline.low.x,
+            outline.low.y, outline.high.x - outline.low.x, outline.high.y - outline.low.y, size[0],
+            size[1]);
     print_runs(file, mask, size[0], size[1]);
     fputs("\"}}", file);
 }
@@ -58,7 +60,8 @@ static int add_image(CocoWriter *writer, const Record *part, const int *size, in
     TRY(record_set(&image, "id", INT_VALUE(++writer->image_count)));
     TRY(record_set_text(&image, "file_name", record_text(part, "source", record_key(part))));
     TRY(record_set_text(&image, "clip", record_key(part)));
-    TRY(record_set(&image, "frame", INT_VALUE((int64_t)((uint64_t)record_int(part, "start", 0) + time))));
+    TRY(record_set(&image, "frame",
+                   INT_VALUE((int64_t)((uint64_t)record_int(part, "start", 0) + time))));
     TRY(record_set(&image, "height", INT_VALUE(size[0])));
     TRY(record_set(&image, "width", INT_VALUE(size[1])));
     if (writer->image_count > 1)
@@ -79,7 +82,8 @@ static int begin(CocoWriter *writer, Output *output)
         close(descriptor);
         return FAIL_ERRNO("%s", path);
     }
-    fputs("{\"info\":{},\"categories\":[{\"id\":1,\"name\":\"object\"}],\"annotations\":[", output->file);
+    fputs("{\"info\":{},\"categories\":[{\"id\":1,\"name\":\"object\"}],\"annotations\":[",
+          output->file);
     return 0;
 }
 
@@ -88,7 +92,8 @@ int coco_add(CocoWriter *writer, Output *output, const Record *part)
     bool moving = record_find(part, "masks"), later = record_continues_clip(part);
     if (later && !moving)
         return 0;
-    const Array *masks = record_array(part, moving ? "masks" : "segments", U8, 3 + moving, (const int[]){ANY, ANY, ANY, ANY});
+    const Array *masks = record_array(part, moving ? "masks" : "segments", U8, 3 + moving,
+                                      (const int[]){ANY, ANY, ANY, ANY});
     NEED(masks);
     const Array *scores = NULL;
     if (!moving && record_find(part, "segments.confidence"))
@@ -99,7 +104,8 @@ int coco_add(CocoWriter *writer, Output *output, const Record *part)
     for (size_t t = later; t < times; t++) {
         TRY(add_image(writer, part, size, (int)t));
         for (int i = 0; i < masks->shape[0]; i++)
-            print_annotation(writer, output->file, (const uint8_t *)masks->data + (i * times + t) * pixels, size, i,
+            print_annotation(writer, output->file,
+                             (const uint8_t *)masks->data + (i * times + t) * pixels, size, i,
                              scores ? array_at(scores, i) : 1);
     }
     return output_flush(output);

@@ -31,9 +31,9 @@ int tracks_write_csv(Output *output, const Record *part, bool first)
     for (size_t t = record_continues_clip(part); t < frames; t++) {
         for (size_t point = 0, at = t; point < points; point++, at += frames) {
             print_key(output->file, record_key(part));
-            fprintf(output->file, ",%zu,%" PRIu64 ",%s,%s,%d\n", point, (uint64_t)record_int(part, "start", 0) + t,
-                    dump_element(tracks, 2 * at).text, dump_element(tracks, 2 * at + 1).text,
-                    array_at(visible, at) != 0);
+            fprintf(output->file, ",%zu,%" PRIu64 ",%s,%s,%d\n", point,
+                    (uint64_t)record_int(part, "start", 0) + t, dump_element(tracks, 2 * at).text,
+                    dump_element(tracks, 2 * at + 1).text, array_at(visible, at) != 0);
         }
     }
     return output_flush(output);

@@ -51,7 +51,8 @@ static float *lengthen(TensorList *list, const char *prefix, TensorSpec spec)
             strcmp(tensor->name + strlen(prefix), spec.name) != 0)
             continue;
         float *rows = ARENA_NEW(&list->arena, float, (size_t)spec.rows *spec.columns);
-        if (!rows || tensor->format != FORMAT_F32 || tensor_count(tensor) > (size_t)spec.rows * spec.columns)
+        if (!rows || tensor->format != FORMAT_F32 ||
+            tensor_count(tensor) > (size_t)spec.rows * spec.columns)
             return NULL;
         memcpy(rows, tensor->data, tensor_count(tensor) * sizeof *rows);
         *tensor = (Tensor){tensor->name, FORMAT_F32, {spec.rows, spec.columns}, rows};
