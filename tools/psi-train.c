@@ -7,6 +7,8 @@
 #include <signal.h>
 #include <string.h>
 
+enum { LEAST_CONTEXT = 17 }; // a pointer and 16 codes
+
 static TrainSettings s = UNSET_SETTINGS;
 
 static const Option OPTIONS[] = {
@@ -68,7 +70,7 @@ static const Option OPTIONS[] = {
      "frames that a new model knows, and the most in a sequence of the default mix", 1,
      MOST_FRAMES},
     {"context", OPTION_INT, &s.world.context, "N", "24576", "cut sequences at N tokens",
-     1 + MOST_CODES, 1 << 20},
+     LEAST_CONTEXT, 1 << 20},
     WEIGHT_OPTIONS(&s.world.mixing),
     {"feature-dropout", OPTION_FLOAT, &s.world.feature_dropout, "SHARE", "0.2",
      "of the features that each token carries, hidden at random", 0, 0.9},

@@ -3,6 +3,7 @@
 #include "lib/import/pattern.h"
 #include "lib/import/rescale.h"
 #include "lib/media/samples.h"
+#include "lib/record/columns.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -343,6 +344,17 @@ static int attach_field(Attachment *attachment, Record *record)
     return fit_own_poses(&target);
 }
 
+static int name_columns(const Attachment *attachment, Record *record)
+{
+    const TableRow *columns = &attachment->context.columns;
+    const char *names = "";
+    for (int i = 0; attachment->input.table.named && i < columns->count; i++)
+        NEED(names =
+                 arena_printf(&record->arena, "%s%s%s", names, i ? "," : "", columns->cells[i]));
+    return columns_set(record, attachment->name,
+                       record_find(record, attachment->name) ? names : "");
+}
+
 // Stale fields all go first, or new tracks would take with them the `visible` that came just
 // before.
 int attachments_apply(Attachment *const *attachments, size_t count, Record *record)
@@ -352,6 +364,7 @@ int attachments_apply(Attachment *const *attachments, size_t count, Record *reco
     for (size_t i = 0; i < count; i++) {
         int incomplete = attach_field(attachments[i], record);
         TRY(incomplete);
+        TRY(name_columns(attachments[i], record));
         attachments[i]->records++;
         attachments[i]->incomplete += incomplete;
         attachments[i]->missed += incomplete && !record_find(record, attachments[i]->name);

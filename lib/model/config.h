@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lib/base/error.h"
+#include "lib/record/columns.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -77,6 +78,7 @@ typedef struct {
     // included, and those that at some time were not.
     TermSet after[MOST_MODALITIES * MOST_FRAMES], without[MOST_MODALITIES * MOST_FRAMES];
     ValueRange ranges[MOST_MODALITIES][MOST_CODES]; // of each value of a vector, or of flow
+    char columns[MOST_MODALITIES][COLUMNS_SIZE];    // a vector's names, if its records had any
 } Taught;
 
 typedef enum { AXIS_X, AXIS_Y, AXIS_TIME } Axis;

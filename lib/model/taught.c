@@ -148,6 +148,8 @@ void taught_merge(Taught *taught, const Taught *other)
         }
         for (int i = 0; i < MOST_CODES; i++)
             widen(&taught->ranges[m][i], other->ranges[m][i]);
+        if (!*taught->columns[m])
+            memcpy(taught->columns[m], other->columns[m], COLUMNS_SIZE);
     }
 }
 
@@ -301,9 +303,16 @@ int taught_parse(Config *config, const json_t *json)
         if (entry && term_exists(config, term))
             TRY(read_term(config, term, entry));
     }
-    for (int m = 0; m < config->modality_count; m++)
+    for (int m = 0; m < config->modality_count; m++) {
+        const char *name = config->modalities[m].name;
         TRY(read_ranges(config->taught.ranges[m], &config->modalities[m],
-                        json_object_get(ranges, config->modalities[m].name)));
+                        json_object_get(ranges, name)));
+        const json_t *columns = json_object_get(json_object_get(json, "columns"), name);
+        if (columns && (!json_is_string(columns) || json_string_length(columns) >= COLUMNS_SIZE))
+            return FAIL("the columns of '%s' must be a text of under %d bytes", name, COLUMNS_SIZE);
+        if (columns)
+            snprintf(config->taught.columns[m], COLUMNS_SIZE, "%s", json_string_value(columns));
+    }
     return 0;
 }
 
@@ -332,7 +341,7 @@ static json_t *ranges_json(const ValueRange *ranges, int count)
 
 json_t *taught_json(const Config *config)
 {
-    json_t *terms = json_object(), *ranges = json_object();
+    json_t *terms = json_object(), *ranges = json_object(), *columns = NULL;
     for (int term = 0; term < TERM_NUMBERS; term++)
         if (has_term(&config->taught.after[term], term))
             json_object_set_new(terms, term_name(config, term).text, term_json(config, term));
@@ -341,6 +350,9 @@ json_t *taught_json(const Config *config)
         if (count)
             json_object_set_new(ranges, config->modalities[m].name,
                                 ranges_json(config->taught.ranges[m], count));
+        if (*config->taught.columns[m])
+            json_object_set_new(columns = columns ? columns : json_object(),
+                                config->modalities[m].name, json_string(config->taught.columns[m]));
     }
-    return json_pack("{s:o,s:o}", "terms", terms, "ranges", ranges);
+    return json_pack("{s:o,s:o,s:o*}", "terms", terms, "ranges", ranges, "columns", columns);
 }

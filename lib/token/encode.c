@@ -1,6 +1,7 @@
 #include "kernels/pool.h"
 #include "lib/base/parallel.h"
 #include "lib/model/taught.h"
+#include "lib/record/columns.h"
 #include "lib/record/poke.h"
 #include "lib/stream/registry.h"
 #include "lib/token/masks.h"
@@ -196,6 +197,8 @@ static int encode_vectors(const Quantizer *quantizer, Record *record, const char
     const Modality *modality = quantizer->modality;
     const Array *rows = find_vectors(record, field, modality->codes);
     NEED(rows);
+    TRY(columns_align(record, field, quantizer->config->taught.columns[quantizer->index]));
+    rows = &record_find(record, field)->array;
     int times = (int)rows->count / modality->codes;
     uint16_t *codes = record_add_array(record, field_name("codes", modality->name, -1).text, U16,
                                        SHAPE(times, modality->codes));

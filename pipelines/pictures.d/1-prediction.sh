@@ -54,9 +54,24 @@ psi-synth --kind tabletop --seed 11 --size 256 | psi-tokenize |
     psi-seq | psi-sample --reveal 8 --sequential 0 | psi-tokenize --decode |
     psi-render --show frames,entropy.rgb1,futures -o entropy.jpg
 
+# How likely each patch's likeliest code is in frame 1, given a tenth of it.
+psi-synth --kind tabletop --seed 21 --size 256 | psi-tokenize |
+    psi-seq --layout rgb0,rgb1:0.1 | psi-sample --likeliest 1 |
+    psi-render --show frames,probabilities.rgb1 -o likeliest.jpg
+
+# Surprise at frame 1, and the flow that caused it.
+psi-synth --kind tabletop --seed 21 --size 256 | psi-tokenize |
+    psi-seq --layout rgb0,rgb1 | psi-sample --score --sequential 0 |
+    psi-render --show frames,truth.flow,surprise.rgb1 -o surprise.jpg
+
+# Where each poke changes the distribution of flow.
+psi-synth --kind tabletop --seed 11 --size 256 |
+    psi-poke --point 72,176 --point 176,150 --move 16,0 | psi-tokenize | psi-seq |
+    psi-sample --divergence | psi-render --show pokes,divergence.flow0 -o divergence.jpg
+
 # The probability of motion, with the camera still.
-psi-synth --kind tabletop --seed 11 --size 256 | psi-poke --camera 0,0,0 | psi-tokenize |
-    psi-seq | psi-sample | psi-render --show frames,motion -o motion.jpg
+psi-synth --kind desk --seed 11 --size 256 | psi-segment --motion |
+    psi-render --show frames,motion -o motion.jpg
 
 # The expected flow after each poke, and its entropy.
 psi-synth --kind tabletop --seed 4 --size 256 |

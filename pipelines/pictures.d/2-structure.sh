@@ -22,6 +22,11 @@ psi-synth --kind tabletop --seed 21 | psi-kltrace --flow |
 psi-synth --kind tabletop --seed 21 | psi-kltrace --flow --sparse 0.5 |
     psi-render --show frames,truth.flow,flow --scale 2 -o sparse-flow.jpg
 
+# Two objects from boxes, and their masks after eight more frames.
+psi-synth --kind tabletop --seed 11 --size 256 --frames 9 --speed 0.4 |
+    psi-segment --box 36,140,76,76 --box 146,116,64,68 | psi-segment --follow |
+    psi-render --show segments,masks -o follow.jpg
+
 # The object at a point, and its shadow.
 psi-synth --kind tabletop --seed 11 --size 256 | psi-segment --point 176,150 --shadows |
     psi-render --show segments,shadows.segments -o shadows.jpg
@@ -30,11 +35,11 @@ psi-synth --kind tabletop --seed 11 --size 256 | psi-segment --point 176,150 --s
 psi-synth --kind tabletop --seed 11 --size 256 | psi-segment --point 72,176 --by rgb |
     psi-render --show frames,segments -o by-patches.jpg
 
-# Depth from camera moves, and the truth.
+# Depth, and the truth.
 psi-synth --kind tabletop --seed 19 --size 256 | psi-depth |
     psi-render --show frames,depth,truth.depth -o depth.jpg
 
-# The same through generated views.
+# The same from the starter, by parallax between generated views.
 psi-synth --kind tabletop --seed 19 --size 256 | psi-depth --via views |
     psi-render --show frames,depth,truth.depth -o depth-by-views.jpg
 

@@ -19,3 +19,7 @@ psi-synth --kind tabletop --seed 19 --size 256 |
 # Jenga: what carries what, and the scene after each removal.
 psi-synth --kind tabletop --seed 19 --size 256 |
     psi-jenga --segments-from truth.segments --steps 3 | psi-render -o jenga.jpg
+
+# A plan: pokes that bring a point to a target, and the frame imagined after each.
+psi-synth --kind tabletop --seed 11 --size 256 | psi-plan --point 72,176 --target 110,210 |
+    psi-render --scale 0.75 -o plan.jpg

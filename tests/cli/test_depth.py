@@ -15,8 +15,14 @@ def delta1(depth, truth):
     return (np.maximum(ratio, 1 / ratio) < 1.25).mean()
 
 
-def test_depth_is_right_up_to_a_factor_near_one():
+def test_depth_is_right_up_to_a_factor_and_has_a_median_near_one():
     for record in records(SCENE + " --count 2 | psi-depth"):
+        assert delta1(record["depth"], record["truth.depth"]) > 0.8
+        assert 0.9 < np.median(record["depth"]) < 1.1
+
+
+def test_depth_by_parallax_is_right_up_to_a_factor_near_one():
+    for record in records(SCENE + " --count 2 | psi-depth --via flow"):
         depth, truth = record["depth"], record["truth.depth"]
         assert delta1(depth, truth) > 0.8
         assert 0.6 < np.median(depth / truth) < 1.6

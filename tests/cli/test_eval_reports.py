@@ -121,3 +121,16 @@ def test_runs_must_have_the_same_clips_once_each(tmp_path):
 )
 def test_usage_errors(arguments):
     refusal(f"psi-eval {arguments}", status=2)
+
+
+def test_many_runs_are_tabled_by_the_settings_that_differ(tmp_path):
+    values = {0: [1.0, 2, 6], 1: [2.0, 2, 2], 4: [0.0, 5, 1]}
+    for zooms, scores in values.items():
+        settings = {"psi-segment": {"zooms": zooms, "margin": 2}}
+        clips = [{"key": str(i), "x": x, "settings": settings} for i, x in enumerate(scores)]
+        run(f"psi-eval attached --score x --json -o {zooms}", stdin=stream(*clips), cwd=tmp_path)
+    rows = map(json.loads, run("psi-eval compare --json 0 1 4", cwd=tmp_path).splitlines())
+    for row, (zooms, scores) in zip(rows, values.items(), strict=True):
+        reach = 4.3027 * np.std(scores, ddof=1) / math.sqrt(3)  # Student's t for 2 degrees
+        assert (row["zooms"], row["clips"]) == (zooms, 3) and "margin" not in row
+        assert (row["low"], row["high"]) == approx(np.mean(scores) + np.array([-reach, reach]), 1e-3)

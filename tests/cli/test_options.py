@@ -36,7 +36,7 @@ def test_help_gives_ranges_and_defaults():
         ("--speed nan", "not a number"),
         ("--seed -1", "not a whole number"),
         ("--seed 18446744073709551616", "not a whole number"),
-        ("--kind table", "not one of mixed|rich|tabletop|layered"),
+        ("--kind table", "not one of mixed|rich|all|tabletop|layered"),
         ("--cou 1", "unknown option"),
         ("--help=1", "takes no value"),
         ("extra", "unexpected argument 'extra'"),
@@ -52,7 +52,7 @@ def test_usage_errors_exit_2_and_write_nothing(arguments, cause, tmp_path):
 def test_records_note_the_settings_in_force(seed, speed, joint):
     (record,) = records(f"psi-synth --size 20 --size 16 --seed{joint}{seed} --speed{joint}{speed}")
     noted = {"count": 1, "seed": seed, "kind": "mixed", "size": 16, "frames": 2, "speed": speed}
-    assert record["settings"] == {"psi-synth": noted}
+    assert record["settings"] == {"psi-synth": noted | {"futures": 0}}
 
 
 def test_operands_mix_with_options_and_end_them(tmp_path):

@@ -150,3 +150,21 @@ def test_planned_pokes_beat_the_best_of_as_many_random_ones():
             distances.append(np.hypot(*(point + on_object * np.array(move) - target)))
     planned, at_random = map(np.mean, left.values())
     assert planned < at_random and planned < 2
+
+
+def test_a_model_keeps_its_columns_names_and_takes_them_in_any_order(world):
+    logs = {"xy": "vx,vy\n1,0\n", "yx": "VY,vx\n0,1\n", "other": "vx,grip\n1,0\n"}
+    for name, text in logs.items():
+        (world / f"{name}.csv").write_text(text)
+    data = stream({"key": "a", "frames": clip("a", (2, 2), [(1, 0)])["frames"]})
+    encode = "psi-attach --field actions={}.csv | psi-tokenize -m {}/model.safetensors"
+    for name in ("xy", "yx"):
+        run(encode + " -o {}", name, "run", name, stdin=data, cwd=world)
+    train = "psi-train --init run/model.safetensors --steps 2 -l rgb0,actions,rgb1 "
+    assert "psi-attach --columns" in refusal(train + "-o mixed xy yx", cwd=world)
+    run(train + "-o named xy", cwd=world)
+    xy, yx = (records(encode, name, "named", stdin=data, cwd=world)[0] for name in ("xy", "yx"))
+    np.testing.assert_equal(xy["codes.actions"], yx["codes.actions"])
+    assert "the columns vx,grip" in refusal(encode, "other", "named", stdin=data, cwd=world)
+    plan = "psi-plan -m named/model.safetensors --vector actions --goal-frame 1"
+    assert records(plan, stdin=data, cwd=world)[0]["plan.actions.columns"] == "vx,vy"

@@ -152,7 +152,7 @@ def test_a_poke_goes_on_through_several_frames():
         ("psi-tokenize | psi-seq -l rgb0,depth | psi-sample", "no modality 'depth'"),
         ("psi-tokenize | psi-seq -l rgb0,rgb1,rgb2 | psi-sample", "up to time 1"),
         ("psi-tokenize | psi-seq -l rgb0,rgb1 | psi-sample", "asks for nothing"),
-        ("psi-tokenize | psi-seq -l rgb0,flow | psi-sample --frames 2", "asks for rgb1"),
+        ("psi-tokenize | psi-seq -l rgb0,flow | psi-sample --frames 2", "asks for its last frame"),
         ("psi-tokenize | psi-seq -l rgb0,flow | psi-sample --reveal 2", "nothing to reveal"),
         ("psi-tokenize | psi-poke --point 5,5 | psi-seq", "psi-tokenize"),
         (POKE + " | psi-seq -l rgb0,rgb1", "layout has no flow"),

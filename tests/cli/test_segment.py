@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 from scenery import changed_starter, iou, tabletops
-from support import records, refusal, stream
+from support import attempt, records, refusal, stream
 
 
 def mean_iou(pipeline):
@@ -100,3 +100,30 @@ def test_refusals():
 )
 def test_options_of_drawing_are_refused_where_nothing_is_drawn(command):
     assert "would change nothing" in refusal(command, status=2)
+
+
+def test_a_small_object_in_a_large_picture_is_found_alone():
+    scene = records("psi-synth --kind tabletop --seed 11 --size 96")[0]
+    frames = np.pad(scene["frames"][:1], ((0, 0), (0, 400), (0, 500), (0, 0)), "edge")
+    (out,) = records(
+        "psi-segment -p {},{}",
+        *scene["truth.points"][-1],
+        stdin=stream({"key": "a", "frames": frames}),
+    )
+    assert iou(out["segments"][0], np.pad(scene["truth.segments"][-1], ((0, 400), (0, 500)))) > 0.6
+
+
+def test_a_point_on_the_ground_says_that_nothing_moves():
+    scene = tabletops()[0]
+    result = attempt("psi-segment -p 3,125 -p {},{}", *scene["points"][0], stdin=stream(scene))
+    assert b"nothing at 3,125 is likely to move" in result.stderr
+    (out,) = records("cat", stdin=result.stdout)
+    assert not out["segments"][0].any() and out["segments.confidence"][0] == 0
+    assert 0.5 < out["segments.confidence"][1] <= 1
+    assert records("psi-segment -p 3,125 --fixed 0", stdin=stream(scene))[0]["segments"].any()
+
+
+def test_objects_are_likelier_to_move_than_their_ground():
+    for out in records("psi-segment --motion", stdin=stream(*tabletops())):
+        objects = out["truth.segments"].any(0)
+        assert out["motion"][objects].mean() > 3 * out["motion"][~objects].mean()

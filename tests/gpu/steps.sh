@@ -10,7 +10,8 @@ mkdir -p "$2"
 build=$(realpath "$1") work=$(realpath "$2") seconds=$3
 PATH=$build/bin:$build/tests/kernels:$build/tests/lib:$build/tests:$HERE:$PATH
 export PSI_TEST_CUDA=${PSI_TEST_CUDA:-$build/lib/psi/libpsi-cuda.so} DEVICE=${DEVICE:-cuda} LC_ALL=C
-unset PSI_MODEL PSI_KERNELS
+unset PSI_KERNELS
+export PSI_MODEL=starter # a borrowed machine has no encoder
 # The library's tests read models/ and tests/fixtures/.
 cd "$HERE/../.." || exit
 

@@ -74,7 +74,7 @@ def test_hoppers_kernels_can_be_demanded(cache):
     [
         ("mma", "linear, few rows"),
         ("ldmatrix", "rope, 64"),
-        ("cublas", "linear, many rows"),
+        ("cublas", "linear, biased"),
         ("cublasLt", "gemm, addend"),
     ],
 )

@@ -101,6 +101,16 @@ def test_an_edit_and_jenga_are_the_tools(model, tmp_path):
     assert np.array_equal(graph["jenga.follows"], theirs["jenga.follows"])
 
 
+def test_masks_motion_and_a_plan_are_the_tools(model, frames, tmp_path):
+    theirs = tool(f"psi-segment --device cpu --follow {POINT},1")
+    assert np.array_equal(model.follow(frames, points=[[36, 88, 1]]), theirs["masks"])
+    theirs = tool("psi-segment --device cpu --motion")
+    assert np.array_equal(model.motion(frames[0]), theirs["motion"])
+    plan = model.plan(scene(tmp_path), point=(36, 88), target=(42, 88), candidates=4)
+    theirs = tool(f"psi-plan --device cpu {POINT} --target 42,88 --candidates 4")
+    assert np.array_equal(plan["plan.arrows"], theirs["plan.arrows"])
+
+
 def test_a_prompt_is_the_tools(model, tmp_path):
     record = scene(tmp_path)
     record["pokes"] = np.float32([[[36, 88, 8, 0]]])
@@ -136,11 +146,13 @@ def test_a_divergence_is_that_of_the_logits(model, codes):
     assert np.allclose(nats, [(np.exp(p) * (p - q)).sum(-1), np.zeros(3)], rtol=0.02, atol=2e-3)
 
 
-def test_a_prefix_in_two_nodes_is_the_same_prefix(model, codes):
+def test_a_prefix_in_two_nodes_is_the_same_prefix(codes, monkeypatch):
+    monkeypatch.setenv("PSI_KERNELS", "portable")  # in float32, so that no rounding hides a fault
+    model = psi.Model(device="cpu")
     whole = model.branch(psi.ROOT, "rgb", 0, codes[0])
     first = model.branch(psi.ROOT, "rgb", 0, codes[0, :100], range(100))
     second = model.branch(first, "rgb", 0, codes[0, 100:], range(100, 256))
-    assert model.divergence(whole, [second], "rgb", 1).max() < 5e-3
+    assert model.divergence(whole, [second], "rgb", 1).max() < 1e-4
 
 
 def test_the_likeliest_draw_follows_the_logits_code_by_code(model, codes):

@@ -3,6 +3,7 @@
 #include "lib/probe/edit/inpaint.h"
 #include "lib/probe/plan/imagine.h"
 #include "lib/probe/plan/search.h"
+#include "lib/record/columns.h"
 
 typedef struct {
     Imagination imagination;
@@ -155,7 +156,7 @@ static int add_controls(const Planning *planning, Record *record, int step, cons
         (float *)record_find(record, name.text)->array.data + (size_t)step * imagination->controls;
     if (vector) {
         imagined_action(imagination, controls, row);
-        return 0;
+        return columns_set(record, name.text, vector->config->taught.columns[vector->index]);
     }
     Poke poke = imagined_poke(imagination, planning->state, controls);
     View back = view_inverse(imagination->framing.view);

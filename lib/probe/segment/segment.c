@@ -12,7 +12,9 @@ enum { MOST_SCALES = 3 }; // halvings of the view about the point, before any zo
 // Sides of a view, in the picture's pixels. Below the second, halving shows nothing new.
 static const float LEAST_SIDE = 32, LEAST_SEARCHED = 100;
 static const float MOST_STRETCH = 2; // of a zoomed view, to fit a long object
-static const float CLOSER = 0.25F;   // the side of a first closer look, of the picture's longer one
+// Under this confidence, a mask takes what FOLLOWS even where Otsu's threshold is higher.
+static const float SURE = 0.55F;
+static const float CLOSER = 0.25F; // the side of a first closer look, of the picture's longer one
 
 // One round's agreement of each patch with the pokes.
 typedef struct {
@@ -149,8 +151,10 @@ static int decide(Refinement *refinement, int chosen, bool sharpen)
         score_map->scores[i] /= weights.scores[i];
     if (sharpen)
         TRY(score_map_sharpen(score_map, refinement->picture, PATCH_REACH));
-    bool by_flow = refinement->settings->by == PSI_POKE_BY_FLOW;
-    return score_map_threshold(score_map, refinement->point, by_flow ? FOLLOWS : 1);
+    ScoreMap by_otsu = {framing, memcpy(weights.scores, score_map->scores, sizeof(float) * area)};
+    TRY(score_map_threshold(&by_otsu, refinement->point, 1));
+    bool doubtful = refinement->settings->by == PSI_POKE_BY_FLOW && by_otsu.confidence < SURE;
+    return score_map_threshold(score_map, refinement->point, doubtful ? FOLLOWS : 1);
 }
 
 static SegmentExtent measure(const Refinement *refinement)
@@ -193,6 +197,8 @@ static int resolve_patch(Refinement *refinement)
     const Config *config = refinement->prober->config;
     Picture picture = refinement->picture;
     float side = CLOSER * (float)MAX(picture.width, picture.height);
+    if (side < LEAST_SEARCHED)
+        return 0;
     View view = segment_view(picture, refinement->point, (Point){side, side}, config_side(config));
     View whole = refinement->rounds[0].framing.view;
     size_t mark = engine_mark(refinement->prober->engine);

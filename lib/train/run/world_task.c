@@ -4,6 +4,7 @@
 #include "lib/model/taught.h"
 #include "lib/prompt/prompt.h"
 #include "lib/prompt/source.h"
+#include "lib/record/columns.h"
 #include "lib/train/nn/world.h"
 
 #include <math.h>
@@ -20,6 +21,10 @@ typedef struct {
     const Kernels *kernels;
     Model model; // the source's quantizers under the task's configuration; it owns nothing
     Tokenizer tokenizer;
+    // Each vector's names, from the model or else the first record that has any. The loader's
+    // thread writes them once, and then sets the flag.
+    char columns[MOST_MODALITIES][COLUMNS_SIZE];
+    _Atomic bool named[MOST_MODALITIES];
 
     Token *tokens;
     float *weights;
@@ -78,7 +83,20 @@ static int check_encoded(const Record *record, const char *name, const char *mix
                 name);
 }
 
-static int keep_codes(const WorldTask *world, const Record *record, Record *kept)
+static int note_columns(WorldTask *world, const Record *record, int index)
+{
+    const char *name = world->model.config.modalities[index].name;
+    const char *taught =
+        world->named[index] ? world->columns[index] : world->model.config.taught.columns[index];
+    TRY(columns_check(record, name, taught));
+    if (*taught || !*columns_of(record, name))
+        return 0;
+    snprintf(world->columns[index], COLUMNS_SIZE, "%s", columns_of(record, name));
+    world->named[index] = true;
+    return 0;
+}
+
+static int keep_codes(WorldTask *world, const Record *record, Record *kept)
 {
     static const char *const FAMILIES[] = {"source", "start", "last", "pokes", "sequence.layout"};
     for (size_t i = 0; i < COUNT_OF(FAMILIES); i++)
@@ -91,6 +109,7 @@ static int keep_codes(const WorldTask *world, const Record *record, Record *kept
                               record_find(record, codes.text)));
         if (!record_find(record, codes.text))
             TRY(check_encoded(record, name, mixing.mix));
+        TRY(note_columns(world, record, i));
         TRY(record_copy_family(kept, record, codes.text));
         TRY(record_copy_family(kept, record, field_name("known", name, -1).text));
     }
@@ -100,7 +119,7 @@ static int keep_codes(const WorldTask *world, const Record *record, Record *kept
 
 static int keep(void *task, const Record *record, Record *kept)
 {
-    const WorldTask *world = task;
+    WorldTask *world = task;
     TRY(record_copy_family(kept, record, "key"));
     TRY(record_copy_family(kept, record, "quantizers"));
     if (!is_sequence(record))
@@ -274,8 +293,12 @@ static int checkpoint_activations(TrainingTask *task)
 static void note_taught(TrainingTask *task, const void *tokens)
 {
     const TokenBatch *batch = tokens;
+    const WorldTask *world = (WorldTask *)task;
+    for (int m = 0; m < MOST_MODALITIES; m++)
+        if (world->named[m])
+            memcpy(task->config.taught.columns[m], world->columns[m], COLUMNS_SIZE);
     for (const int32_t *start = batch->starts; start < batch->starts + batch->sequences; start++)
-        taught_note(&task->config.taught, &((WorldTask *)task)->model, batch->tokens + *start,
+        taught_note(&task->config.taught, &world->model, batch->tokens + *start,
                     batch->weights + *start, start[1] - *start);
 }
 
