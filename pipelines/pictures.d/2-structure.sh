@@ -24,11 +24,12 @@ psi-synth --kind tabletop --seed 21 | psi-kltrace --flow --sparse 0.5 |
 
 # Two objects from boxes, and their masks after eight more frames.
 psi-synth --kind tabletop --seed 11 --size 256 --frames 9 --speed 0.4 |
-    psi-segment --box 36,140,76,76 --box 146,116,64,68 | psi-segment --follow |
+    psi-segment --box 22,122,98,112 --box 148,76,70,100 | psi-segment --follow |
     psi-render --show segments,masks -o follow.jpg
 
 # The object at a point, and its shadow.
-psi-synth --kind tabletop --seed 11 --size 256 | psi-segment --point 176,150 --shadows |
+psi-synth --kind tabletop --seed 11 --size 256 |
+    psi-segment --model starter --point 176,150 --shadows |
     psi-render --show segments,shadows.segments -o shadows.jpg
 
 # The object at a point by moved patches, with no flow tokens.

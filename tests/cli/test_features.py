@@ -43,7 +43,7 @@ def test_without_the_encoder_a_tool_names_the_command_that_fetches_it(tool, tmp_
 
 
 def test_the_starter_needs_no_encoder(tmp_path):
-    tools = "psi-segment -m starter -p 64,90 | psi-depth --via flow | psi-edit --move 0.1,0,0"
+    tools = "psi-segment -m starter -p 36,88 | psi-depth --via flow | psi-edit --move 0.1,0,0"
     (out,) = records("export PSI_ENCODER={}; psi-synth --kind tabletop --seed 11 | " + tools, tmp_path)
     assert out["futures"].shape == (1, 1, 128, 128, 3)
 

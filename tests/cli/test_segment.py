@@ -7,13 +7,18 @@ from scenery import changed_starter, iou, tabletops
 from support import attempt, records, refusal, stream
 
 
-def mean_iou(pipeline):
-    outs = records(pipeline, stdin=stream(*tabletops()))
+def mean_iou(pipeline, count=3):
+    outs = records(pipeline, stdin=stream(*tabletops(count)))
     return np.mean([iou(out["segments"][0], out["truth.segments"][-1]) for out in outs])
 
 
 def test_a_point_gives_its_object():
-    assert mean_iou("psi-segment --points-from points") > 0.8
+    assert mean_iou("psi-segment -m starter --points-from points") > 0.8
+
+
+def test_the_photograph_model_gives_it_too():
+    """Less well, since it often takes a support along with its load."""
+    assert mean_iou("psi-segment --points-from points", 12) > 0.75
 
 
 def test_the_pipeline_of_filters_gives_it_too():
@@ -30,8 +35,8 @@ def test_masks_come_in_the_points_order_at_the_pictures_size():
 
     record = {"key": "a", "frames": wide(scene["frames"][0], Image.BICUBIC)[None]}
     x, y = scene["points"][0] * 3
-    (both,) = records(f"psi-segment --device cpu -p 3,380 -p {x},{y}", stdin=stream(record))
-    (alone,) = records(f"psi-segment --device cpu -p {x},{y}", stdin=stream(record))
+    (both,) = records(f"psi-segment -m starter --device cpu -p 3,380 -p {x},{y}", stdin=stream(record))
+    (alone,) = records(f"psi-segment -m starter --device cpu -p {x},{y}", stdin=stream(record))
     assert both["segments"].shape == (2, 384, 483) and both["segments"].max() == 1
     assert (both["segments"][1] == alone["segments"][0]).all()
     truth = wide(scene["truth.segments"][-1], Image.NEAREST)
@@ -58,7 +63,7 @@ def test_cluster_keeps_the_region_that_follows_the_poke():
 
 def test_with_no_point_every_object_is_found_once():
     scene = records("psi-synth --kind tabletop --seed 11")[0]
-    (out,) = records("psi-segment", stdin=stream(scene))
+    (out,) = records("psi-segment -m starter", stdin=stream(scene))
     masks = out["segments"]
     assert masks.sum(0).max() == 1 and len(out["points"]) == len(masks)
     assert (np.diff(masks.sum((1, 2), dtype=int)) <= 0).all()
@@ -103,7 +108,7 @@ def test_options_of_drawing_are_refused_where_nothing_is_drawn(command):
 
 
 def test_a_small_object_in_a_large_picture_is_found_alone():
-    scene = records("psi-synth --kind tabletop --seed 11 --size 96")[0]
+    scene = tabletops()[2]
     frames = np.pad(scene["frames"][:1], ((0, 0), (0, 400), (0, 500), (0, 0)), "edge")
     (out,) = records(
         "psi-segment -p {},{}",

@@ -15,7 +15,7 @@ enum { REACH = 3 }; // patches: how far a part may be from where the object was 
 
 static const float MARGIN = 1.5F;        // a view's side over the object's
 static const float LEAST_VIEW = 0.2F;    // of the picture's longer side, for small things move too
-static const float SEARCH_GROWTH = 1.5F; // of the view, for each frame in which nothing is found
+static const float SEARCH_GROWTH = 1.5F; // of a view that misses some or all of the object
 static const float PENALTY = 0.3F;
 static const float LATEST_WEIGHT = 0.5F; // beside the first frame's 1
 static const float COVERED = 0.5F;
@@ -151,6 +151,31 @@ static void drop_lookalikes(const Propagation *propagation, LabelledView *seen)
             seen->labels[i] = 0;
 }
 
+static int label_view(Propagation *propagation, Picture picture, LabelledView *seen, Arena *arena)
+{
+    size_t channels = channels_of(propagation);
+    TRY(encode(propagation, picture, seen, arena));
+    for (size_t i = 0; i < PATCHES; i++)
+        seen->labels[i] =
+            ridge_predict(propagation->weights, seen->features + i * channels, channels);
+    if (!propagation->lost)
+        drop_lookalikes(propagation, seen);
+    return 0;
+}
+
+// Whether the object reaches a side of the view past which the picture goes on.
+static bool is_cut_off(const LabelledView *seen, Picture picture)
+{
+    for (int i = 0; i < PATCHES; i++) {
+        int x = i % GRID, y = i / GRID;
+        Point out = {(float)((x == GRID - 1) - !x), (float)((y == GRID - 1) - !y)};
+        if ((out.x || out.y) && seen->labels[i] > COVERED &&
+            picture_holds(picture, view_undo(seen->view, point_plus(pixel_place(i, GRID), out))))
+            return true;
+    }
+    return false;
+}
+
 static int draw_mask(const LabelledView *seen, Picture picture, bool sharpen, uint8_t *mask)
 {
     SCRATCH(arena);
@@ -175,13 +200,11 @@ int propagation_advance(Propagation *propagation, Picture picture, bool sharpen,
     }
     SCRATCH(arena);
     LabelledView seen;
-    size_t channels = channels_of(propagation);
-    TRY(encode(propagation, picture, &seen, &arena));
-    for (size_t i = 0; i < PATCHES; i++)
-        seen.labels[i] =
-            ridge_predict(propagation->weights, seen.features + i * channels, channels);
-    if (!propagation->lost)
-        drop_lookalikes(propagation, &seen);
+    TRY(label_view(propagation, picture, &seen, &arena));
+    if (is_cut_off(&seen, picture)) {
+        propagation->size = point_times(propagation->size, SEARCH_GROWTH);
+        TRY(label_view(propagation, picture, &seen, &arena));
+    }
     TRY(draw_mask(&seen, picture, sharpen, mask));
     locate(propagation, (Picture){mask, U8, picture.height, picture.width, 1});
     return propagation->lost ? 0 : learn(propagation, &seen, LATER_STEPS);
