@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -91,13 +92,26 @@ static uint8_t *fetch_frames(FrameBuffer *buffer, int first, int count)
     return buffer->pixels;
 }
 
-static int describe_source(const FrameBuffer *buffer, Record *record)
+int frame_buffer_note_file(FrameBuffer *buffer, const char *path)
+{
+    size_t length = strlen(buffer->source), size = strlen(path) + sizeof "\n";
+    if (!strncmp(path, buffer->source, length) && (!path[length] || path[length] == '/'))
+        return 0;
+    TRY(list_reserve(&buffer->joined, &buffer->joined_capacity, buffer->joined_size + size, 1));
+    buffer->joined_size += snprintf(buffer->joined + buffer->joined_size, size, "%s\n", path);
+    return 0;
+}
+
+static int describe_source(FrameBuffer *buffer, Record *record)
 {
     const char *key = buffer->key;
     if (buffer->numbered)
         NEED(key = arena_printf(&record->arena, "%s#%" PRId64, key, buffer->first_index));
     TRY(record_set_text(record, "key", key));
     TRY(record_set_text(record, "source", buffer->source));
+    if (buffer->joined_size)
+        TRY(record_set_text(record, "joined", buffer->joined));
+    buffer->joined_size = 0;
     if (buffer->clock)
         TRY(record_set(record, "clock", FLOAT_VALUE(buffer->clock)));
     if (size_equal(buffer->shown, buffer->size))
@@ -147,5 +161,6 @@ void frame_buffer_free(FrameBuffer *buffer)
     temporary_close(&buffer->spill);
     free(buffer->pixels);
     free(buffer->times);
+    free(buffer->joined);
     free(buffer->indices);
 }

@@ -26,7 +26,12 @@ typedef struct {
     int oldest;          // its first frame's place
     int64_t start;       // of the first frame held, within its clip: 0 until a part is written
     int64_t first_index; // of the clip's first frame, within the source
+    char *joined;        // the other files that were opened since the last record, a line each
+    size_t joined_size, joined_capacity;
 } FrameBuffer;
+
+// Notes a file that is joined to the source, so that no later tool writes over it.
+MUST_CHECK int frame_buffer_note_file(FrameBuffer *buffer, const char *path);
 
 // Draws the video's current frame at the buffer's size. A failure here is the video's.
 MUST_CHECK int frame_buffer_draw(FrameBuffer *buffer, Video *video);

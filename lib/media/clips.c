@@ -218,6 +218,7 @@ int splitter_read(ClipSplitter *splitter, const Source *source)
     int status = MORE_CLIPS;
     for (int i = 0; i < source->file_count && status == MORE_CLIPS; i++) {
         int64_t first_index = splitter->position.index;
+        TRY(frame_buffer_note_file(&splitter->buffer, source->files[i]));
         status = read_file(splitter, source->files[i]);
         if (status == BAD_FILE)
             status = skip_file(splitter, source->files[i], first_index);

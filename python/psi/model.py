@@ -255,10 +255,10 @@ class Model:
     def follow(
         self, frames: ArrayLike, seed: int = 0, frame: int = 0, **prompt: ArrayLike
     ) -> Bytes:
-        """Masks [N, T, H, W] from `points=`, `boxes=` or `segments=` of `frame`, or of every object."""
+        """Masks [N, T, H, W] from `points`, `boxes` or `segments` of `frame`, or of all objects."""
         if len(prompt) > 1:
             raise TypeError("give one of points, boxes and segments")
-        values = {"frame": frame, **{"source": name for name in prompt}}
+        values = {"frame": frame} | ({"source": next(iter(prompt))} if prompt else {})
         how = _params("follow", p.FollowParams, values)
         masks: Bytes = self._run("follow", how, seed, _clip(frames, **prompt))["masks"]
         return masks

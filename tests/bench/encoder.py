@@ -48,10 +48,8 @@ def main():
         wanted = models[0](normalised(pixels)).last_hidden_state[0, 1:].cpu()
         exact = run_psi(pixels, "portable")[0]
         found, seconds = run_psi(pixels)
-        peer = min(
-            better_mode(model, lambda run, x=normalised(pixels).to(model.dtype): run(x), 8)[0]
-            for model in models
-        )
+        given = [(model, normalised(pixels).to(model.dtype)) for model in models]
+        peer = min(better_mode(model, lambda run, x=x: run(x), 8)[0] for model, x in given)
         cosines = f"{least_cosine(exact, wanted):21.6f} {least_cosine(found, wanted):8.4f}"
         print(f"{rows:3} x {columns} {cosines} {seconds:13.4f} {peer:8.4f} {peer / seconds:5.1f}x")
 

@@ -3,8 +3,9 @@
 import json
 
 import numpy as np
-from models import gelu
 from support import BUILD
+
+from models import gelu
 
 FOLDER = BUILD / "share/psi/dinov2-small"
 PATCH, STORED_GRID, HEADS = 14, 37, 6
@@ -40,11 +41,17 @@ def features(picture, layers):
 
     def norm(name, x):
         x = x - x.mean(-1, keepdims=True)
-        return x / np.sqrt(x.var(-1, keepdims=True) + 1e-6) * w[f"{name}.weight"] + w[f"{name}.bias"]
+        return (
+            x / np.sqrt(x.var(-1, keepdims=True) + 1e-6) * w[f"{name}.weight"] + w[f"{name}.bias"]
+        )
 
     rows, columns = (side // PATCH for side in picture.shape[:2])
     x = (picture / 255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]
-    x = x.reshape(rows, PATCH, columns, PATCH, 3).transpose(0, 2, 4, 1, 3).reshape(rows * columns, -1)
+    x = (
+        x.reshape(rows, PATCH, columns, PATCH, 3)
+        .transpose(0, 2, 4, 1, 3)
+        .reshape(rows * columns, -1)
+    )
     places = w["embeddings.position_embeddings"][0]
     stored = places[1:].reshape(STORED_GRID, STORED_GRID, -1)
     near = np.einsum("ry,yxc,qx->rqc", bicubic(rows), stored, bicubic(columns), optimize=True)
@@ -55,7 +62,9 @@ def features(picture, layers):
         layer = f"encoder.layer.{index}"
         h = norm(f"{layer}.norm1", x)
         q, k, v = (
-            linear(f"{layer}.attention.attention.{part}", h).reshape(len(x), HEADS, -1).swapaxes(0, 1)
+            linear(f"{layer}.attention.attention.{part}", h)
+            .reshape(len(x), HEADS, -1)
+            .swapaxes(0, 1)
             for part in ("query", "key", "value")
         )
         scores = q @ k.swapaxes(1, 2) / 8

@@ -37,7 +37,10 @@ def test_the_divergence_is_that_of_the_variants_own_distribution(scene, chances,
     run("psi-tokenize -o variants", stdin=dotted, cwd=tmp_path)
     command = ASK.replace("psi-seq", "psi-seq --variants variants") + "--divergence"
     (record,) = records(command, stdin=scene, cwd=tmp_path)
-    p, q = chances, records(ASK + "--probabilities", stdin=dotted)[0]["probabilities.rgb1"].squeeze()
+    p, q = (
+        chances,
+        records(ASK + "--probabilities", stdin=dotted)[0]["probabilities.rgb1"].squeeze(),
+    )
     expected = (p * (np.log(p + 1e-30) - np.log(q + 1e-30))).sum(-1)
     assert expected.max() > 0.5
     np.testing.assert_allclose(record["divergence.rgb1"].squeeze(), expected, atol=0.05, rtol=0.1)
@@ -61,7 +64,9 @@ def test_tracing_in_the_shell_peaks_where_psi_kltrace_does(tmp_path):
     for ours, theirs in zip(traced, tracked, strict=True):
         row, column = np.unravel_index(ours["divergence.rgb1"].squeeze().argmax(), (16, 16))
         if theirs["visible"][0, 1]:
-            apart.append(abs(PATCH * (np.array([column, row]) + 0.5) - theirs["tracks"][0, 1]).max())
+            apart.append(
+                abs(PATCH * (np.array([column, row]) + 0.5) - theirs["tracks"][0, 1]).max()
+            )
     assert len(apart) >= 8 and np.mean(np.less_equal(apart, PATCH)) >= 0.8
 
 
@@ -73,7 +78,9 @@ def test_a_pasted_block_is_surprising():
         block = np.s_[PATCH * y : PATCH * (y + 2), PATCH * x : PATCH * (x + 2)]
         scene["frames"] = scene["frames"].copy()
         scene["frames"][1][block] = other["frames"][0][block]
-    scored = records("psi-tokenize | psi-seq -l rgb0,rgb1 | psi-sample --score", stdin=stream(*scenes))
+    scored = records(
+        "psi-tokenize | psi-seq -l rgb0,rgb1 | psi-sample --score", stdin=stream(*scenes)
+    )
     maps = [record["surprise.rgb1"].reshape(16, 16) for record in scored]
     high = [m[at].mean() > np.quantile(m, 0.75) for m, at in zip(maps, places, strict=True)]
     assert np.mean(high) >= 0.9

@@ -133,4 +133,6 @@ def test_many_runs_are_tabled_by_the_settings_that_differ(tmp_path):
     for row, (zooms, scores) in zip(rows, values.items(), strict=True):
         reach = 4.3027 * np.std(scores, ddof=1) / math.sqrt(3)  # Student's t for 2 degrees
         assert (row["zooms"], row["clips"]) == (zooms, 3) and "margin" not in row
-        assert (row["low"], row["high"]) == approx(np.mean(scores) + np.array([-reach, reach]), 1e-3)
+        assert (row["low"], row["high"]) == approx(
+            np.mean(scores) + np.array([-reach, reach]), 1e-3
+        )

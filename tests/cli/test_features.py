@@ -9,12 +9,15 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from models import describe, load
 from support import BUILD, attempt, records, refusal, run, stream
+
+from models import describe, load
 
 FETCH = BUILD / "share/psi/fetch-encoder"
 FUTURES = "psi-synth --kind {} --size 64 --frames 1 --futures 5 --count {}"
-LABELLED = " | psi-cat --rename truth.depth=depth | psi-tokenize -m photo --from flow=truth.futures.flow"
+LABELLED = (
+    " | psi-cat --rename truth.depth=depth | psi-tokenize -m photo --from flow=truth.futures.flow"
+)
 
 
 def modality(model, name):
@@ -44,7 +47,9 @@ def test_without_the_encoder_a_tool_names_the_command_that_fetches_it(tool, tmp_
 
 def test_the_starter_needs_no_encoder(tmp_path):
     tools = "psi-segment -m starter -p 36,88 | psi-depth --via flow | psi-edit --move 0.1,0,0"
-    (out,) = records("export PSI_ENCODER={}; psi-synth --kind tabletop --seed 11 | " + tools, tmp_path)
+    (out,) = records(
+        "export PSI_ENCODER={}; psi-synth --kind tabletop --seed 11 | " + tools, tmp_path
+    )
     assert out["futures"].shape == (1, 1, 128, 128, 3)
 
 
@@ -123,8 +128,13 @@ def test_each_future_is_a_sequence_with_its_own_poke_and_isolated_patches():
         assert sequence["sequence.isolated"] == 63 == (sequence["sequence.weights"] > 0).sum()
         assert (sequence["codes.features"] == scene["codes.features"]).all()
     losses = [
-        json.loads(run(first + "psi-train --evaluate -m photo " + last, stdin=stream(scene)))["loss"]
-        for first, last in (("", "--layout features,flow:isolated"), ("psi-seq --train --layout features,flow:isolated | ", ""))
+        json.loads(run(first + "psi-train --evaluate -m photo " + last, stdin=stream(scene)))[
+            "loss"
+        ]
+        for first, last in (
+            ("", "--layout features,flow:isolated"),
+            ("psi-seq --train --layout features,flow:isolated | ", ""),
+        )
     ]
     assert losses[0] == pytest.approx(losses[1], rel=1e-3)
 
@@ -173,9 +183,12 @@ def test_a_model_learns_to_read_a_users_own_features(tmp_path):
         " --layout features,flow/0.06:isolated codes.psi",
         cwd=tmp_path,
     )
-    ask = "export PSI_MODEL=run/model.safetensors; psi-tokenize | psi-seq -l features,flow:0 | psi-sample"
+    ask = "export PSI_MODEL=run/model.safetensors;"
+    ask += " psi-tokenize | psi-seq -l features,flow:0 | psi-sample"
     for out in records(ask, stdin=stream(*clips[-4:]), cwd=tmp_path):
-        assert (np.sign(out["response"][0, 0, 0, ..., 0]) == np.sign(out["flow"][0, ::8, ::8, 0])).all()
+        assert (
+            np.sign(out["response"][0, 0, 0, ..., 0]) == np.sign(out["flow"][0, ::8, ::8, 0])
+        ).all()
     assert "features" not in records("psi-crop --size 64", stdin=stream(clips[0]))[0]
     probe = "psi-segment -m run/model.safetensors -p 5,5"
     assert "your own" in refusal(probe, stdin=stream(clips[0]), cwd=tmp_path)

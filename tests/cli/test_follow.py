@@ -18,7 +18,9 @@ def crossing(hidden=(), twin=False):
     for t in range(FRAMES):
         for row in (35, 95) if twin else (35,):
             disc = (np.hypot(x - 40 - 14 * t, y - row) < 20) & (t not in hidden)
-            frames[t][disc] = np.where((y[disc, None] - row) // 5 % 2, (250, 220, 30), (240, 90, 20))
+            frames[t][disc] = np.where(
+                (y[disc, None] - row) // 5 % 2, (250, 220, 30), (240, 90, 20)
+            )
             masks[t] |= disc & (row == 35)
     return frames, masks
 

@@ -113,7 +113,10 @@ def complete(prefix, *words):
     ("line", "offers"),
     [
         ("psi-synth --s", "--seed --size --speed"),
-        ("psi-synth --kind ", "all collage desk heap interior layered mixed outdoors rich room tabletop"),
+        (
+            "psi-synth --kind ",
+            "all collage desk heap interior layered mixed outdoors rich room tabletop",
+        ),
         ("psi-sample --device c", "cpu cuda"),
         ("psi-sample --device =", "auto cpu cuda"),
         ("psi-sample --device = cu", "cuda"),

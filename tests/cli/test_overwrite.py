@@ -86,3 +86,10 @@ def test_forcing_a_run_spares_the_model_that_it_starts_from(here):
         "psi-train --init run/model.safetensors -o run --force --steps 1 s.psi", cwd=here
     )
     assert b"model.safetensors is an input" in result.stderr and contents(here) == before
+
+
+def test_no_picture_of_a_joined_clip_is_drawn_over(here):
+    run("cp a.png b.png", cwd=here)
+    before = contents(here)
+    result = attempt("psi-decode --clip a.png b.png | psi-render -o b.png", cwd=here)
+    assert b"b.png is an input" in result.stderr and contents(here) == before

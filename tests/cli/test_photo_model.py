@@ -2,9 +2,10 @@
 
 import json
 
-from models import describe
 from recipes import make, table
 from support import ROOT
+
+from models import describe
 
 
 def test_the_recipe_trains_a_model_like_the_shipped_one_and_goes_on_where_it_stopped(tmp_path):

@@ -21,7 +21,9 @@ def follow(place, actions):
     """The true dynamics: where the square is at first, and after each action."""
     places = [np.asarray(place)]
     for action in actions:
-        places.append(np.clip(places[-1] + np.clip(np.rint(action), -1, 1), 0, GRID - 1).astype(int))
+        places.append(
+            np.clip(places[-1] + np.clip(np.rint(action), -1, 1), 0, GRID - 1).astype(int)
+        )
     return np.array(places)
 
 
@@ -99,7 +101,9 @@ def test_a_plan_reaches_a_goal_three_steps_away(world):
             trials.append((start, goal))
     clips = [{"key": str(i), "frames": np.array([*map(picture, t)])} for i, t in enumerate(trials)]
     plans = records(
-        MODEL + "psi-plan --vector actions --goal-frame 1 --steps 3", stdin=stream(*clips), cwd=world
+        MODEL + "psi-plan --vector actions --goal-frame 1 --steps 3",
+        stdin=stream(*clips),
+        cwd=world,
     )
 
     def share(actions):
@@ -124,7 +128,9 @@ def test_a_model_gains_frames_and_keeps_its_answers(world):
     run("psi-model --frames 3 -o longer run/model.safetensors", cwd=world)
     assert models.describe(world / "longer")["configuration"]["frames"] == 3
     ask = "psi-tokenize -m {0} | psi-seq -l rgb0,actions,rgb1:0 | psi-sample -m {0} --likeliest 2"
-    old, new = (records(ask, m, stdin=data, cwd=world)[0] for m in ("run/model.safetensors", "longer"))
+    old, new = (
+        records(ask, m, stdin=data, cwd=world)[0] for m in ("run/model.safetensors", "longer")
+    )
     np.testing.assert_equal(old["likeliest.rgb1"], new["likeliest.rgb1"])
     run(
         "psi-tokenize -m longer -o three &&"
@@ -132,7 +138,10 @@ def test_a_model_gains_frames_and_keeps_its_answers(world):
         stdin=data,
         cwd=world,
     )
-    assert "rgb2" in models.describe(world / "on/model.safetensors")["configuration"]["taught"]["terms"]
+    assert (
+        "rgb2"
+        in models.describe(world / "on/model.safetensors")["configuration"]["taught"]["terms"]
+    )
 
 
 def test_planned_pokes_beat_the_best_of_as_many_random_ones():

@@ -23,7 +23,9 @@ def test_the_demo_takes_a_video_with_any_name(tmp_path):
 def test_without_the_encoder_the_demo_says_what_it_left_out(tmp_path):
     video, out = tmp_path / "clip.mp4", tmp_path / "out"
     run("psi-synth --kind tabletop --seed 21 --size 64 --frames 9 | psi-render -o {}", video)
-    shown = run("PSI_ENCODER={} {} {} {}", tmp_path, ROOT / "pipelines/demo.sh", out, video).decode()
+    shown = run(
+        "PSI_ENCODER={} {} {} {}", tmp_path, ROOT / "pipelines/demo.sh", out, video
+    ).decode()
     assert "left out" in shown and "fetch-encoder" in shown and "objects.png" not in shown
     assert {path.stem for path in out.glob("*.png")} == {"motion", "tracks", "futures"}
 

@@ -35,7 +35,9 @@ def test_masks_come_in_the_points_order_at_the_pictures_size():
 
     record = {"key": "a", "frames": wide(scene["frames"][0], Image.BICUBIC)[None]}
     x, y = scene["points"][0] * 3
-    (both,) = records(f"psi-segment -m starter --device cpu -p 3,380 -p {x},{y}", stdin=stream(record))
+    (both,) = records(
+        f"psi-segment -m starter --device cpu -p 3,380 -p {x},{y}", stdin=stream(record)
+    )
     (alone,) = records(f"psi-segment -m starter --device cpu -p {x},{y}", stdin=stream(record))
     assert both["segments"].shape == (2, 384, 483) and both["segments"].max() == 1
     assert (both["segments"][1] == alone["segments"][0]).all()

@@ -64,14 +64,24 @@ int run_skip(Run *run, bool accepted)
     return losses_note(&run->losses, error_text());
 }
 
+// Drawing a clip over the files that it came from would lose them.
+static int protect_sources(const Record *record)
+{
+    SCRATCH(arena);
+    char *rest = arena_printf(&arena, "%s", record_text(record, "joined", ""));
+    NEED(rest);
+    while (rest)
+        TRY(overwrite_protect(strsep(&rest, "\n")));
+    return overwrite_protect(record_text(record, "source", ""));
+}
+
 static int handle_record(Run *run, Record *record)
 {
     const Tool *tool = run->tool;
     bool bypass = tool->first_parts_only && record_continues_clip(record);
     run->withheld = false;
-    // Drawing a clip over the video that it came from would lose that video.
     if (tool->kind == TOOL_SINK && run->output_path)
-        TRY(overwrite_protect(record_text(record, "source", "")));
+        TRY(protect_sources(record));
     if (!bypass && tool->each(run, record) < 0)
         return FAIL_IN("record '%s'", record_key(record));
     return tool->kind == TOOL_FILTER && !run->withheld ? run_emit(run, record) : 0;

@@ -5,6 +5,10 @@
 #include "lib/probe/plan/search.h"
 #include "lib/record/columns.h"
 
+// The search would otherwise find wherever the model wrongly thinks that the ground drags an
+// object.
+static const float DOUBT = 0.25F; // pixels of cost for each pixel between a poke and the point
+
 typedef struct {
     Imagination imagination;
     const psi_plan_params *settings;
@@ -95,12 +99,6 @@ static int start(Planning *planning, const Prober *prober, const Record *record)
     return set_goal(planning, record, first);
 }
 
-// In the picture's pixels.
-static float distance_left(const Planning *planning, Point point)
-{
-    return point_distance(point, planning->target) / planning->imagination.framing.view.scale.x;
-}
-
 // Of one step each.
 static int rate_approaches(void *context, const float *candidates, int count, float *costs)
 {
@@ -108,7 +106,11 @@ static int rate_approaches(void *context, const float *candidates, int count, fl
     for (int i = 0; i < count; i++, candidates += planning->imagination.controls) {
         ImaginedState state = planning->state;
         TRY(imagine_step(&planning->imagination, planning->frame, candidates, false, &state));
-        costs[i] = distance_left(planning, state.point);
+        Point poked = planning->imagination.vector
+                          ? planning->state.point
+                          : imagined_poke(&planning->imagination, planning->state, candidates).at;
+        costs[i] = point_distance(state.point, planning->target) +
+                   DOUBT * point_distance(poked, planning->state.point);
     }
     return 0;
 }
@@ -220,5 +222,7 @@ int plan_record(const Prober *prober, const psi_plan_params *settings, uint64_t 
         engine_rewind(prober->engine, mark);
         TRY(draw_frame(&planning, futures + (size_t)step * framing.height * framing.width * 3));
     }
+    if (!imagination->goal)
+        cost = point_distance(planning.state.point, planning.target) / framing.view.scale.x;
     return record_set(record, "plan.cost", FLOAT_VALUE(cost));
 }
