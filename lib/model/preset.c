@@ -58,7 +58,7 @@ static const Modality KNOWN[] = {
 };
 
 // Means of flow reach 14 pixels, and of depth a factor of 11 each way from the median.
-static const double MEAN_GAINS[] = {[FLOW] = 0.2, [DEPTH] = 1.5};
+static const double MEAN_GAINS[COUNT_OF(KNOWN)] = {[FLOW] = 0.2, [DEPTH] = 1.5};
 
 // Each axis has a falling series of rates, stated for a head of 64. A larger head spans the same
 // rates more finely.

@@ -150,7 +150,6 @@ static int read_variants(Prompt *prompt, const SequenceQuantizers *used, int col
     for (size_t i = 0; i < rows->count / columns; i++)
         TRY(read_group(&prompt->variants[i], used, (const int32_t *)rows->data + i * columns,
                        columns));
-    share_prefix(prompt, used->quantizers[0]->config);
     return 0;
 }
 
@@ -212,8 +211,10 @@ int prompt_read(Prompt *prompt, Tokenizer *tokenizer, const Record *record, Aren
     NEED(prompt->groups = read_groups(&used, rows, arena));
     if (record_find(record, "sequence.pokes"))
         TRY(read_pokes(prompt, &used, rows->shape[1], arena));
-    if (record_find(record, "sequence.variants"))
+    if (record_find(record, "sequence.variants")) {
         TRY(read_variants(prompt, &used, rows->shape[1], arena));
+        share_prefix(prompt, &tokenizer->model->config);
+    }
     while (!prompt->variants && prompt->shared < prompt->fork &&
            !prompt->groups[prompt->shared].asked)
         prompt->shared++;

@@ -95,7 +95,7 @@ static int visit(Sweep *sweep, const SweepStep *step)
     uint8_t *masks = record_find(step->part, "masks")->array.data;
     progress_report(follower->progress, step->frame);
     for (size_t i = 0; i < (size_t)follower->count; i++) {
-        size_t own = step->direction * follower->count + i;
+        size_t own = (size_t)step->direction * follower->count + i;
         Propagation *propagation = &follower->propagations[own];
         uint8_t *mask = follower->latest + own * pixels;
         if (!step->seen && propagation->prober) {
