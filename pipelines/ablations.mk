@@ -32,7 +32,7 @@ scenes.psi:
 	psi-synth --kind tabletop --seed 2027 --count $(SCENES) -o $@
 
 # As in the papers, there is no zooming.
-SEGMENT = psi-segment --points-from truth.points --zooms 0 $<
+SEGMENT = psi-segment -m "$${PSI_MODEL:-starter}" --points-from truth.points --zooms 0 $<
 EVAL_MASKS = psi-eval segments --json -o $@
 
 pokes-%.json: scenes.psi
