@@ -76,7 +76,7 @@ void gpu_norm(void *out, const float *in, const float *gain, float epsilon, int 
 }
 
 template <typename Number>
-static __global__ void layer_norm_row(Number *out, const float *in, LayerNorm norm)
+static __global__ void standardise_row(Number *out, const float *in, LayerNorm norm)
 {
     size_t start = (size_t)blockIdx.x * norm.width;
     float sum = 0, squares = 0;
@@ -95,9 +95,9 @@ void gpu_layer_norm(void *out, Format format, const float *in, const LayerNorm *
 {
     Launch how = {"layer_norm", dim3(rows), THREADS};
     if (format == FORMAT_F32)
-        launch(how, layer_norm_row<float>, (float *)out, in, *norm);
+        launch(how, standardise_row<float>, (float *)out, in, *norm);
     else
-        launch(how, layer_norm_row<uint16_t>, (uint16_t *)out, in, *norm);
+        launch(how, standardise_row<uint16_t>, (uint16_t *)out, in, *norm);
 }
 
 // Neighbouring rows often share a term, such as their time, so a block takes a band of them and
