@@ -203,8 +203,10 @@ static Point step_inwards(const Discovery *discovery, const Probe *probe)
 static int extract(Discovery *discovery, Probe *chosen)
 {
     float *map = ARENA_NEW(discovery->arena, float, config_patches(discovery->config));
-    Found found = {
-        {step_inwards(discovery, chosen), ARENA_NEW(discovery->arena, uint8_t, discovery->pixels)}};
+    Segment *next = &discovery->found[discovery->found_count].segment;
+    if (!next->mask) // or else it is that of a segment that was dropped
+        next->mask = ARENA_NEW(discovery->arena, uint8_t, discovery->pixels);
+    Found found = {{step_inwards(discovery, chosen), next->mask}};
     NEED(map && found.segment.mask);
     TRY(pool_rows(discovery, chosen, map));
     TRY(segment_refine(&discovery->cached, discovery->settings, map, &found.segment));
