@@ -30,8 +30,9 @@ static void show_last_of(GridStyle *style, Arena *arena, const Record *record, c
 // The first panel always shows the picture itself.
 static void choose_results(GridStyle *style, Arena *arena, const Record *record)
 {
-    if (show_if_present(style, record, "jenga.arrows") ||
-        show_if_present(style, record, "plan.arrows")) {
+    const char *arrows = record_find(record, "jenga.arrows") ? "jenga.arrows" : "plan.arrows";
+    if (record_find(record, arrows)) { // even with no arrows, Jenga's panel has its masks
+        style->fields[style->count++] = arrows;
         show_if_present(style, record, "futures");
         return;
     }

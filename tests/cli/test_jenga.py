@@ -77,3 +77,11 @@ def test_bad_masks_are_named_and_leave_no_file(tower, tmp_path):
     assert "limit of 255" in refusal("psi-jenga --format dot -o {}", tmp_path / "g", stdin=source)
     assert "'masks'" in refusal("psi-jenga --segments-from masks", stdin=source)
     assert not list(tmp_path.iterdir())
+
+
+def test_objects_without_links_are_still_drawn():
+    (scene,) = records("psi-synth --kind tabletop --seed 11")
+    alone = stream({"key": "a", "frames": scene["frames"], "segments": scene["truth.segments"][:1]})
+    graph = run("psi-jenga --steps 0 | psi-cat --drop segments", stdin=alone)
+    assert not records("cat", stdin=graph)[0]["jenga.arrows"].size
+    assert run("psi-render", stdin=graph) == run("psi-render --show jenga.arrows", stdin=graph)
