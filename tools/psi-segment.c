@@ -1,12 +1,11 @@
 #include "lib/api/params.h"
-#include "tools/common/motion.h"
+#include "tools/common/tracking.h"
 
 static ModelOptions model_options;
 static PointOptions points;
 static Tuples boxes;
 static psi_follow_params params;
 static bool motion, follow;
-static _Thread_local psi_tracker *tracker;
 
 static const Option OPTIONS[] = {
     POINT_OPTIONS(&points, "X,Y[,FRAME]", 3),
@@ -41,7 +40,7 @@ static int begin(Run *run)
     psi_follow_params own = params;
     own.source = points_given(&points) ? "points" : boxes.count ? "boxes" : own.source;
     if (follow)
-        NEED(tracker = psi_tracker_open_masks(run->model, &own, model_options.seed));
+        TRY(tracking_begin(psi_tracker_open_masks(run->model, &own, model_options.seed)));
     return 0;
 }
 
@@ -93,20 +92,8 @@ static int each(Run *run, Record *record)
     if (first && boxes.count)
         TRY(store_boxes(record));
     if (follow)
-        return tracker_put_part(run, tracker, record);
+        return tracking_put(run, record);
     return first ? segment_first_frame(run->model, record) : 0;
-}
-
-static int end(Run *run)
-{
-    (void)run;
-    return tracker ? psi_tracker_finish(tracker) : 0;
-}
-
-static void release(void)
-{
-    psi_tracker_close(tracker);
-    tracker = NULL;
 }
 
 static const Tool TOOL = {
@@ -116,8 +103,8 @@ static const Tool TOOL = {
     .check = check,
     .begin = begin,
     .each = each,
-    .end = end,
-    .release = release,
+    .end = tracking_end,
+    .release = tracking_release,
 };
 
 int main(int argc, char **argv)

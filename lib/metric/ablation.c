@@ -218,7 +218,9 @@ int ablation_tabulate(RunFiles files, TableForm form, Output *output)
     int rows = 0;
     json_object_foreach(ablation.scores, score, unused)
     {
-        for (int run = 0; run < files.count && measure(&ablation, 0, score).count; run++)
+        if (!measure(&ablation, 0, score).count)
+            continue;
+        for (int run = 0; run < files.count; run++)
             TRY(write_row(&ablation, run, score, form, !rows++, output));
     }
     return rows ? 0 : FAIL("no clip has the same score in all runs");

@@ -17,6 +17,11 @@ static inline Token token_pointer(int modality, int time, int patch, int grid)
     return (Token){modality, 0, patch % grid, patch / grid, time, 0};
 }
 
+static inline int token_patch(Token token, int grid)
+{
+    return token.y * grid + token.x;
+}
+
 // The token that follows `token` in its group, if that group's next code is `code`.
 static inline Token token_after(Token token, int code)
 {

@@ -148,7 +148,7 @@ static int patch_in(GridTerm term, const Group *group)
 {
     Token pointer = group->pointer;
     bool belongs = pointer.modality == term.quantizer->index && pointer.time == term.time;
-    return belongs ? pointer.y * term.quantizer->config->grid + pointer.x : -1;
+    return belongs ? token_patch(pointer, term.quantizer->config->grid) : -1;
 }
 
 int builder_decode(const PromptBuilder *builder, GridTerm term, float *image)

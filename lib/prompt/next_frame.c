@@ -6,11 +6,6 @@
 
 #include <string.h>
 
-static int patch_of(const Config *config, const Group *group)
-{
-    return group->pointer.y * config->grid + group->pointer.x;
-}
-
 static bool has_successor(const Succession *succession, Token pointer)
 {
     return succession->terms.times[pointer.modality] >> (pointer.time + 1) & 1;
@@ -112,12 +107,13 @@ static void follow(Rollout *rollout, Group *poke, const Group *first, int step,
 {
     float mean[SUMMARY_VALUES];
     engine_flow_meaning(engine, first->codes[0], mean);
-    Point start = patch_centre(config, patch_of(config, first));
+    Point start = patch_centre(config, token_patch(first->pointer, config->grid));
     int patch = patch_at(
         config, (Point){start.x + step * mean[MEAN_FLOW_X], start.y + step * mean[MEAN_FLOW_Y]});
     Token left = poke->pointer;
     for (Group *group = rollout->groups; group < rollout->groups + rollout->count; group++) {
-        if (group->pointer.modality == left.modality && patch_of(config, group) == patch) {
+        if (group->pointer.modality == left.modality &&
+            token_patch(group->pointer, config->grid) == patch) {
             poke->pointer = group->pointer;
             group->pointer = group == poke ? group->pointer : left;
             break;
@@ -139,7 +135,7 @@ static int shift_back(const Succession *succession, Rollout *rollout)
         for (int i = 0; i < rollout->count; i++) {
             Group *group = &rollout->groups[i];
             size_t term = (size_t)group->pointer.modality * config->frames + group->pointer.time;
-            int *place = places + term * patches + patch_of(config, group);
+            int *place = places + term * patches + token_patch(group->pointer, config->grid);
             if (!looking_up)
                 *place = i;
             else if (has_successor(succession, group->pointer))

@@ -80,6 +80,15 @@ static void furnish(Scene *scene, Random *random, Vec corner, float front)
     }
 }
 
+// Clear of the table and the eye. Returns the room's far corner.
+static Vec add_walls_around(Scene *scene, Random *random, Vec table)
+{
+    Vec corner = {greater(table.x, fabsf(scene->eye.x) + 1) + log_uniform(random, 0.2F, 4)};
+    corner.z = table.z + log_uniform(random, 0.3F, 9);
+    add_walls(scene, random, corner);
+    return corner;
+}
+
 void lay_out_room(Scene *scene, Random *random)
 {
     Vec table = uniform_vec(random, (Vec){1.4F, 0.5F, 1}, (Vec){3.2F, 1.1F, 2.2F});
@@ -89,9 +98,7 @@ void lay_out_room(Scene *scene, Random *random)
     scene->focal = log_uniform(random, 1.3F, 3);
     setup_indoors(scene, random, subject, away, (Vec){0.05F, -0.7F, 0}, (Vec){0.9F, 0.7F, 0});
 
-    Vec corner = {greater(table.x, fabsf(scene->eye.x) + 1) + log_uniform(random, 0.2F, 4)};
-    corner.z = table.z + log_uniform(random, 0.3F, 9);
-    add_walls(scene, random, corner);
+    Vec corner = add_walls_around(scene, random, table);
     if (on_table)
         add_fixture(scene, random, bernoulli(random, 0.7F) ? PREFAB_TABLE : PREFAB_SLAB, (Vec){0},
                     table);
@@ -120,9 +127,7 @@ void lay_out_desk(Scene *scene, Random *random)
     scene->focal = log_uniform(random, 1.4F, 3);
     setup_indoors(scene, random, subject, away, (Vec){0.25F, -0.8F, 0}, (Vec){1.45F, 0.8F, 0});
 
-    Vec corner = {greater(table.x, fabsf(scene->eye.x) + 1) + log_uniform(random, 0.2F, 4)};
-    corner.z = table.z + log_uniform(random, 0.3F, 9);
-    add_walls(scene, random, corner);
+    Vec corner = add_walls_around(scene, random, table);
     add_fixture(scene, random, PREFAB_TABLE, (Vec){0}, table);
     furnish(scene, random, corner, table.z);
 

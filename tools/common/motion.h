@@ -13,5 +13,3 @@ typedef struct {
 
 // As tool_main, for a tool whose table fills in `options` and which has no hook but `check`.
 int motion_main(Tool tool, psi_method method, MotionOptions *options, int argc, char **argv);
-// Hands a part to a tracker, and writes those that waited for it.
-MUST_CHECK int tracker_put_part(Run *run, psi_tracker *own, Record *part);

@@ -103,7 +103,7 @@ static void add_responses(const SupportProbe *probe, const PromptBuilder *builde
         float followed = 0, moved = 0, total = 0;
         for (int i = 0; i < builder->rollout.count; i++) {
             const Group *group = &builder->rollout.groups[i];
-            int patch = group->pointer.y * config_of(probe)->grid + group->pointer.x;
+            int patch = token_patch(group->pointer, config_of(probe)->grid);
             float weight = group->asked ? cover_of(probe, object)[patch] : 0;
             const float *mean = group->summary.mean;
             followed += weight * agreement((Point){mean[MEAN_FLOW_X], mean[MEAN_FLOW_Y]}, poke);

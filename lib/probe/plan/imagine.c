@@ -99,11 +99,6 @@ static int give_controls(const Imagination *imagination, ImaginedState state, co
     return 0;
 }
 
-static int patch_of(const Config *config, const Group *group)
-{
-    return group->pointer.y * config->grid + group->pointer.x;
-}
-
 // Lists the controls, and asks for the flow where a poke or a point needs that: all of it if a
 // frame is to follow, and else the point's alone. Returns how many groups that makes.
 static int write_step(const Imagination *imagination, ImaginedState state, const float *controls,
@@ -113,7 +108,7 @@ static int write_step(const Imagination *imagination, ImaginedState state, const
     TRY(give_controls(imagination, state, controls, groups));
     if (imagination->vector && imagination->goal)
         return 1;
-    int poked = imagination->vector ? -1 : patch_of(flow->config, groups);
+    int poked = imagination->vector ? -1 : token_patch(groups->pointer, flow->config->grid);
     if (frame_follows)
         return (int)(add_grid(groups + 1, flow, 0, NULL, poked) - groups);
     int patch = patch_at(flow->config, state.point);
@@ -126,7 +121,7 @@ static void read_step(const Imagination *imagination, const Rollout *rollout, Im
     const Prober *prober = imagination->prober;
     int own = patch_at(prober->config, state->point);
     for (const Group *group = rollout->groups; group < rollout->groups + rollout->count; group++) {
-        size_t patch = patch_of(prober->config, group);
+        size_t patch = token_patch(group->pointer, prober->config->grid);
         if (group->pointer.modality == prober->rgb->index)
             memcpy(state->frame + patch * group->count, group->codes,
                    group->count * sizeof *group->codes);

@@ -87,20 +87,19 @@ static float fit(const CachedView *cached, const float *map, ObjectBox box)
 static int pool_places(const CachedView *cached, const psi_segment_params *settings, ObjectBox box,
                        ScoreMap *score_map, Point *best)
 {
-    int directions = settings->pokes.directions, grid = cached->prober->config->grid;
+    int grid = cached->prober->config->grid;
     size_t patches = (size_t)grid * grid;
     SCRATCH(arena);
-    Poke *pokes = ARENA_NEW(&arena, Poke, (size_t)PLACES * directions);
     float *maps = ARENA_NEW(&arena, float, PLACES *patches);
-    NEED(pokes && maps);
-    for (int i = 0; i < PLACES * directions; i++)
-        pokes[i] =
-            (Poke){place_in(box, i / directions), poke_move(settings->pokes, i % directions)};
-    TRY(view_poke(cached, segment_poke_method(settings), pokes, PLACES, directions, maps));
+    NEED(maps);
+    Point places[PLACES];
+    for (int p = 0; p < PLACES; p++)
+        places[p] = place_in(box, p);
+    TRY(segment_poke_points(cached, settings, places, PLACES, maps));
     float weights[PLACES], total = 0, most = 0;
     for (int p = 0; p < PLACES; p++) {
         total += weights[p] = powf(fit(cached, maps + p * patches, box), SHARPNESS);
-        *best = !p || weights[p] > most ? place_in(box, p) : *best;
+        *best = !p || weights[p] > most ? places[p] : *best;
         most = fmaxf(most, weights[p]);
     }
     for (int p = 0; total > 0 && p < PLACES; p++)

@@ -6,10 +6,8 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/param.h>
 
-enum { PROBES_APART = 2 };   // patches
-enum { PROBES_AT_ONCE = 4 }; // more would only take memory
+enum { PROBES_APART = 2 }; // patches
 
 static const double SAME_OBJECT = 0.5; // the IoU above which two masks are of one object
 static const float LEAST_CONFIDENCE = 0.25F;
@@ -66,22 +64,16 @@ static int place_probes(Discovery *discovery)
 
 static int poke_probes(Discovery *discovery)
 {
-    psi_poke_pattern pattern = discovery->settings->pokes;
     size_t count = discovery->probe_count, patches = config_patches(discovery->config);
-    Poke *pokes = ARENA_NEW(discovery->arena, Poke, count * pattern.directions);
+    Point *points = ARENA_NEW(discovery->arena, Point, count);
     float *responses = ARENA_NEW(discovery->arena, float, count *patches);
-    NEED(pokes && responses);
+    NEED(points && responses);
     for (size_t i = 0; i < count; i++) {
+        points[i] = discovery->probes[i].at;
         discovery->probes[i].response = responses + i * patches;
-        for (int k = 0; k < pattern.directions; k++)
-            pokes[i * pattern.directions + k] =
-                (Poke){discovery->probes[i].at, poke_move(pattern, k)};
     }
-    for (size_t i = 0; i < count; i += PROBES_AT_ONCE)
-        TRY(view_poke(&discovery->cached, segment_poke_method(discovery->settings),
-                      pokes + i * pattern.directions, (int)MIN(count - i, PROBES_AT_ONCE),
-                      pattern.directions, responses + i * patches));
-    return 0;
+    return segment_poke_points(&discovery->cached, discovery->settings, points, (int)count,
+                               responses);
 }
 
 // Only the probes' rows of the affinity matrix are needed. Each is scaled to 1 at its own place.

@@ -7,7 +7,8 @@
 #include <string.h>
 #include <sys/param.h>
 
-enum { MOST_SCALES = 3 }; // halvings of the view about the point, before any zoom
+enum { MOST_SCALES = 3 };    // halvings of the view about the point, before any zoom
+enum { POINTS_AT_ONCE = 4 }; // more would only take memory
 
 // Sides of a view, in the picture's pixels. Below the second, halving shows nothing new.
 static const float LEAST_SIDE = 32, LEAST_SEARCHED = 100;
@@ -58,10 +59,27 @@ bool segment_draws(const psi_segment_params *settings)
     return settings->by == PSI_POKE_BY_RGB || sampling_draws_flow(&settings->sampling);
 }
 
-PokeMethod segment_poke_method(const psi_segment_params *settings)
+static PokeMethod segment_poke_method(const psi_segment_params *settings)
 {
     return (PokeMethod){settings->by, sampler_from(&settings->sampling, false),
                         segment_draws(settings) ? settings->samples : 1};
+}
+
+int segment_poke_points(const CachedView *cached, const psi_segment_params *settings,
+                        const Point *points, int count, float *maps)
+{
+    size_t directions = settings->pokes.directions,
+           patches = config_patches(cached->prober->config);
+    SCRATCH(arena);
+    Poke *pokes = ARENA_NEW(&arena, Poke, count * directions);
+    NEED(pokes);
+    for (size_t i = 0; i < count * directions; i++)
+        pokes[i] =
+            (Poke){points[i / directions], poke_move(settings->pokes, (int)(i % directions))};
+    for (int i = 0; i < count; i += POINTS_AT_ONCE)
+        TRY(view_poke(cached, segment_poke_method(settings), pokes + i * directions,
+                      MIN(count - i, POINTS_AT_ONCE), (int)directions, maps + i * patches));
+    return 0;
 }
 
 static int note_motion(Refinement *refinement, const CachedView *cached)

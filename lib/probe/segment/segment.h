@@ -22,7 +22,9 @@ MUST_CHECK int segment_everything(const Prober *prober, const psi_segment_params
                                   uint64_t seed, Picture picture, Record *record);
 
 // The steps that those share.
-PokeMethod segment_poke_method(const psi_segment_params *settings);
+// Pokes each point in all the directions. `maps`, [count][grid][grid], gets what follows each.
+MUST_CHECK int segment_poke_points(const CachedView *cached, const psi_segment_params *settings,
+                                   const Point *points, int count, float *maps);
 MUST_CHECK int segment_cache_whole(CachedView *whole, const Prober *prober, uint64_t seed,
                                    Picture picture);
 
