@@ -265,6 +265,7 @@ typedef struct {
     bool plain;       // only interpolate the model's answers, without choosing among them
     double sparse;    // above 0, answer once for only this share of the patches
     int spacing;      // patches between the tracers of one pass
+    double least_response; // in nats; sparse tracing leaves out a patch whose response is weaker
 } psi_flow_params;
 
 // From `points`, f32 [P,2] or with a frame [P,3], adds `tracks` and `visible`.

@@ -1,7 +1,7 @@
 # The cycle: learn to predict RGB, extract flow and integrate it, then extract depth and segments and
 # integrate those. psi-experiments(7) describes it.
 #
-#     make -f pipelines/cycle.mk [OUT=folder] [DATA=videos] [SIZE=smoke]
+#     make -f pipelines/cycle.mk [OUT=folder] [DATA=videos] [SIZE=laptop|smoke]
 #
 #     base --+-- control             RGB alone. Its KL tracing labels the flow.
 #            +-- flow                Its prompts label depth and segments.
@@ -19,6 +19,18 @@ SCENES ?= 2
 SHARDS ?= 1
 PIPES ?= 2
 PACE ?= --sequential 0
+LEAST_RESPONSE ?= 0
+endif
+ifeq ($(SIZE),laptop)
+PRESET ?= tiny
+STEPS ?= 14000
+QUANTIZER_STEPS ?= 300
+TRACED ?= 24000
+PROBED ?= 8000
+SHARDS ?= 1
+PIPES ?= 1
+PACE ?= --parallel 8
+JOBS ?= 1
 endif
 PRESET ?= starter
 STEPS ?= 9000
@@ -39,25 +51,24 @@ REPEAT ?= 1
 GAP ?= 0.2
 SCENE ?= [0-9]+
 
-SETTINGS := DATA GAP SCENE PRESET STEPS BATCH QUANTIZER_STEPS TRACED PROBED SCENES PACE SHARDS PIPES REPEAT
+SETTINGS := WORLD DATA GAP SCENE PRESET STEPS BATCH QUANTIZER_STEPS TRACED PROBED SCENES PACE SHARDS PIPES REPEAT
+SETTINGS += LEAST_RESPONSE
 FIRST := held.psi
+OTHER_SIZES := laptop
 shards := $(shell seq $(SHARDS))
 pipes := $(shell seq $(PIPES))
-include $(dir $(lastword $(MAKEFILE_LIST)))recipe.d/experiment.mk
+FOLDER_OF_PARTS := $(dir $(lastword $(MAKEFILE_LIST)))recipe.d
+include $(FOLDER_OF_PARTS)/world.mk $(FOLDER_OF_PARTS)/experiment.mk
 
 # ---- Data. Every use has seeds of its own: 1 to 5 here, and from 100 up for shards and pipes.
 
 ifeq ($(DATA),)
-CAMERA := camera,
 PAIRS := scenes.psi
 
 held.psi:
 	clips.sh mixed 1 $$((5 * $(SCENES))) | psi-cat -o $@
-
-# Only the starter's quantizer of colours is taken, which saw nothing but pictures.
-shape.safetensors:
-	psi-model --assemble --only rgb,camera --preset $(PRESET) -o $@
 else
+CAMERA :=
 PAIRS := pairs.psi
 DECODE = psi-decode --files-from $(1) --frames 2 --gap "$$GAP" --size 192
 
@@ -66,19 +77,28 @@ held.psi train.psi train.count &:
 	$(call DECODE,train.list) | psi-cat -o train.psi
 	psi-dump --json train.psi | grep -c '' >train.count
 	$(call DECODE,held.list) | psi-cat --shuffle --take $$((5 * $(SCENES))) | \
-		psi-crop --square --size 128 -o held.psi
+		psi-crop --square --size $(SIDE) -o held.psi
 
 pairs.psi: held.psi
 	psi-cat --take $(SCENES) -o $@ $<
+endif
 
-shape.safetensors: train.psi train.count
+ifneq ($(CAMERA),)
+# Only the starter's quantizer of colours is taken, which saw nothing but pictures.
+shape.safetensors:
+	psi-model --assemble --only rgb,camera --preset $(PRESET) -o $@
+else
+# Where patches move whole, one code tells them apart, and a sequence is two fifths as long.
+shape.safetensors: held.psi
 	clips.sh mixed 2 $$((20 * $(QUANTIZER_STEPS))) | psi-cat -o pictures.psi
-	psi-train --quantizer rgb -o rgb-codes --resume --steps $$((5 * $(QUANTIZER_STEPS))) pictures.psi
-	psi-model --assemble --only rgb --preset $(PRESET) -o $@ rgb-codes/model.safetensors
+	psi-model --assemble --only rgb --preset $(PRESET) --size $(SIDE) -o blank.safetensors
+	psi-train --quantizer rgb $(if $(filter slides,$(WORLD)),--codes 1) -m blank.safetensors \
+		-o rgb-codes --resume --steps $$((5 * $(QUANTIZER_STEPS))) pictures.psi
+	psi-model --assemble --only rgb -o $@ rgb-codes/model.safetensors
 endif
 
 scenes.psi:
-	psi-synth --kind tabletop --seed 2027 --count $(SCENES) -o $@
+	psi-synth --kind $(WORLD) --size $(SIDE) --seed 2027 --count $(SCENES) -o $@
 
 # ---- Predict
 
@@ -99,21 +119,23 @@ control/model.safetensors: base/model.safetensors
 
 # ---- Extract flow, and integrate it
 
-TRACE = psi-kltrace --flow --sparse 1 --reveal 0.25
+TRACE = psi-kltrace --flow --sparse 1 $(TRACER)
+# A patch that is covered, or leaves the picture, has a weak response. It gets no label.
+LABEL = $(TRACE) --least-response $(LEAST_RESPONSE)
 # The shards share the cores.
 SHARING = -m $< --jobs 4
 QUANTIZE = psi-train -o $(@D) --resume --steps $(QUANTIZER_STEPS) --batch 4 --rate 0.01 --device cpu --threads 4
 
 # A label is one vector, which one code can hold.
 flow-codes/model.safetensors: control/model.safetensors
-	clips.sh tabletop 3 $(QUANTIZER_STEPS) | $(TRACE) -m $< -o $(@D)/labels.psi
+	clips.sh tabletop 3 $(QUANTIZER_STEPS) | $(LABEL) -m $< -o $(@D)/labels.psi
 	$(QUANTIZE) --quantizer flow --codes 1 -m $< $(@D)/labels.psi
 
 flow/start.safetensors: flow-codes/model.safetensors
 	psi-model --add flow --from $< -o $@ base/checkpoint.safetensors
 
 traced-%.psi: control/model.safetensors flow/start.safetensors
-	clips.sh tabletop $$((100 + $*)) $$(($(TRACED) / $(SHARDS))) | $(TRACE) $(SHARING) | \
+	clips.sh tabletop $$((100 + $*)) $$(($(TRACED) / $(SHARDS))) | $(LABEL) $(SHARING) | \
 		$(ENCODE) -m flow/start.safetensors -o $@
 
 # Two layered scenes to three tabletops keep the mixture that the control learns from.
@@ -124,18 +146,23 @@ plain.psi: control/model.safetensors
 # known, so most sequences list only a few of its patches, and weigh those more.
 FEW := /0.02-1
 RGB_MIX := rgb0,camera/0.5,rgb1@3+rgb0:late,camera/0.5,rgb1@2
+ifeq ($(WORLD),slides)
+FLOW_MIX := $(RGB_MIX)+rgb0,rgb1,flow:isolated*2@40+rgb0,flow:poke:isolated*2@35+rgb0,flow:isolated@5
+FLOW_MIX := $(FLOW_MIX)+rgb0,flow:poke,rgb1@15
+else
 FLOW_MIX := $(RGB_MIX)+rgb0,camera/0.3,rgb1,flow$(FEW)*4@24+rgb0:late,camera/0.3,rgb1,flow$(FEW)*4@12
 FLOW_MIX := $(FLOW_MIX)+rgb0,camera,flow$(FEW):poke*4,rgb1@48+rgb0,camera/0.8,flow,rgb1@12
+endif
 FLOW_SHARDS := $(shards:%=traced-%.psi) plain.psi
 
 flow/model.safetensors: flow/start.safetensors $(FLOW_SHARDS)
 	$(TRAIN) --branch $< $(TO_THE_END) --layout '$(FLOW_MIX)' $(FLOW_SHARDS)
 
-# ---- Extract depth and segments, and integrate them. Depth needs a camera, which videos lack.
+# ---- Extract depth and segments, and integrate them. Depth needs a camera, which videos and slides lack.
 
-DISCOVER = psi-segment --zooms 0 --probes 8
+DISCOVER = psi-segment $(POKE) --zooms 0 --probes 8
 
-ifeq ($(DATA),)
+ifneq ($(CAMERA),)
 DEPTH = psi-depth $(SHARING) |
 
 depth-codes/model.safetensors: flow/model.safetensors

@@ -31,6 +31,8 @@ static const Option OPTIONS[] = {
      "flow, motion, depth: score the means of N by N cells, not pixels", 1, LIMIT_SIDE},
     {"unoccluded", OPTION_FLAG, &settings.unoccluded,
      .help = "flow: score only the pixels that truth.unoccluded marks"},
+    {"where", OPTION_TEXT, (void *)&settings.where, "FIELD", NULL,
+     "flow: score only the pixels at which this other flow is known"},
     {"mode", OPTION_CHOICE, &settings.mode, "auto|first|strided", "auto",
      "tracks: score the frames after a point's own, or all others; auto is first unless "
      "psi-convert made strided queries"},

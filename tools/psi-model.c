@@ -5,17 +5,19 @@
 #include <jansson.h>
 
 static bool json, assemble, export;
-static int preset = -1;
-static const char *only, *from_path;
+static Assembly assembly = {.preset = -1};
+static const char *from_path;
 static Addition addition;
 
 static const Option OPTIONS[] = {
     {"json", OPTION_FLAG, &json, .help = "show the model as one line of JSON"},
     {"assemble", OPTION_FLAG, &assemble,
      .help = "write a model with the files' quantizers and an untrained transformer"},
-    {"preset", OPTION_CHOICE, &preset, PRESET_CHOICES, NULL,
+    {"preset", OPTION_CHOICE, &assembly.preset, PRESET_CHOICES, NULL,
      "that transformer's sizes; if not given, those that the first file states"},
-    {"only", OPTION_TEXT, (void *)&only, "NAMES", NULL,
+    {"size", OPTION_INT, &assembly.side, "N", NULL,
+     "the side of its picture, in pixels; if not given, that of the first file", 16, 8192},
+    {"only", OPTION_TEXT, (void *)&assembly.only, "NAMES", NULL,
      "assemble these modalities alone, such as rgb,camera"},
     {"add", OPTION_TEXTS, &addition.names, "NAME", NULL,
      "write the model or checkpoint with this modality added; repeatable"},
@@ -46,8 +48,8 @@ static int check(Run *run)
     size_t added = addition.names.count;
     if (json + assemble + export + (added || addition.frames) > 1)
         return FAIL("give only one of --json, --assemble, --export, and --add or --frames");
-    if (!assemble && (preset >= 0 || only || run->operand_count > 1))
-        return FAIL("only --assemble takes --preset, --only or several files");
+    if (!assemble && (assembly.preset >= 0 || assembly.side || assembly.only || run->operand_count > 1))
+        return FAIL("only --assemble takes --preset, --size, --only or several files");
     if (from_path && !added)
         return FAIL("--from needs --add");
     if (declaration_given(&addition.declaration) && (added != 1 || from_path))
@@ -86,9 +88,10 @@ static int produce(Run *run)
     if (!assemble && !export && !addition.names.count && !addition.frames)
         return show(run->output_path);
     SCOPED(tensor_list_free) TensorList list = {0};
-    bool from_nothing = preset == PRESET_PHOTO && !run->operand_count && !only;
-    TRY(from_nothing ? modelfile_assemble_photo(&list, addition.seed)
-        : assemble   ? modelfile_assemble(&list, models, model_count, preset, only, addition.seed)
+    assembly.seed = addition.seed;
+    bool from_nothing = assembly.preset == PRESET_PHOTO && !run->operand_count && !assembly.only;
+    TRY(from_nothing ? modelfile_assemble_photo(&list, &assembly)
+        : assemble   ? modelfile_assemble(&list, models, model_count, &assembly)
         : export     ? modelfile_export(&list, models)
                      : modelfile_add(&list, models, &addition));
     return tensor_list_write(&list, run->output_path);

@@ -73,7 +73,9 @@
     {"sparse", OPTION_FLOAT, &(o)->sparse, "SHARE", NULL,                                         \
      "for flow, trace only this share of the whole picture's patches", 0.001, 1},                 \
     {"spacing", OPTION_INT, &(o)->spacing, "PATCHES", AS_SET,                                     \
-     "for flow, the distance between the tracers of one pass", 3, 64}
+     "for flow, the distance between the tracers of one pass", 3, 64},                           \
+    {"least-response", OPTION_FLOAT, &(o)->least_response, "NATS", AS_SET,                        \
+     "for sparse flow, leave out a patch whose response is weaker than this", 0, 1000}
 
 #define SEGMENT_OPTIONS(o)                                                                        \
     POKE_OPTIONS(&(o)->pokes),                                                                    \

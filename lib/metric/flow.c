@@ -24,7 +24,7 @@ static int keep_scored(ScoreSums *sums, Arena *arena, const uint8_t *wanted, Pic
     Point *kept = ARENA_NEW(arena, Point, 2 * pixels);
     NEED(kept);
     for (size_t i = 0; i < pixels; i++) {
-        bool asked = is_known(real[i]) && (!wanted || wanted[i]);
+        bool asked = is_known(real[i]) && wanted[i];
         bool scored = asked && is_known(found[i]);
         if (asked)
             mean_add(&sums->scores[COVERAGE], scored);
@@ -63,6 +63,17 @@ static int add_pair(ScoreSums *sums, Picture flow, Picture truth, const uint8_t 
     return 0;
 }
 
+// Those of a pair's pixels that the settings ask for.
+static const uint8_t *choose_pixels(Arena *arena, const Array *unoccluded, const Array *other,
+                                    int t, size_t pixels)
+{
+    uint8_t *wanted = ARENA_NEW(arena, uint8_t, pixels);
+    for (size_t i = 0, at = t * pixels; wanted && i < pixels; i++, at++)
+        wanted[i] = (!unoccluded || ((const uint8_t *)unoccluded->data)[at]) &&
+                    (!other || is_known(((const Point *)other->data)[at]));
+    return wanted;
+}
+
 static int add_flow(ScoreSums *sums, Record *record)
 {
     if (!record_find(record, "truth.flow"))
@@ -75,10 +86,14 @@ static int add_flow(ScoreSums *sums, Record *record)
     NEED(flow);
     if (sums->settings->unoccluded)
         NEED(unoccluded = record_array(record, "truth.unoccluded", U8, 3, truth->shape));
+    const Array *other = NULL;
+    if (sums->settings->where)
+        NEED(other = record_array(record, sums->settings->where, F32, 4, truth->shape));
     for (int t = 0; truth->count && t < truth->shape[0]; t++) {
         Picture real = picture_of(truth, t);
-        const uint8_t *wanted =
-            unoccluded ? (const uint8_t *)unoccluded->data + t * picture_pixels(real) : NULL;
+        SCRATCH(arena);
+        const uint8_t *wanted = choose_pixels(&arena, unoccluded, other, t, picture_pixels(real));
+        NEED(wanted);
         TRY(add_pair(sums, picture_of(flow, t), real, wanted));
     }
     return 0;
@@ -93,7 +108,7 @@ const Metric FLOW_METRIC = {
     .name = "flow",
     .scores = {"epe", "median", "over_1px", "outliers", "coverage"},
     .truth = "truth.flow",
-    .options = " cells unoccluded ",
+    .options = " cells unoccluded where ",
     .baselines = 1 << BASELINE_ZERO,
     .all_parts = true,
     .add = add_flow,

@@ -11,7 +11,6 @@ enum {
     GATHER_STEP = 4, // floats in the kernels' unit for rows that are gathered
     MOST_WIDTH = 1 << 16,
     MOST_VOCABULARY = 1 << 16,
-    MOST_GRID = 128,
     MOST_PATCH = 64,
     MOST_LAYERS = 256,
     MOST_BLOCKS = 64,

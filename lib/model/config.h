@@ -11,6 +11,7 @@ enum {
     MODEL_VERSION = 2,
     MOST_MODALITIES = 16,
     MOST_FRAMES = 16,
+    MOST_GRID = 128, // patches a side
     MOST_CODES = 64, // to a patch or vector
     MOST_DIGITS = 8, // to a code
     MOST_CHANNELS = 16,

@@ -5,6 +5,7 @@
 
 void lay_out_tabletop(Scene *scene, Random *random);
 void lay_out_layers(Scene *scene, Random *random);
+void lay_out_slides(Scene *scene, Random *random);
 void lay_out_room(Scene *scene, Random *random);
 void lay_out_heap(Scene *scene, Random *random);
 void lay_out_outdoors(Scene *scene, Random *random);

@@ -3,7 +3,11 @@
 #include "lib/scene/distributions.h"
 #include "lib/scene/layout.h"
 
-enum { PLACING_TRIES = 30 };
+enum { PLACING_TRIES = 30, MOST_SLIDES = 3 };
+
+// At 64 pixels a slide is one patch.
+enum { SLIDES_A_SIDE = 8 };
+static const float SLIDE = 2.0F / SLIDES_A_SIDE;
 
 // Nothing is stacked on an entity whose centre is above this.
 static const float HIGHEST_SUPPORT = 0.9F;
@@ -58,6 +62,47 @@ void lay_out_layers(Scene *scene, Random *random)
     for (int i = 0; i < objects; i++) {
         Entity *entity = scene_add_entity(scene, (Entity){0});
         sample_layer(random, speed, false, entity, scene_add_body(scene, SHAPE_ROUND, (Vec){0}));
+    }
+}
+
+static void set_sliding(Random *random, Entity *entity, float chance)
+{
+    if (!bernoulli(random, chance))
+        return;
+    entity->velocity.x = SLIDE * uniform_int(random, -1, 1);
+    entity->velocity.y = SLIDE * uniform_int(random, -1, 1);
+}
+
+// A rectangle of whole slides, within the picture.
+static void sample_tiles(Random *random, Entity *entity, Body *body)
+{
+    int columns = uniform_int(random, 2, 6), rows = uniform_int(random, 2, 6);
+    int left = uniform_int(random, 0, SLIDES_A_SIDE - columns);
+    int top = uniform_int(random, 0, SLIDES_A_SIDE - rows);
+    body->shape = SHAPE_BOX;
+    body->size = (Vec){columns * SLIDE / 2, rows * SLIDE / 2, 1};
+    entity->at = (Vec){left * SLIDE - 1 + body->size.x, top * SLIDE - 1 + body->size.y, 0};
+}
+
+static void sample_blob(Random *random, Entity *entity, Body *body)
+{
+    float size = uniform(random, 0.35F, 0.6F);
+    body->size = lognormal_vec(random, size, 0.3F, 0.3F, 0);
+    body->raggedness = uniform(random, 0, 0.7F);
+    entity->at = uniform_vec(random, (Vec){-0.7F, -0.7F, 0}, (Vec){0.7F, 0.7F, 0});
+    entity->turn = uniform(random, 0, FULL_TURN);
+}
+
+void lay_out_slides(Scene *scene, Random *random)
+{
+    scene->bodies[GROUND].texture = random_texture(random, 4);
+    set_sliding(random, &scene->entities[GROUND], 0.5F);
+    for (int left = uniform_int(random, 1, MOST_SLIDES); left > 0; left--) {
+        Entity *entity = scene_add_entity(scene, (Entity){0});
+        Body *body = scene_add_body(scene, SHAPE_ROUND, (Vec){0});
+        (bernoulli(random, 0.65F) ? sample_tiles : sample_blob)(random, entity, body);
+        set_sliding(random, entity, 1);
+        body->texture = random_texture(random, 4);
     }
 }
 

@@ -9,10 +9,11 @@
 #include "lib/scene/material.h"
 #include "lib/scene/texture.h"
 
-// The first two are plain: each entity is one body with a Texture. The rest are rich.
+// The first three are plain: each entity is one body with a Texture. The rest are rich.
 typedef enum {
     SCENE_TABLETOP,
     SCENE_LAYERED,
+    SCENE_SLIDES,
     SCENE_ROOM,
     SCENE_HEAP,
     SCENE_OUTDOORS,
@@ -98,7 +99,7 @@ typedef struct {
 
 INLINED bool scene_is_flat(const Scene *scene)
 {
-    return scene->kind == SCENE_LAYERED || scene->kind == SCENE_COLLAGE;
+    return scene->kind == SCENE_LAYERED || scene->kind == SCENE_SLIDES || scene->kind == SCENE_COLLAGE;
 }
 
 INLINED bool scene_is_rich(const Scene *scene)

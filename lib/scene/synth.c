@@ -23,7 +23,7 @@ static const double STEP_SECONDS = 0.2;
 static const char *const KIND_NAMES[] = {
     [SCENE_TABLETOP] = "tabletop", [SCENE_LAYERED] = "layered",   [SCENE_ROOM] = "room",
     [SCENE_HEAP] = "heap",         [SCENE_OUTDOORS] = "outdoors", [SCENE_COLLAGE] = "collage",
-    [SCENE_DESK] = "desk",         [SCENE_INTERIOR] = "interior",
+    [SCENE_DESK] = "desk",         [SCENE_INTERIOR] = "interior", [SCENE_SLIDES] = "slides",
 };
 // The mixtures take these in turn.
 static const SceneKind PLAIN_KINDS[] = {SCENE_LAYERED, SCENE_LAYERED, SCENE_TABLETOP,

@@ -1,7 +1,7 @@
 # What the experiments share. A recipe includes this after naming its SETTINGS, and the FIRST file
-# that depends on them. Its goal is table.txt.
-ifneq ($(filter-out full smoke,$(SIZE)),)
-$(error SIZE must be full or smoke)
+# that depends on them, and any OTHER_SIZES that it has. Its goal is table.txt.
+ifneq ($(filter-out full smoke $(OTHER_SIZES),$(SIZE)),)
+$(error SIZE must be full$(OTHER_SIZES:%=, %) or smoke)
 endif
 # In its few steps a smoke run's model meets only some of what its probes will ask.
 ifeq ($(SIZE),smoke)

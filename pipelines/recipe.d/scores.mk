@@ -5,8 +5,8 @@ EVAL = psi-eval --json -o $@
 FROM_POINTS = --points-from truth.points
 # The last object carries no other, so what moves with it is its mask.
 EVAL_MASKS = $(EVAL) segments --last-object
-EVAL_FLOW = $(EVAL) flow --cells 16
-EVAL_DEPTH = $(EVAL) depth --cells 16
+EVAL_FLOW = $(EVAL) flow --cells $(CELLS)
+EVAL_DEPTH = $(EVAL) depth --cells $(CELLS)
 TOKENIZE = psi-tokenize --device cpu -m $<
 SAMPLE = psi-sample -m $<
 LOSS = psi-train --evaluate -m $<
@@ -40,17 +40,23 @@ LOSS = psi-train --evaluate -m $<
 %/flow-tokens.json: $(PROBE_INPUTS)
 	psi-flow --patches -m $< scenes.psi | $(EVAL_FLOW)
 
+%/labels.json: $(PROBE_INPUTS)
+	$(LABEL) -m $< scenes.psi | $(EVAL_FLOW)
+
+%/labelled-tokens.json: %/model.safetensors scenes-labelled.psi
+	psi-flow --patches -m $^ | $(EVAL_FLOW) --where labels
+
 %/motion.json: $(PROBE_INPUTS)
-	psi-poke --camera 0,0,0 scenes.psi | $(TOKENIZE) | psi-seq | $(SAMPLE) | $(EVAL) motion --cells 16
+	psi-poke --camera 0,0,0 scenes.psi | $(TOKENIZE) | psi-seq | $(SAMPLE) | $(EVAL) motion --cells $(CELLS)
 
 %/moved-patch.json: $(PROBE_INPUTS)
-	psi-segment --by rgb --zooms 0 $(FROM_POINTS) -m $< scenes.psi | $(EVAL_MASKS)
+	psi-segment $(POKE) --by rgb --zooms 0 $(FROM_POINTS) -m $< scenes.psi | $(EVAL_MASKS)
 
 %/poked.json: $(PROBE_INPUTS)
-	psi-segment --zooms 0 --directions 8 $(FROM_POINTS) -m $< scenes.psi | $(EVAL_MASKS)
+	psi-segment $(POKE) --zooms 0 --directions 8 $(FROM_POINTS) -m $< scenes.psi | $(EVAL_MASKS)
 
 %/zoomed.json: $(PROBE_INPUTS)
-	psi-segment $(FROM_POINTS) -m $< scenes.psi | $(EVAL_MASKS)
+	psi-segment $(POKE) $(FROM_POINTS) -m $< scenes.psi | $(EVAL_MASKS)
 
 %/segment-tokens.json: $(PROBE_INPUTS)
 	$(TOKENIZE) scenes.psi | psi-seq --layout rgb0,segments:0 $(FROM_POINTS) | $(SAMPLE) --samples 4 | \

@@ -57,6 +57,7 @@ class FlowParams(TypedDict, total=False):
     plain: bool
     sparse: float
     spacing: int
+    least_response: float
 
 
 class PokePattern(TypedDict, total=False):

@@ -9,6 +9,7 @@ typedef struct {
     const Quantizer *flow; // NULL for KL tracing
     int spacing;           // patches between the tracers of one pass
     double share;          // of the patches that are traced, for sparse flow; 0 for dense
+    double least_response; // in nats; a tracer with a weaker one gives no answer
 } FlowReader;
 
 typedef struct {

@@ -10,7 +10,7 @@ static int take_from(TensorList *list, Modality *modality, const Config *config,
                      int index)
 {
     if (!modelfile_codes_agree(config, &from->config))
-        return FAIL("model %s: its picture, patch or levels differ from the model's", from->path);
+        return FAIL("model %s: its patch or levels differ from the model's", from->path);
     *modality = world_shape(&from->config, -1, config->frames).modalities[index];
     return modelfile_list_quantizer(list, from, modality);
 }

@@ -24,7 +24,7 @@ static bool is_among(const char *name, const char *names)
 static int take_modalities(TensorList *list, Config *config, const Model *source, const char *only)
 {
     if (!modelfile_codes_agree(config, &source->config))
-        return FAIL("model %s: its picture, patch or levels differ from the first model's",
+        return FAIL("model %s: its patch or levels differ from the first model's",
                     source->path);
     Config timed = world_shape(&source->config, -1, config->frames);
     for (int i = 0; i < timed.modality_count; i++) {
@@ -63,9 +63,19 @@ static int add_transformer(TensorList *list, Config *config, uint64_t seed)
     return learner_list_tensors(learner, list);
 }
 
-int modelfile_assemble_photo(TensorList *list, uint64_t seed)
+static int set_side(Config *config, int side)
+{
+    if (side % config->patch || side > MOST_GRID * config->patch)
+        return FAIL("the picture's size must be a multiple of the patch's %d pixels, up to %d",
+                    config->patch, MOST_GRID * config->patch);
+    config->grid = side ? side / config->patch : config->grid;
+    return 0;
+}
+
+int modelfile_assemble_photo(TensorList *list, const Assembly *assembly)
 {
     Config config = preset_config(PRESET_PHOTO);
+    TRY(set_side(&config, assembly->side));
     taught_clear(&config.taught);
     const Modality *flow = &config.modalities[config_modality(&config, "flow")];
     float(*vectors)[FLOW_CHANNELS] = arena_alloc(&list->arena, config.vocabulary, sizeof *vectors);
@@ -74,17 +84,18 @@ int modelfile_assemble_photo(TensorList *list, uint64_t seed)
         means_decode(&config, flow, code, vectors[code]);
     TensorSpec spec = flow_vectors_spec(&config);
     TRY(tensor_list_add_as(list, (Tensor){.data = vectors}, &spec));
-    return add_transformer(list, &config, seed);
+    return add_transformer(list, &config, assembly->seed);
 }
 
-int modelfile_assemble(TensorList *list, const Model *sources, int count, int preset,
-                       const char *only, uint64_t seed)
+int modelfile_assemble(TensorList *list, const Model *sources, int count, const Assembly *assembly)
 {
-    Config config = world_shape(&sources[0].config, preset, 0);
+    const char *only = assembly->only;
+    Config config = world_shape(&sources[0].config, assembly->preset, 0);
+    TRY(set_side(&config, assembly->side));
     config.modality_count = 0;
     for (int i = 0; i < count; i++)
         TRY(take_modalities(list, &config, &sources[i], only));
     if (only)
         TRY(check_taken(&config, only));
-    return add_transformer(list, &config, seed);
+    return add_transformer(list, &config, assembly->seed);
 }

@@ -14,20 +14,26 @@ MUST_CHECK int modelfile_list_transformer(TensorList *list, const Model *model);
 MUST_CHECK int modelfile_list_quantizer(TensorList *list, const Model *model,
                                         const Modality *modality);
 
-// Whether one model's quantizers can serve in the other: the same picture, patch and levels.
+// Whether one model's quantizers can serve in the other: the same patch and levels.
 bool modelfile_codes_agree(const Config *a, const Config *b);
 
 // The caller owns the description. psi-model(1) lists its keys.
 json_t *modelfile_describe(const Model *model);
 MUST_CHECK int modelfile_print(Output *output, const Model *model, const json_t *description);
 
-// Each modality comes from the first source that has it, and the transformer is new. Its sizes are
-// the first source's if `preset` is negative. `only` is NULL, or the names of the modalities to
-// take, with commas between. The list borrows from the sources.
-MUST_CHECK int modelfile_assemble(TensorList *list, const Model *sources, int count, int preset,
-                                  const char *only, uint64_t seed);
+typedef struct {
+    int preset;       // the transformer's sizes, or if negative, those of the first source
+    int side;         // the picture's, in pixels, or if 0, that of the first source
+    const char *only; // the modalities to take, with commas between, or NULL for all
+    uint64_t seed;
+} Assembly;
+
+// Each modality comes from the first source that has it, and the transformer is new. The list
+// borrows from the sources.
+MUST_CHECK int modelfile_assemble(TensorList *list, const Model *sources, int count,
+                                  const Assembly *assembly);
 // The preset photo needs no sources, since none of its modalities has a quantizer to train.
-MUST_CHECK int modelfile_assemble_photo(TensorList *list, uint64_t seed);
+MUST_CHECK int modelfile_assemble_photo(TensorList *list, const Assembly *assembly);
 
 typedef struct {
     Texts names;

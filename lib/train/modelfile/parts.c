@@ -12,7 +12,7 @@ bool modelfile_has_transformer(const Model *model)
 
 bool modelfile_codes_agree(const Config *a, const Config *b)
 {
-    return a->grid == b->grid && a->patch == b->patch && a->digits == b->digits &&
+    return a->patch == b->patch && a->digits == b->digits &&
            !memcmp(a->levels, b->levels, a->digits * sizeof *a->levels);
 }
 
