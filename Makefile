@@ -33,9 +33,9 @@ demo: all
 	@$(if $(FFMPEG),,echo 'demo: FFmpeg was not found; run make deps' >&2; exit 1)
 	@$(WITH_TOOLS) pipelines/demo.sh $(BUILD)/demo "$$VIDEO"
 
-# The experiments of psi-experiments(7), psi-starter(7) and psi-photo(7). Each is a recipe of its own,
-# in pipelines/.
-EXPERIMENTS := cycle ablations scaling starter photo-model
+# The experiments of psi-experiments(7), psi-starter(7), psi-photo(7) and psi-spelkenet(7). Each is
+# a recipe of its own, in pipelines/.
+EXPERIMENTS := cycle ablations scaling starter photo-model spelkebench
 
 ifeq ($(and $(filter command,$(origin OUT)),$(value OUT)),)
 override OUT :=

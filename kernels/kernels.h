@@ -39,6 +39,9 @@ typedef enum {
     EPILOGUE_STORE, // out, float32, is set to it
     EPILOGUE_ADD,   // out, float32, is raised by it
     EPILOGUE_GELU,  // out, operands, is set to its GELU (the tanh form)
+    // These two are for exact matrices alone.
+    EPILOGUE_SILU,     // out is set to x / (1 + exp(-x)) of it
+    EPILOGUE_ADD_SILU, // out is raised by that
 } Epilogue;
 
 // The cache is made of pages, each of the keys and values of PAGE_TOKENS tokens in every layer:
@@ -156,7 +159,8 @@ struct Kernels {
     void (*gather)(void *out, const void *in, const int32_t *index, int rows, size_t bytes);
     // out[r], operands = in[r] / sqrt(mean(in[r]^2) + epsilon) * gain. `width` is a multiple of 64.
     void (*norm)(void *out, const float *in, const float *gain, float epsilon, int rows, int width);
-    // The same of each row less its mean, plus `bias`. `out` is operands or float32, by `format`.
+    // The same of each row less its mean, plus `bias`. `out` is operands or float32, by `format`;
+    // for float32 the width may be any.
     void (*layer_norm)(void *out, Format format, const float *in, const LayerNorm *norm, int rows);
     // in [rows][inputs], operands, times the matrix transposed, plus its bias, to [rows][outputs].
     void (*linear)(void *out, const void *in, const Matrix *matrix, int rows, Epilogue epilogue);

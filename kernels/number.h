@@ -59,6 +59,19 @@ static inline float number_at(const void *data, Format format, size_t index)
     }
 }
 
+// The largest of the values' sizes, or NaN if any is. Sizes are in the order of their bits, and
+// integers vectorise.
+static inline float largest_size(const float *values, size_t count)
+{
+    uint32_t most = 0;
+    for (size_t i = 0; i < count; i++) {
+        uint32_t bits;
+        memcpy(&bits, values + i, sizeof bits);
+        most = (bits & INT32_MAX) > most ? bits & INT32_MAX : most;
+    }
+    return float_from_bits(most);
+}
+
 // Stores an operand, float32 or bf16.
 static inline void operand_put(void *data, Format format, size_t index, float value)
 {

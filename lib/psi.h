@@ -289,7 +289,7 @@ void psi_tracker_close(psi_tracker *tracker);
 // Pokes at one place, in evenly spaced directions.
 typedef struct {
     int directions;
-    double length; // in the model's pixels
+    double length; // in the model's pixels; 0 takes the model's own
 } psi_poke_pattern;
 
 // How a poke is given and its effect read: as flow tokens, or as a moved patch and a new frame.
@@ -308,6 +308,8 @@ typedef struct {
     int samples;         // for each poke
     psi_sampling sampling;
     double fixed; // a point that is less likely than this to move gets an empty mask
+    int scales;   // the most halvings of the view about a point, before the zooms
+    int rough;    // unless 0, rounds before the last poke in so many directions, and draw nothing
 } psi_segment_params;
 
 // Both add `segments` and `segments.confidence`: of the objects at `points`, or of every object,

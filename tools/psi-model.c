@@ -8,6 +8,7 @@ static bool json, assemble, export;
 static Assembly assembly = {.preset = -1};
 static const char *from_path;
 static Addition addition;
+static int family = -1, dtype = -1;
 
 static const Option OPTIONS[] = {
     {"json", OPTION_FLAG, &json, .help = "show the model as one line of JSON"},
@@ -35,6 +36,10 @@ static const Option OPTIONS[] = {
     SEED_OPTION(&addition.seed),
     {"export", OPTION_FLAG, &export,
      .help = "write a model or checkpoint small, with int8 weights and no training state"},
+    {"import", OPTION_CHOICE, &family, "spelkenet", NULL,
+     "write a model from the files that its authors published, in the folder that is named"},
+    {"dtype", OPTION_CHOICE, &dtype, "int8|bf16", NULL,
+     "the format of an imported model's matrices; int8 if not given"},
     {0},
 };
 
@@ -46,8 +51,10 @@ static Model from;
 static int check(Run *run)
 {
     size_t added = addition.names.count;
-    if (json + assemble + export + (added || addition.frames) > 1)
-        return FAIL("give only one of --json, --assemble, --export, and --add or --frames");
+    if (json + assemble + export + (family >= 0) + (added || addition.frames) > 1)
+        return FAIL("give only one of --json, --assemble, --export, --import, and --add or --frames");
+    if (family < 0 ? dtype >= 0 : run->operand_count != 1)
+        return FAIL("--import takes one folder, and only it takes --dtype");
     if (!assemble && (assembly.preset >= 0 || assembly.side || assembly.only || run->operand_count > 1))
         return FAIL("only --assemble takes --preset, --size, --only or several files");
     if (from_path && !added)
@@ -59,6 +66,8 @@ static int check(Run *run)
 
 static int begin(Run *run)
 {
+    if (family >= 0)
+        return 0;
     int count = run->operand_count ? run->operand_count : 1;
     NEED(models = ARENA_NEW(&arena, Model, count));
     model_count = count;
@@ -83,8 +92,18 @@ static int show(const char *path)
     return output_commit(&output);
 }
 
+static int import(const Run *run)
+{
+    int status = modelfile_import_spelkenet(run->operands[0], dtype <= 0, run->output_path);
+    if (status > 0)
+        tool_warn("%s", error_text());
+    return status < 0 ? -1 : 0;
+}
+
 static int produce(Run *run)
 {
+    if (family >= 0)
+        return import(run);
     if (!assemble && !export && !addition.names.count && !addition.frames)
         return show(run->output_path);
     SCOPED(tensor_list_free) TensorList list = {0};
@@ -108,7 +127,7 @@ static void release(void)
 static const Tool TOOL = {
     .name = "psi-model",
     .summary =
-        "Show a model, assemble one from quantizers, add a modality to one, or export one small.",
+        "Show, assemble, import or export a model, or add a modality to one.",
     .operands = "[MODEL...]",
     .kind = TOOL_SOLO,
     .options = OPTIONS,

@@ -1,7 +1,7 @@
 #include "lib/record/poke.h"
 #include "tools/common/tool.h"
 
-static PokeSettings settings = {.pattern = {.directions = 8, .length = POKE_LENGTH}};
+static PokeSettings settings = {.pattern = {.directions = 8}};
 
 static const Option OPTIONS[] = {
     POINT_OPTIONS(&settings.points, "X,Y", 2),

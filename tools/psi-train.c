@@ -150,7 +150,8 @@ static int open_model(Model *model, const char *path)
         return FAIL_IN("a GPU is present, so training on the CPU needs --device cpu");
     if (fell_back)
         tool_warn("a GPU is present, but %s; using the CPU", error_text());
-    return model_open(model, path, kernels);
+    TRY(model_open(model, path, kernels));
+    return config_check_trainable(&model->config) < 0 ? FAIL_IN("model %s", model->path) : 0;
 }
 
 static json_t *save_options(void)

@@ -42,7 +42,7 @@ void plain_norm(void *out, const float *in, const float *gain, float epsilon, in
     }
 }
 
-static void layer_norm(void *out, Format format, const float *in, const LayerNorm *norm, int rows)
+void plain_layer_norm(void *out, Format format, const float *in, const LayerNorm *norm, int rows)
 {
     (void)format;
     float *row = out;
@@ -100,9 +100,9 @@ static void multiply_outputs(void *context, int task, int thread)
             const float *row = p->matrix->elements + (size_t)o * w->inputs;
             float y = plain_dot(p->in + r * w->inputs, row, w->inputs);
             y = y * (w->scale ? w->scale[o] : 1) + (w->bias ? w->bias[o] : 0);
-            out[o] = p->epilogue == EPILOGUE_GELU  ? plain_gelu(y)
-                     : p->epilogue == EPILOGUE_ADD ? out[o] + y
-                                                   : y;
+            y = p->epilogue == EPILOGUE_GELU ? plain_gelu(y)
+                : p->epilogue >= EPILOGUE_SILU ? y / (1 + expf(-y)) : y;
+            out[o] = p->epilogue == EPILOGUE_ADD || p->epilogue == EPILOGUE_ADD_SILU ? out[o] + y : y;
         }
     }
 }
@@ -332,7 +332,7 @@ const Kernels KERNELS_PLAIN = {
     .pack = pack,
     .unpack = unpack,
     .norm = plain_norm,
-    .layer_norm = layer_norm,
+    .layer_norm = plain_layer_norm,
     .linear = linear,
     .rope = rope,
     .attend = attend,

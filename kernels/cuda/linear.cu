@@ -99,9 +99,11 @@ void gpu_unpack(Matrix *matrix)
 DEVICE void apply_epilogue(void *out, size_t index, float product, const Matrix &matrix,
                            Epilogue epilogue)
 {
+    if (epilogue >= EPILOGUE_SILU)
+        product /= 1 + expf(-product);
     if (epilogue == EPILOGUE_GELU)
         put_operand(out, index, gelu(product).value, matrix);
-    else if (epilogue == EPILOGUE_ADD)
+    else if (epilogue == EPILOGUE_ADD || epilogue == EPILOGUE_ADD_SILU)
         ((float *)out)[index] += product;
     else
         ((float *)out)[index] = product;
@@ -199,7 +201,7 @@ void gpu_linear(void *out, const void *in, const Matrix *matrix, int rows, Epilo
         dim3 grid(blocks_for(rows, TILE_ROWS), matrix->outputs / TILE_OUTPUTS);
         launch({"linear", grid, THREADS, 0, wants_dependent_launch(rows)}, gemv, out,
                (const uint4 *)in, *matrix, rows, epilogue);
-    } else if (epilogue != EPILOGUE_GELU && !matrix->bias) {
+    } else if (epilogue <= EPILOGUE_ADD && !matrix->bias) {
         blas_linear((float *)out, in, *matrix, rows, epilogue == EPILOGUE_ADD);
     } else {
         float *products = (float *)gpu_needed_scratch(sizeof(float) * rows * matrix->outputs);

@@ -1,7 +1,6 @@
 #include "lib/api/model.h"
 
 #include "kernels/pool.h"
-#include "lib/model/taught.h"
 
 #include <stdlib.h>
 
@@ -151,8 +150,7 @@ int psi_encode(psi_model *model, const char *modality, const float *values, uint
     NEED(quantizer);
     if (quantizer->modality->kind == KIND_GRID)
         return quantizer_encode_given(quantizer, values, NULL, codes);
-    for (int i = 0; i < quantizer->modality->codes; i++)
-        TRY(taught_check_value(quantizer->config, quantizer->modality, i, values[i]));
+    TRY(quantizer_check_vector(quantizer, values));
     quantizer_encode_vector(quantizer, values, codes);
     return 0;
 }
@@ -163,6 +161,8 @@ int psi_decode(psi_model *model, const char *modality, const uint16_t *codes, fl
     NEED(quantizer);
     if (quantizer->modality->kind == KIND_GRID)
         return quantizer_decode(quantizer, codes, values);
+    if (quantizer->modality->axis_angle)
+        return FAIL("this model's camera is only ever given, and has no decoding");
     for (int i = 0; i < quantizer->modality->codes; i++)
         values[i] = vector_value(quantizer->config, quantizer->modality, i, codes[i]);
     return 0;

@@ -81,6 +81,10 @@
     POKE_OPTIONS(&(o)->pokes),                                                                    \
     {"zooms", OPTION_INT, &(o)->zooms, "N", AS_SET,                                               \
      "how often to zoom in on the segment and poke again", 0, 16},                                \
+    {"scales", OPTION_INT, &(o)->scales, "N", AS_SET,                                             \
+     "before those, how often at most to halve the view about the point", 0, 8},                  \
+    {"rough", OPTION_INT, &(o)->rough, "N", NULL,                                                 \
+     "in all rounds but the last, poke in N directions and draw nothing", 1, 360},                \
     {"margin", OPTION_FLOAT, &(o)->margin, "FACTOR", AS_SET,                                      \
      "the side of a zoomed view, over that of the segment", 1, 8},                                \
     {"spread", OPTION_FLOAT, &(o)->spread, "SHARE", AS_SET,                                       \

@@ -25,6 +25,9 @@ CacheNode *engine_root(Engine *engine, const int8_t *features);
 // A node of isolated lanes, each of which sees the parent and itself alone. It takes up to
 // `depth` feeds, each of one token for every lane. It cannot be a parent.
 CacheNode *engine_fan(Engine *engine, const CacheNode *parent, int lanes, int depth);
+// The node for patches that are sampled together: a fan, or a causal branch if the model's authors
+// ask it so. Each feed has one token for every patch.
+CacheNode *engine_parallel(Engine *engine, const CacheNode *parent, int patches, int depth);
 
 // Rewinding frees every node made since the mark was taken. Tokens queued for the others stay
 // queued, but are no longer asked anything.
@@ -32,6 +35,9 @@ size_t engine_mark(const Engine *engine);
 void engine_rewind(Engine *engine, size_t mark);
 // How many branches of `tokens` tokens each to keep alive together; at least one.
 int engine_room(const Engine *engine, int tokens);
+// The same for branches that grow a token at a time. Each pass reads all the weights, so a few
+// share it if there is the memory, however large they are.
+int engine_room_in_steps(const Engine *engine, int tokens);
 
 // It is on until turned off. lib/model/taught.h says which questions and values are refused.
 void engine_check_questions(Engine *engine, bool check);
@@ -57,14 +63,14 @@ EngineStats engine_stats(const Engine *engine);
 // Reductions of the last run's answers, `first` to `first + count - 1`.
 
 // What Summary.mean holds: for the first code of a flow patch, its expected flow in model pixels
-// and the probability that it moves; and for any code, its own expectation.
+// and the probability that it moves; and for any other code, its own expectation.
 enum { MEAN_FLOW_X, MEAN_FLOW_Y, MEAN_MOVES, MEAN_CODE };
 // The same for a first flow code that is certain.
 void engine_flow_meaning(const Engine *engine, int code, float *mean);
 // `uniforms` may be NULL when the temperature is 0.
 MUST_CHECK int engine_summarise(Engine *engine, int first, int count, Sampling sampling,
                                 const float *uniforms, Summary *summaries);
-// [count][vocabulary]
+// [count][vocabulary], with minus infinity past a modality's own.
 MUST_CHECK int engine_logits(Engine *engine, int first, int count, float *logits);
 // -ln of the probability of each answer's code.
 MUST_CHECK int engine_surprise(Engine *engine, int first, int count, const int32_t *codes,

@@ -1,57 +1,22 @@
 // The forward pass. It only queues operations, so a back end can repeat one of the same shape.
 #include "lib/engine/pass.h"
 
-static NormGemmArgs norm_gemm_args(const Pass *pass, const PassRows *rows, const float *gain,
-                                   const Matrix *matrix)
-{
-    const Config *config = pass->engine->transformer.config;
-    return (NormGemmArgs){rows->stream,     gain,          matrix,      (float)config->norm_epsilon,
-                          (int)rows->count, config->width, pass->normed};
-}
-
-// The first half of a layer: it makes the queries, and puts the keys and values in the cache.
-static void compute_qkv(const Pass *pass, int layer)
-{
-    const Kernels *kernels = pass->engine->device.kernels;
-    const Transformer *transformer = &pass->engine->transformer;
-    const LayerWeights *block = &transformer->blocks[layer];
-    NormGemmArgs qkv = norm_gemm_args(pass, &pass->all, block->attention_gain, block->qkv);
-    QkvArgs outputs = {pass->all.queries,
-                       pass->wide,
-                       pass->places,
-                       block->head_gains,
-                       transformer->rope_table,
-                       engine_heads(pass->engine, layer)};
-    kernels->norm_qkv(kernels, &outputs, &qkv);
-}
-
-// The second half: attention, then the MLP.
-static void attention_and_mlp(const Pass *pass, const PassRows *rows, int layer)
-{
-    const Kernels *kernels = pass->engine->device.kernels;
-    const LayerWeights *block = &pass->engine->transformer.blocks[layer];
-    NormGemmArgs up = norm_gemm_args(pass, rows, block->mlp_gain, block->up);
-    kernels->attend(pass->attended, rows->queries, rows->blocks, (int)rows->block_count,
-                    pass->visits, engine_heads(pass->engine, layer));
-    kernels->linear(rows->stream, pass->attended, block->out, up.rows, EPILOGUE_ADD);
-    kernels->norm_mlp_up(kernels, pass->wide, &up);
-    kernels->linear(rows->stream, pass->wide, block->down, up.rows, EPILOGUE_ADD);
-}
-
 static void queue_pass(const void *arguments)
 {
     const Pass *pass = arguments;
     const Kernels *kernels = pass->engine->device.kernels;
     const Transformer *transformer = &pass->engine->transformer;
     const Config *config = transformer->config;
-    kernels->embed(pass->all.stream, transformer->embeddings, pass->terms, (int)pass->all.count,
+    kernels->embed(pass->all.stream, pass->embeddings, pass->terms, (int)pass->all.count,
                    transformer->terms, config->width);
     int last = config->layers - 1;
     for (int layer = 0; layer < last; layer++) {
-        compute_qkv(pass, layer);
-        attention_and_mlp(pass, &pass->all, layer);
+        Heads heads = engine_heads(pass->engine, layer);
+        layer_qkv(&pass->work, &transformer->blocks[layer], &pass->all, heads);
+        layer_attention_and_mlp(&pass->work, &transformer->blocks[layer], &pass->all, heads);
     }
-    compute_qkv(pass, last);
+    Heads heads = engine_heads(pass->engine, last);
+    layer_qkv(&pass->work, &transformer->blocks[last], &pass->all, heads);
     int count = (int)pass->answered.count;
     if (!count)
         return;
@@ -61,9 +26,18 @@ static void queue_pass(const void *arguments)
         kernels->gather(pass->answered.queries, pass->all.queries, pass->kept, count,
                         engine_row_bytes(pass->engine));
     }
-    attention_and_mlp(pass, &pass->answered, last);
-    kernels->norm(pass->answers, pass->answered.stream, transformer->head_gain,
-                  (float)config->norm_epsilon, count, config->width);
+    layer_attention_and_mlp(&pass->work, &transformer->blocks[last], &pass->answered, heads);
+    layer_normalise(kernels, pass->answers, &pass->answered, &transformer->before_head);
+}
+
+static int note_heads(Engine *engine)
+{
+    TRY(list_reserve(&engine->answer_heads, &engine->answer_capacity, engine->queued_answers + 1, 1));
+    uint8_t *next = engine->answer_heads;
+    for (const QueuedToken *row = engine->queue; row < engine->queue + engine->queued; row++)
+        if (row->answered)
+            *next++ = engine->transformer.config->tables ? row->token.modality : 0;
+    return 0;
 }
 
 int engine_run(Engine *engine)
@@ -72,6 +46,7 @@ int engine_run(Engine *engine)
     size_t row_bytes = engine_row_bytes(engine);
     NEED(engine->answers = device_reserve(&engine->device, &engine->answer_buffer,
                                           engine->queued_answers * row_bytes));
+    TRY(note_heads(engine));
     engine->queued = 0;
     engine->queued_answers = 0;
 

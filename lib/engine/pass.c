@@ -16,15 +16,15 @@ static int reserve_buffers(Engine *engine, Pass *pass)
     size_t hidden = operands / config->width * config->hidden;
     NEED(pass->all.stream = device_reserve(device, &engine->stream, floats));
     NEED(pass->all.queries = device_reserve(device, &engine->queries, operands));
-    NEED(pass->normed = device_reserve(device, &engine->normed, operands));
-    NEED(pass->attended = device_reserve(device, &engine->attended, operands));
-    NEED(pass->wide =
+    NEED(pass->work.normed = device_reserve(device, &engine->normed, operands));
+    NEED(pass->work.attended = device_reserve(device, &engine->attended, operands));
+    NEED(pass->work.wide =
              device_reserve(device, &engine->wide, hidden > 3 * floats ? hidden : 3 * floats));
     if (pass->answered.count == pass->all.count) {
         pass->answered = pass->all;
         return 0;
     }
-    pass->answered.queries = pass->normed; // attention has read them before the next norm
+    pass->answered.queries = pass->work.normed; // attention has read them before the next norm
     NEED(pass->answered.stream = device_reserve(
              device, &engine->kept_stream, sizeof(float) * pass->answered.count * config->width));
     return 0;
@@ -37,6 +37,7 @@ typedef struct {
     size_t count;
     Place *places;
     int32_t *terms;
+    float *inputs; // with tables: each row's sum of them, which is then its one term
 } RowJob;
 
 static void fill_rows(void *context, int task, int thread)
@@ -47,7 +48,12 @@ static void fill_rows(void *context, int task, int thread)
     size_t first = (size_t)task * TASK_ROWS;
     for (size_t r = first; r < first + TASK_ROWS && r < job->count; r++) {
         const QueuedToken *row = &job->rows[r];
-        transformer_terms(transformer, row->token, job->terms + r * transformer->terms);
+        if (transformer->config->tables) {
+            transformer_sum_tables(transformer, row->token, job->inputs + r * transformer->config->width);
+            job->terms[r] = (int32_t)r;
+        } else {
+            transformer_terms(transformer, row->token, job->terms + r * transformer->terms);
+        }
         if (row->feature_row >= 0)
             job->terms[(r + 1) * transformer->terms - 1] = row->feature_row;
         job->places[r] = (Place){row->node->pages[row->slot / PAGE_TOKENS], row->slot % PAGE_TOKENS,
@@ -73,7 +79,7 @@ static int staging_append(Engine *engine, const void *items, size_t bytes, size_
 
 // Where each part of a pass's staging buffer starts. Only the last one's size depends on the cache.
 typedef struct {
-    size_t places, terms, kept, blocks, visits;
+    size_t places, terms, inputs, kept, blocks, visits;
 } StagingOffsets;
 
 static int pack_rows(Engine *engine, const QueuedToken *rows, size_t count, StagingOffsets *offsets)
@@ -82,9 +88,12 @@ static int pack_rows(Engine *engine, const QueuedToken *rows, size_t count, Stag
     TRY(staging_reserve(engine, count * sizeof(Place), &offsets->places));
     TRY(staging_reserve(engine, count * engine->transformer.terms * sizeof(int32_t),
                         &offsets->terms));
+    const Config *config = engine->transformer.config;
+    TRY(staging_reserve(engine, config->tables ? count * config->width * sizeof(float) : 0,
+                        &offsets->inputs));
     TRY(staging_reserve(engine, count * sizeof(int32_t), &offsets->kept));
     RowJob job = {&engine->transformer, rows, count, (Place *)(engine->staging + offsets->places),
-                  (int32_t *)(engine->staging + offsets->terms)};
+                  (int32_t *)(engine->staging + offsets->terms), (float *)(engine->staging + offsets->inputs)};
     pool_run((int)((count + TASK_ROWS - 1) / TASK_ROWS), fill_rows, &job);
     return 0;
 }
@@ -120,10 +129,15 @@ int pass_prepare(Pass *pass, Engine *engine, QueuedToken *rows)
     const char *staged =
         device_stage(&engine->device, &engine->staged, engine->staging, engine->staging_bytes);
     NEED(staged);
-    pass->places = (const Place *)(staged + offsets.places);
+    const Transformer *transformer = &engine->transformer;
+    pass->embeddings = transformer->config->tables ? (const float *)(staged + offsets.inputs)
+                                                   : transformer->embeddings;
+    pass->work.kernels = engine->device.kernels;
+    pass->work.rope_table = transformer->rope_table;
+    pass->work.places = (const Place *)(staged + offsets.places);
     pass->terms = (const int32_t *)(staged + offsets.terms);
     pass->kept = (const int32_t *)(staged + offsets.kept);
-    pass->visits = (const Visit *)(staged + offsets.visits);
+    pass->work.visits = (const Visit *)(staged + offsets.visits);
     pass->all.blocks = (const QueryBlock *)(staged + offsets.blocks);
     pass->answered.blocks = pass->all.blocks + pass->all.block_count;
     return reserve_buffers(engine, pass);

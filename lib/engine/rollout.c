@@ -102,7 +102,7 @@ static int ask_step(Engine *engine, RolloutState *state, int slot, StepQueries *
         queries->uniforms[queries->count] = uniform_for(state->rollout->random, tokens[i], slot);
     }
     if (state->step > 1 && slot == 0)
-        NEED(state->fan = engine_fan(engine, state->node, state->step, groups->count));
+        NEED(state->fan = engine_parallel(engine, state->node, state->step, groups->count));
     state->fed_tokens += state->step == 1;
     return engine_feed(engine, state->step > 1 ? state->fan : state->node, tokens, state->step,
                        state->step);
@@ -249,7 +249,7 @@ int rollout_room(const Engine *engine, const Rollout *rollout, Sampler sampler)
         int tokens = before + state.step * rollout->groups[state.next].count;
         most = tokens > most ? tokens : most;
     }
-    return engine_room(engine, most);
+    return (sampler.sequential ? engine_room_in_steps : engine_room)(engine, most);
 }
 
 int rollouts_complete(Engine *engine, const CacheNode *prefix, Rollout *rollouts, int count,

@@ -35,7 +35,7 @@ typedef struct {
 typedef struct {
     Sampling sampling;
     int sequential; // how many of each run are sampled one by one, each seeing the last
-    int parallel;   // then how many at a time, unseen by each other; 0 takes all the rest
+    int parallel;   // then how many at a time, as engine_parallel has it; 0 takes all the rest
     // Before any is sampled, this many revealable groups are given after all: each time, the one
     // that the model is least sure of.
     int reveal;

@@ -35,6 +35,8 @@ struct Engine {
     // The last run's answers (reduce.c): the final norm's output, [answers][width] operands
     DeviceBuffer answer_buffer;
     char *answers;
+    uint8_t *answer_heads; // the number of each one's head
+    size_t answer_capacity;
     DeviceBuffer chosen, gathered, logits, other_logits, uniforms, results;
 };
 

@@ -1,9 +1,11 @@
 #include "lib/engine/transformer.h"
 
+#include "kernels/number.h"
 #include "lib/engine/engine.h"
 #include "lib/model/taught.h"
 
 #include <math.h>
+#include <string.h>
 
 static const float MOVING_PIXELS = 0.5F; // a flow code moves if its mean flow is longer
 
@@ -15,6 +17,10 @@ static size_t spec_count(TensorSpec spec)
 void transformer_lay_out(Transformer *transformer, const Config *config)
 {
     *transformer = (Transformer){.config = config, .digit_rows = config_largest_level(config)};
+    if (config->tables) {
+        transformer->terms = 1;
+        return;
+    }
     transformer->terms = 2 + (config->digits > 2 ? config->digits : 2);
     transformer->terms += config_features(config) != NULL;
     for (int i = 0; i < embedding_count(config); i++)
@@ -42,6 +48,21 @@ void transformer_terms(const Transformer *transformer, Token token, int32_t *row
     rows[count++] = first[EMBED_TIME] + token.time;
     while (count < transformer->terms)
         rows[count++] = -1;
+}
+
+void transformer_sum_tables(const Transformer *transformer, Token token, float *input)
+{
+    const Config *config = transformer->config;
+    const Modality *modality = &config->modalities[token.modality];
+    const Weights *tables = transformer->tables[token.modality];
+    const Weights *own = &tables[token.slot ? TABLE_CODES : TABLE_POINTERS];
+    const Weights *positions = &tables[TABLE_POSITIONS];
+    size_t side = modality_side(config, modality), width = config->width;
+    size_t place = (token.time * side + token.y) * side + token.x;
+    size_t row = token.slot ? token.code : place, position = place * (1 + modality->codes) + token.slot;
+    for (size_t i = 0; i < width; i++)
+        input[i] = number_at(own->data, own->format, row * width + i) +
+                   number_at(positions->data, positions->format, position * width + i);
 }
 
 static int first_feature_row(const Transformer *transformer, int picture)
@@ -110,33 +131,63 @@ int transformer_make_rope_table(Transformer *transformer, Device *device)
     return 0;
 }
 
-void transformer_flow_meaning(const Transformer *transformer, int code, float *mean)
+static void flow_meaning(const Model *model, const Modality *flow, int code, float *mean)
 {
-    const Model *model = transformer->model;
-    mean[MEAN_FLOW_X] = model->flow_vectors[code][0];
-    mean[MEAN_FLOW_Y] = model->flow_vectors[code][1];
-    mean[MEAN_MOVES] = hypotf(mean[MEAN_FLOW_X], mean[MEAN_FLOW_Y]) > MOVING_PIXELS;
+    bool known = !isnan(model->flow_vectors[code][0]);
+    mean[MEAN_FLOW_X] = known ? model->flow_vectors[code][0] : 0;
+    mean[MEAN_FLOW_Y] = known ? model->flow_vectors[code][1] : 0;
+    mean[MEAN_MOVES] = flow->still_count || hypotf(mean[MEAN_FLOW_X], mean[MEAN_FLOW_Y]) > MOVING_PIXELS;
+    for (int i = 0; i < flow->still_count; i++)
+        mean[MEAN_MOVES] *= code != flow->still[i];
 }
 
-static int load_code_values(Transformer *transformer, Device *device)
+void transformer_flow_meaning(const Transformer *transformer, int code, float *mean)
 {
-    bool flow = config_modality(transformer->config, "flow") >= 0;
-    if (flow && !transformer->model->flow_vectors)
+    const Config *config = transformer->config;
+    flow_meaning(transformer->model, &config->modalities[config_modality(config, "flow")], code, mean);
+}
+
+// `flow` is NULL unless the head serves that.
+static int load_code_values(Head *head, const Model *model, Device *device, const Modality *flow)
+{
+    if (flow && !model->flow_vectors)
         return FAIL("no tensor 'flow.vectors' with a flow for each code");
-    size_t vocabulary = transformer->config->vocabulary;
+    size_t vocabulary = head->vocabulary;
+    head->partial_flow = flow && model->config.tables;
     SCRATCH(arena);
     float *values = arena_alloc(&arena, vocabulary, sizeof(float[SUMMARY_VALUES]));
     NEED(values);
     for (size_t code = 0; code < vocabulary; code++) {
-        float mean[SUMMARY_VALUES] = {[MEAN_CODE] = (float)code};
+        float mean[SUMMARY_VALUES] = {
+            [MEAN_CODE] = (float)(head->partial_flow ? !isnan(model->flow_vectors[code][0]) : code)};
         if (flow)
-            transformer_flow_meaning(transformer, (int)code, mean);
+            flow_meaning(model, flow, (int)code, mean);
         for (int i = 0; i < SUMMARY_VALUES; i++)
             values[i * vocabulary + code] = mean[i];
     }
-    NEED(transformer->code_values =
-             device_copy(device, values, sizeof *values * SUMMARY_VALUES * vocabulary));
+    NEED(head->code_values = device_copy(device, values, sizeof *values * SUMMARY_VALUES * vocabulary));
     return 0;
+}
+
+static int load_head(Head *head, const Model *model, Device *device, int number)
+{
+    const Config *config = &model->config;
+    const Modality *modality = &config->modalities[number];
+    if (config->tables && modality->kind != KIND_GRID)
+        return FAIL("the model has no head for '%s', so that can only be given", modality->name);
+    TensorSpec spec = config->tables ? own_head_spec(config, modality) : head_spec(config);
+    int flow = config_modality(config, "flow");
+    bool serves_flow = config->tables ? flow == number : flow >= 0;
+    head->vocabulary = spec.rows;
+    TRY(load_code_values(head, model, device, serves_flow ? &config->modalities[flow] : NULL));
+    NEED(head->matrix = model_pack(model, device, spec));
+    return 0;
+}
+
+const Head *transformer_head(Transformer *transformer, Device *device, int number)
+{
+    Head *head = &transformer->heads[number];
+    return head->matrix || load_head(head, transformer->model, device, number) == 0 ? head : NULL;
 }
 
 // Copies float32 tensors to the device, one after another, and leaves room for `spare` more floats.
@@ -154,10 +205,15 @@ static float *load_floats(const Model *model, Device *device, const TensorSpec *
     return table;
 }
 
-static const Matrix *load_matrix(const Model *model, Device *device, TensorSpec spec)
+static int load_norm(LayerNorm *norm, const Model *model, Device *device, TensorSpec gain)
 {
-    Weights weights;
-    return tensors_find(&model->tensors, spec, &weights) < 0 ? NULL : device_pack(device, &weights);
+    const Config *config = &model->config;
+    int width = config->width;
+    *norm = (LayerNorm){load_floats(model, device, &gain, 1, config->layer_norm ? width : 0), NULL,
+                        (float)config->norm_epsilon, width};
+    NEED(norm->gain);
+    norm->bias = config->layer_norm ? norm->gain + width : NULL; // of zeros
+    return 0;
 }
 
 static int load_layer(LayerWeights *block, const Model *model, Device *device, int layer)
@@ -165,13 +221,14 @@ static int load_layer(LayerWeights *block, const Model *model, Device *device, i
     TensorSpec specs[LAYER_TENSORS];
     for (int i = 0; i < LAYER_TENSORS; i++)
         specs[i] = layer_spec(&model->config, layer, i);
-    NEED(block->qkv = load_matrix(model, device, specs[QKV]));
-    NEED(block->out = load_matrix(model, device, specs[OUT]));
-    NEED(block->up = load_matrix(model, device, specs[UP]));
-    NEED(block->down = load_matrix(model, device, specs[DOWN]));
-    NEED(block->attention_gain = load_floats(model, device, &specs[ATTENTION_GAIN], 1, 0));
-    NEED(block->mlp_gain = load_floats(model, device, &specs[MLP_GAIN], 1, 0));
-    NEED(block->head_gains = load_floats(model, device, &specs[QUERY_GAIN], 2, 0));
+    NEED(block->qkv = model_pack(model, device, specs[QKV]));
+    NEED(block->out = model_pack(model, device, specs[OUT]));
+    NEED(block->up = model_pack(model, device, specs[UP]));
+    NEED(block->down = model_pack(model, device, specs[DOWN]));
+    TRY(load_norm(&block->before_attention, model, device, specs[ATTENTION_GAIN]));
+    TRY(load_norm(&block->before_mlp, model, device, specs[MLP_GAIN]));
+    if (layer_has(&model->config, QUERY_GAIN))
+        NEED(block->head_gains = load_floats(model, device, &specs[QUERY_GAIN], 2, 0));
     return 0;
 }
 
@@ -193,6 +250,20 @@ static int load_embeddings(Transformer *transformer, const Model *model, Device 
     return 0;
 }
 
+static int find_tables(Transformer *transformer, const Model *model)
+{
+    const Config *config = &model->config;
+    for (int m = 0; m < config->modality_count; m++) {
+        for (int which = 0; which < MODALITY_TABLES; which++) {
+            TensorSpec spec = table_spec(config, &config->modalities[m], which);
+            TRY(tensors_find(&model->tensors, spec, &transformer->tables[m][which]));
+            if (transformer->tables[m][which].scale)
+                return FAIL("tensor '%s' cannot be int8", spec.name);
+        }
+    }
+    return 0;
+}
+
 int transformer_load(Transformer *transformer, const Model *model, Device *device)
 {
     const Config *config = &model->config;
@@ -201,10 +272,10 @@ int transformer_load(Transformer *transformer, const Model *model, Device *devic
     NEED(transformer->blocks = ARENA_NEW(&device->arena, LayerWeights, config->layers));
     for (int layer = 0; layer < config->layers; layer++)
         TRY(load_layer(&transformer->blocks[layer], model, device, layer));
-    TensorSpec gain = head_gain_spec(config);
-    NEED(transformer->head_gain = load_floats(model, device, &gain, 1, 0));
-    NEED(transformer->head = load_matrix(model, device, head_spec(config)));
-    TRY(load_embeddings(transformer, model, device));
+    TRY(load_norm(&transformer->before_head, model, device, head_gain_spec(config)));
     TRY(transformer_make_rope_table(transformer, device));
-    return load_code_values(transformer, device);
+    if (config->tables)
+        return find_tables(transformer, model);
+    NEED(transformer_head(transformer, device, 0));
+    return load_embeddings(transformer, model, device);
 }

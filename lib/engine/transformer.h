@@ -1,6 +1,7 @@
 // The transformer's weights on a back end.
 #pragma once
 
+#include "lib/engine/layer.h"
 #include "lib/model/model.h"
 #include "lib/model/token.h"
 #include "lib/model/weights.h"
@@ -10,19 +11,20 @@ enum { MOST_PICTURES = 4 };
 static const float FEATURE_STEP = 1.0F / 16;
 
 typedef struct {
-    const float *attention_gain, *mlp_gain;
-    const float *head_gains; // [2][head_size], for queries and keys
-    const Matrix *qkv, *out, *up, *down;
-} LayerWeights;
+    const Matrix *matrix; // NULL until it is first wanted
+    int vocabulary;
+    const float *code_values; // [SUMMARY_VALUES][vocabulary]
+    // Only some codes have a flow. Its expectation is over those, whose mass takes MEAN_CODE's place.
+    bool partial_flow;
+} Head;
 
 typedef struct {
     const Config *config;
     const Model *model;
     LayerWeights *blocks;
-    const float *head_gain;
-    const Matrix *head;
+    LayerNorm before_head;
+    Head heads[MOST_MODALITIES]; // with tables, each modality's; otherwise the first serves all
     const float *rope_table;   // [frames][grid][grid][head_size]
-    const float *code_values;  // [SUMMARY_VALUES][vocabulary]
     const Matrix *feature_map; // NULL without features
 
     // All embeddings as one table, and the row at which each starts; the last entry is its end.
@@ -31,6 +33,8 @@ typedef struct {
     int first_rows[MOST_EMBEDDINGS + 1];
     int digit_rows; // to a digit: as many as the largest level
     int terms;      // rows that a token's input sums, at most; with features the last is theirs
+    // In place of those. They stay in the file, since they are large and few of their rows are read.
+    Weights tables[MOST_MODALITIES][MODALITY_TABLES];
 } Transformer;
 
 MUST_CHECK int transformer_load(Transformer *transformer, const Model *model, Device *device);
@@ -40,6 +44,9 @@ void transformer_lay_out(Transformer *transformer, const Config *config);
 MUST_CHECK int transformer_make_rope_table(Transformer *transformer, Device *device);
 // The token's `terms` rows of the embeddings, padded with -1.
 void transformer_terms(const Transformer *transformer, Token token, int32_t *rows);
+// In a model with tables, the token's input, [width].
+void transformer_sum_tables(const Transformer *transformer, Token token, float *input);
+const Head *transformer_head(Transformer *transformer, Device *device, int number);
 // The row of the embeddings with the features that the token carries in that picture, or -1.
 int transformer_feature_row(const Transformer *transformer, int picture, Token token,
                             const TermSet *before);

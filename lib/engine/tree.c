@@ -3,6 +3,7 @@
 #include "lib/model/taught.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 enum { CACHE_SLABS = 32 }; // the cache grows by such a share of the back end's measure for it
 
@@ -34,6 +35,7 @@ void engine_close(Engine **engine)
     free((*engine)->free_pages);
     free((*engine)->queue);
     free((*engine)->staging);
+    free((*engine)->answer_heads);
     free(*engine);
     *engine = NULL;
 }
@@ -41,6 +43,10 @@ void engine_close(Engine **engine)
 static int add_slab(Engine *engine)
 {
     size_t count = engine->device.kernels->cache_bytes / CACHE_SLABS / engine->page_bytes + 1;
+    const Kernels *kernels = engine->device.kernels;
+    size_t bytes = (engine->page_total + count) * engine->page_bytes;
+    if (!kernels->free_bytes && bytes + engine->transformer.model->tensors.size > device_room(kernels))
+        return FAIL("the model and %.1f GB of its cache do not fit in memory", (double)bytes / 1e9);
     TRY(list_reserve(&engine->free_pages, &engine->free_capacity, engine->page_total + count,
                      sizeof(void *)));
     char *slab = device_new(&engine->device, count * engine->page_bytes);
@@ -91,6 +97,13 @@ CacheNode *engine_branch(Engine *engine, const CacheNode *parent)
     return engine_fan(engine, parent, 0, 1);
 }
 
+CacheNode *engine_parallel(Engine *engine, const CacheNode *parent, int patches, int depth)
+{
+    return engine->transformer.config->prompting.causal_pointers
+               ? engine_branch(engine, parent)
+               : engine_fan(engine, parent, patches, depth);
+}
+
 // The features are mapped once, into spare rows of the embeddings, which tokens then add like
 // others.
 CacheNode *engine_root(Engine *engine, const int8_t *features)
@@ -129,11 +142,22 @@ void engine_rewind(Engine *engine, size_t mark)
     }
 }
 
+static size_t branch_bytes(const Engine *engine, int tokens)
+{
+    return (tokens / PAGE_TOKENS + 2) * engine->page_bytes;
+}
+
 int engine_room(const Engine *engine, int tokens)
 {
-    size_t each = (tokens / PAGE_TOKENS + 2) * engine->page_bytes;
-    size_t room = engine->device.kernels->cache_bytes / each;
+    size_t room = engine->device.kernels->cache_bytes / branch_bytes(engine, tokens);
     return room ? (int)room : 1;
+}
+
+int engine_room_in_steps(const Engine *engine, int tokens)
+{
+    enum { SHARING_A_PASS = 8, SHARE_OF_MEMORY = 4 };
+    size_t room = device_room(engine->device.kernels) / SHARE_OF_MEMORY / branch_bytes(engine, tokens);
+    return MAX(engine_room(engine, tokens), (int)MIN(room, SHARING_A_PASS));
 }
 
 static int check_token(const Config *config, Token token)
@@ -146,7 +170,7 @@ static int check_token(const Config *config, Token token)
                     "--init or --branch does that",
                     modality->name);
     TRY(config_check_place(config, token.modality, token.time, token.x, token.y));
-    if (token.slot < 0 || token.slot > modality->codes || token.code >= config->vocabulary)
+    if (token.slot < 0 || token.slot > modality->codes || token.code >= modality_vocabulary(config, modality))
         return FAIL("a code of '%s' is out of the model's range", modality->name);
     return 0;
 }

@@ -1,5 +1,7 @@
 #include "lib/image/pose.h"
 
+#include <string.h>
+
 // Past this sine of ry, the x and z axes are so nearly one that the textbook angles are imprecise.
 static const float NEAR_GIMBAL_LOCK = 0.999F;
 
@@ -37,6 +39,19 @@ void pose_to_row(Pose pose, float row[6])
         row[4] = atan2f(rest.x.z, rest.z.z);
         row[5] = atan2f(rest.y.x, rest.y.y);
     }
+}
+
+void pose_to_axis_angle(Pose pose, float values[AXIS_ANGLE_VALUES])
+{
+    static const float LEAST_LENGTH = 1e-6F;
+    Rotation m = pose.rotation;
+    Vec axis = vec_scale((Vec){m.z.y - m.y.z, m.x.z - m.z.x, m.y.x - m.x.y}, 0.5F);
+    float sine = sqrtf(vec_dot(axis, axis)), length = sqrtf(vec_dot(pose.position, pose.position));
+    float degrees = atan2f(sine, (m.x.x + m.y.y + m.z.z - 1) / 2) * (float)(180 / M_PI);
+    Vec turn = vec_scale(axis, sine > 0 ? degrees / sine : 0);
+    Vec way = vec_scale(pose.position, 1 / (length + LEAST_LENGTH));
+    const float all[] = {turn.x, turn.y, turn.z, way.x, way.y, way.z, length};
+    memcpy(values, all, sizeof all);
 }
 
 Pose pose_of_matrix(const double matrix[12], const double origin[3])

@@ -78,6 +78,9 @@ Pose pose_relative(Pose from, Pose to);
 // To and from a row of the field `camera`: tx,ty,tz,rx,ry,rz, with rotation = Rx Ry Rz.
 Pose pose_of_row(const float row[6]);
 void pose_to_row(Pose pose, float row[6]);
+// The rotation's axis times its angle, in degrees; the direction of the position; and its length.
+enum { AXIS_ANGLE_VALUES = 7 };
+void pose_to_axis_angle(Pose pose, float values[AXIS_ANGLE_VALUES]);
 // From [R t], row by row, in a world whose origin is moved to `origin`. Files may hold positions
 // so far out that a float would lose a frame's motion, so keep them as doubles and give an origin
 // nearby, such as the position at the first of two frames.

@@ -1,10 +1,12 @@
 #include "lib/model/config.h"
 
+#include "lib/image/pose.h"
 #include "lib/model/taught.h"
 
 #include <jansson.h>
 
 #include <string.h>
+#include <sys/param.h>
 
 enum {
     WIDTH_STEP = 64, // the kernels' unit for widths and vocabularies
@@ -103,10 +105,36 @@ static int read_curve(Modality *modality, json_t *map)
     return 0;
 }
 
+static int read_still(Modality *modality, const json_t *list)
+{
+    modality->still_count = (int)json_array_size(list);
+    if (modality->still_count > MOST_STILL_CODES)
+        return FAIL("'still' must list at most %d codes", MOST_STILL_CODES);
+    for (int i = 0; i < modality->still_count; i++)
+        modality->still[i] = (int)json_integer_value(json_array_get(list, i));
+    return 0;
+}
+
+// The decoder halves its width each time that it doubles its side.
+static int read_cells(Modality *modality, json_t *map, const Config *config)
+{
+    TRY(read_size(map, "cell", config->patch, 1, &modality->cell));
+    int cell = modality->cell, across = config->patch / cell;
+    if (cell & (cell - 1) || config->patch % cell || modality->codes != across * across ||
+        modality->vocabulary & (modality->vocabulary - 1))
+        return FAIL("'cell' and 'vocabulary' must be powers of 2, with a code for each cell");
+    TRY(read_blocks(map, "encoder_blocks", &modality->encoder_blocks));
+    TRY(read_blocks(map, "decoder_blocks", &modality->decoder_blocks));
+    TRY(read_still(modality, json_object_get(map, "still")));
+    return read_size(map, "hidden", MOST_WIDTH, GATHER_STEP * cell, &modality->hidden);
+}
+
 static int read_grid(Modality *modality, json_t *map, const Config *config)
 {
     TRY(read_curve(modality, map));
     TRY(read_size(map, "channels", MOST_CHANNELS, 1, &modality->channels));
+    if (config->tables)
+        return read_cells(modality, map, config);
     if (json_is_true(json_object_get(map, "means")))
         return modality->codes == 1 && config->digits % modality->channels == 0
                    ? 0
@@ -154,6 +182,9 @@ static int read_vector(Modality *modality, const json_t *map)
         if (!modality->range[i])
             return FAIL("'range' must give a number other than zero for each code");
     }
+    modality->axis_angle = json_is_true(json_object_get(map, "axis_angle"));
+    if (modality->axis_angle && (modality->codes != AXIS_ANGLE_VALUES || strcmp(modality->name, "camera") != 0))
+        return FAIL("'axis_angle' is for a camera of %d codes", AXIS_ANGLE_VALUES);
     modality->unseen = json_number_value(json_object_get(map, "unseen"));
     return modality->unseen >= 0 && modality->unseen < 1
                ? 0
@@ -173,6 +204,11 @@ static int check_list(const Modality *modality, const Config *config)
 static int read_sizes(Modality *modality, json_t *map, const Config *config)
 {
     TRY(read_size(map, "times", config->frames, 1, &modality->times));
+    if (config->tables && modality->kind != KIND_GRID && modality->kind != KIND_VECTOR)
+        return FAIL("a model with tables has only grids and vectors");
+    if (config->tables)
+        TRY(read_size(map, "vocabulary", MOST_VOCABULARY,
+                      modality->kind == KIND_GRID ? WIDTH_STEP : 2, &modality->vocabulary));
     if (modality->kind == KIND_FEATURES)
         return read_features(modality, map);
     TRY(read_size(map, "codes", MOST_CODES, 1, &modality->codes));
@@ -209,6 +245,26 @@ static int read_transformer(Config *config, const json_t *root)
     return read_rotation(config, json_object_get(root, "rotation"));
 }
 
+static int read_switches(Config *config, json_t *root)
+{
+    int tables = false, layer_norm = false, head_norms = true;
+    int corners = false, causal = false, early = false;
+    double length = 0;
+    json_error_t error;
+    if (json_unpack_ex(root, &error, 0, "{s?b,s?b,s?b,s?{s?F,s?b,s?b,s?b}}", "tables", &tables,
+                       "layer_norm", &layer_norm, "head_norms", &head_norms, "prompting",
+                       "poke_length", &length, "still_corners", &corners, "causal_pointers",
+                       &causal, "early_tracers", &early) < 0)
+        return FAIL("%s", error.text);
+    config->tables = tables;
+    config->layer_norm = layer_norm;
+    config->raw_heads = !head_norms;
+    config->prompting = (Prompting){length, corners, causal, early};
+    return length >= 0 && length <= config_side(config)
+               ? 0
+               : FAIL("'poke_length' must lie within the picture");
+}
+
 int config_parse(Config *config, const char *json)
 {
     *config = (Config){0};
@@ -224,7 +280,9 @@ int config_parse(Config *config, const char *json)
     TRY(read_size(root, "grid", MOST_GRID, 1, &config->grid));
     TRY(read_size(root, "patch", MOST_PATCH, 1, &config->patch));
     TRY(read_size(root, "frames", MOST_FRAMES, 1, &config->frames));
-    TRY(read_levels(config, json_object_get(root, "levels")));
+    TRY(read_switches(config, root));
+    if (!config->tables)
+        TRY(read_levels(config, json_object_get(root, "levels")));
     TRY(read_transformer(config, root));
 
     const json_t *list = json_object_get(root, "modalities");
@@ -235,6 +293,7 @@ int config_parse(Config *config, const char *json)
         TRY(read_modality(&config->modalities[i], json_array_get(list, i), config));
         if (config_modality(config, config->modalities[i].name) != i)
             return FAIL("two modalities are named '%s'", config->modalities[i].name);
+        config->vocabulary = MAX(config->vocabulary, config->modalities[i].vocabulary);
     }
     return taught_parse(config, json_object_get(root, "taught")) < 0 ? FAIL_IN("'taught'") : 0;
 }
@@ -263,7 +322,7 @@ bool modality_has_centre(const Modality *modality)
 
 float vector_value(const Config *config, const Modality *modality, int index, int code)
 {
-    double middle = config->vocabulary / 2.0;
+    double middle = modality_vocabulary(config, modality) / 2.0;
     return (float)(modality->centre[index] + modality->range[index] * (code / middle - 1));
 }
 
@@ -303,6 +362,13 @@ int config_check_place(const Config *config, int index, int time, int x, int y)
     if (x < 0 || x >= side || y < 0 || y >= side)
         return FAIL("patch %d,%d is outside the model's '%s'", x, y, modality->name);
     return 0;
+}
+
+int config_check_trainable(const Config *config)
+{
+    return config->tables || config->layer_norm || config->raw_heads
+               ? FAIL("it is an imported model, which psi runs but cannot train or build on")
+               : 0;
 }
 
 void config_digits(const Config *config, int code, int *digits)

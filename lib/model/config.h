@@ -8,13 +8,14 @@
 #include <stdint.h>
 
 enum {
-    MODEL_VERSION = 2,
+    MODEL_VERSION = 3,
     MOST_MODALITIES = 16,
     MOST_FRAMES = 16,
     MOST_GRID = 128, // patches a side
     MOST_CODES = 64, // to a patch or vector
     MOST_DIGITS = 8, // to a code
     MOST_CHANNELS = 16,
+    MOST_STILL_CODES = 8,
     MOST_FEATURES = 4096, // to a patch
     FLOW_CHANNELS = 2,
     MOST_ROPE_PAIRS = 64, // rotated pairs in a head
@@ -40,6 +41,7 @@ typedef struct {
     ModalityKind kind;
     int times; // how many times it has, from 0
     int codes;
+    int vocabulary; // its own, in a model with tables; see modality_vocabulary
     bool untrained; // it was added to a trained transformer, which has not seen it since
 
     // A grid's quantizer sees (value - offset) * gain, through asinh if that is set. With no
@@ -50,6 +52,9 @@ typedef struct {
     bool asinh;
     bool relative; // its value is the logarithm of the field over that picture's median
     int encoder_blocks, decoder_blocks; // residual; each of the decoder's sees one patch further
+    int cell; // unless 0, each code states a square of so many pixels a side: lib/token/cells.h
+    // The codes of flow that do not move. With none, they are those whose mean flow is short.
+    int still[MOST_STILL_CODES], still_count;
 
     // Bit i is set if the features include the encoder's layer i + 1. With none they are the
     // user's.
@@ -58,6 +63,7 @@ typedef struct {
 
     // A vector's codes span centre - range to centre + range evenly.
     double range[MOST_CODES], centre[MOST_CODES];
+    bool axis_angle; // a camera, whose values are those of pose_to_axis_angle
     double unseen; // where no `taught` is recorded: the outer share of those, never trained on
 } Modality;
 
@@ -84,21 +90,35 @@ typedef struct {
 
 typedef enum { AXIS_X, AXIS_Y, AXIS_TIME } Axis;
 
+// How the model was meant to be asked.
+typedef struct {
+    double poke_length;   // in its pixels; 0 for POKE_LENGTH
+    bool still_corners;   // pokes and maps of motion also give the four corners as still
+    bool causal_pointers; // patches that are sampled together see the earlier ones among them
+    bool early_tracers;   // a tracer's patches stand in their frame, and are not given again late
+} Prompting;
+
 typedef struct {
     char origin[ORIGIN_SIZE]; // how the model was made, for people
 
     int grid, patch, frames; // the picture is grid * patch pixels a side
     int digits, levels[MOST_DIGITS];
     int vocabulary; // the product of the levels; the first digit is the most significant
+    // Each token and each position has a row of its own, and each grid a head. There are then no
+    // digits, and `vocabulary` is the largest of the modalities'.
+    bool tables;
 
     int width, layers, head_size, hidden;
     double norm_epsilon;
+    bool layer_norm; // norms subtract the mean; otherwise they are RMS norms
+    bool raw_heads;  // queries and keys are not normalised
     // Pair i of each head turns by rope_rate[i] radians for each step along rope_axis[i].
     double rope_rate[MOST_ROPE_PAIRS];
     Axis rope_axis[MOST_ROPE_PAIRS];
 
     int modality_count;
     Modality modalities[MOST_MODALITIES];
+    Prompting prompting;
     Taught taught;
 } Config;
 
@@ -119,6 +139,8 @@ MUST_CHECK int config_modality(const Config *config, const char *name);
 const Modality *config_features(const Config *config);
 // Fails unless the model knows that modality at that time and patch.
 MUST_CHECK int config_check_place(const Config *config, int index, int time, int x, int y);
+// Fails unless psi-train can build such a model.
+MUST_CHECK int config_check_trainable(const Config *config);
 void config_digits(const Config *config, int code, int *digits);
 
 static inline int config_side(const Config *config)
@@ -132,9 +154,15 @@ static inline int modality_side(const Config *config, const Modality *modality)
     return modality->kind == KIND_GRID || modality->kind == KIND_LIST ? config->grid : 1;
 }
 
+// Whether its quantizer is that of lib/token/net.h.
 static inline bool modality_has_nets(const Modality *modality)
 {
-    return modality->kind == KIND_GRID && modality->hidden;
+    return modality->kind == KIND_GRID && modality->hidden && !modality->cell;
+}
+
+static inline int modality_vocabulary(const Config *config, const Modality *modality)
+{
+    return modality->vocabulary ? modality->vocabulary : config->vocabulary;
 }
 
 static inline int config_patches(const Config *config)

@@ -49,6 +49,12 @@ const Kernels *device_choose(DeviceKind kind, bool *fell_back)
     return cuda || kind == DEVICE_CUDA ? cuda : choose_cpu();
 }
 
+size_t device_room(const Kernels *kernels)
+{
+    return kernels->free_bytes ? kernels->free_bytes()
+                               : (size_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+}
+
 struct DeviceItem {
     DeviceItem *next;
     void *memory;

@@ -12,6 +12,9 @@ typedef enum { DEVICE_AUTO, DEVICE_CPU, DEVICE_CUDA } DeviceKind;
 const Kernels *device_choose(DeviceKind kind, bool *fell_back);
 const Kernels *device_load_plugin(const char *path);
 
+// A GPU's free memory, or all of the host's, in bytes.
+size_t device_room(const Kernels *kernels);
+
 // Memory and matrices on a back end, released together. Set `kernels` in a zeroed Device.
 typedef struct DeviceItem DeviceItem;
 typedef struct {

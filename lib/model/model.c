@@ -38,6 +38,16 @@ int model_open(Model *model, const char *path, const Kernels *kernels)
     return read_file(model) < 0 ? FAIL_IN("model %s", model->path) : 0;
 }
 
+const Matrix *model_pack(const Model *model, Device *device, TensorSpec spec)
+{
+    Weights weights;
+    if (tensors_find(&model->tensors, spec, &weights) < 0)
+        return NULL;
+    const Matrix *matrix = device_pack(device, &weights);
+    tensors_release(&weights);
+    return matrix;
+}
+
 void model_close(Model *model)
 {
     tensors_close(&model->tensors);

@@ -12,7 +12,8 @@ typedef struct {
     Tensors tensors;
     Config config;
     const Kernels *kernels;
-    // Epigraphy: the mean flow of the patches that have each first code. It may be NULL.
+    // Epigraphy: the mean flow of the patches that have each first code. It may be NULL, and
+    // is NaN for a code that has no known flow.
     const float (*flow_vectors)[FLOW_CHANNELS];
 } Model;
 
@@ -24,5 +25,7 @@ typedef struct {
 const char *model_chosen(const char *path);
 // Opens the chosen model, or else the starter.
 MUST_CHECK int model_open(Model *model, const char *path, const Kernels *kernels);
+// Packs one of its matrices for a device, and keeps no second copy in memory.
+const Matrix *model_pack(const Model *model, Device *device, TensorSpec spec);
 // Safe on a zeroed Model and after a failed open.
 void model_close(Model *model);

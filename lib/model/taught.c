@@ -49,8 +49,10 @@ static int range_count(const Modality *modality)
 // Recorded poses past the range take the codes at its ends, so those state no particular value.
 static bool is_clamped_pose(const Config *config, Token token)
 {
-    return token.slot && (token.code == 0 || token.code == config->vocabulary - 1) &&
-           !strcmp(config->modalities[token.modality].name, "camera");
+    const Modality *modality = &config->modalities[token.modality];
+    return token.slot &&
+           (token.code == 0 || token.code == modality_vocabulary(config, modality) - 1) &&
+           !strcmp(modality->name, "camera");
 }
 
 // Writes the values that the token states, and returns how many. They are numbered from slot - 1.
@@ -158,6 +160,8 @@ static int refuse_order(const Config *config, int term, const char *relation, in
 {
     TermName asked = term_name(config, term);
     TermName other = term_name(config, m * MOST_FRAMES + __builtin_ctz(times));
+    if (config->tables)
+        return FAIL("the model's authors never ask it for %s %s %s", asked.text, relation, other.text);
     return FAIL("the model never learned to predict %s %s %s; psi-train --init teaches that, with "
                 "a --layout that lists %s %s %s",
                 asked.text, relation, other.text, asked.text, relation, other.text);
@@ -167,6 +171,8 @@ int taught_check_question(const Config *config, Token token, const TermSet *befo
 {
     const Taught *taught = &config->taught;
     int term = token.modality * MOST_FRAMES + token.time;
+    if (!has_term(&taught->after[term], term) && config->tables)
+        return FAIL("the model's authors never ask it for %s", term_name(config, term).text);
     if (!has_term(&taught->after[term], term))
         return FAIL("the model never learned to predict %s; psi-train --init teaches that, from "
                     "records that hold it and a layout that asks for it",
@@ -186,10 +192,13 @@ int taught_check_question(const Config *config, Token token, const TermSet *befo
 }
 
 // A modality that was never seen has no range, and taught_check_question names that cause.
-static int check_range(ValueRange range, double value, double rounding)
+static int check_range(const Modality *modality, ValueRange range, double value, double rounding)
 {
     if (range.low > range.high || (value >= range.low - rounding && value <= range.high + rounding))
         return 0;
+    if (modality->axis_angle)
+        return FAIL("this model takes only a still camera, since its authors state neither the axes "
+                    "nor the unit of a move");
     if (range.low == -range.high)
         return FAIL("%.4g is past %.4g, the most that the model was trained on; psi-train --init "
                     "teaches it more",
@@ -201,7 +210,7 @@ static int check_range(ValueRange range, double value, double rounding)
 
 static double half_code(const Config *config, const Modality *modality, int index)
 {
-    return fabs(modality->range[index]) / config->vocabulary;
+    return fabs(modality->range[index]) / modality_vocabulary(config, modality);
 }
 
 int taught_check_value(const Config *config, const Modality *modality, int index, double value)
@@ -210,7 +219,7 @@ int taught_check_value(const Config *config, const Modality *modality, int index
     if (fabs(value - modality->centre[index]) > reach + rounding)
         return FAIL("%g is past the model's range of %g", value, reach);
     ValueRange range = config->taught.ranges[modality - config->modalities][index];
-    return config->taught.waived ? 0 : check_range(range, value, rounding);
+    return config->taught.waived ? 0 : check_range(modality, range, value, rounding);
 }
 
 int taught_check_token(const Model *model, Token token)
@@ -223,7 +232,7 @@ int taught_check_token(const Model *model, Token token)
     float values[FLOW_CHANNELS];
     int count = token_values(model, token, values);
     for (int i = 0, index = token.slot - 1; i < count; i++, index++)
-        if (check_range(config->taught.ranges[token.modality][index], values[i],
+        if (check_range(modality, config->taught.ranges[token.modality][index], values[i],
                         half_code(config, modality, index)) < 0)
             return FAIL_IN("value %d of '%s'", index + 1, modality->name);
     return 0;

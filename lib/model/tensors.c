@@ -163,6 +163,14 @@ TensorSpec tensor_spec(const int *shape, const char *format, ...)
     return spec;
 }
 
+void tensors_release(const Weights *weights)
+{
+    size_t page = sysconf(_SC_PAGESIZE), ragged = -(uintptr_t)weights->data % page;
+    size_t bytes = format_size(weights->format) * weights->outputs * weights->inputs;
+    if (bytes > ragged)
+        madvise((char *)weights->data + ragged, (bytes - ragged) / page * page, MADV_DONTNEED);
+}
+
 int matrix_stem_length(const char *name)
 {
     const char *suffix = strrchr(name, '.');

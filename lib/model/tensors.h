@@ -50,5 +50,7 @@ const float *tensors_floats(const Tensors *tensors, size_t rows, size_t columns,
 // A matrix NAME.weight may be in any Format, and has NAME.scale where it is int8. Any other tensor
 // is float32.
 MUST_CHECK int tensors_find(const Tensors *tensors, TensorSpec spec, Weights *weights);
+// Lets the system take back the memory of a matrix that has been copied. It stays readable.
+void tensors_release(const Weights *weights);
 // The length of NAME in NAME.weight, or 0 for a tensor that is no matrix.
 int matrix_stem_length(const char *name);

@@ -1,5 +1,7 @@
 #include "lib/model/weights.h"
 
+#include <string.h>
+
 const Modality *embedding_digits_of(const Config *config, int embedding)
 {
     int index = embedding - EMBED_MODALITIES;
@@ -49,6 +51,25 @@ TensorSpec layer_spec(const Config *config, int layer, int which)
     return tensor_spec(tensors[which].shape, "blocks.%d.%s", layer, tensors[which].name);
 }
 
+bool layer_has(const Config *config, int which)
+{
+    return !config->raw_heads || (which != QUERY_GAIN && which != KEY_GAIN);
+}
+
+TensorSpec table_spec(const Config *config, const Modality *modality, int which)
+{
+    static const char *const NAMES[MODALITY_TABLES] = {"pointer", "code", "position"};
+    int side = modality_side(config, modality), places = modality->times * side * side;
+    const int rows[MODALITY_TABLES] = {places, modality->vocabulary, places * (1 + modality->codes)};
+    return tensor_spec(SIZES(rows[which], config->width), "embed.%s.%s.weight", modality->name,
+                       NAMES[which]);
+}
+
+TensorSpec own_head_spec(const Config *config, const Modality *grid)
+{
+    return tensor_spec(SIZES(grid->vocabulary, config->width), "head.%s.weight", grid->name);
+}
+
 TensorSpec head_spec(const Config *config)
 {
     return tensor_spec(SIZES(config->vocabulary, config->width), "head.weight");
@@ -61,5 +82,9 @@ TensorSpec head_gain_spec(const Config *config)
 
 TensorSpec flow_vectors_spec(const Config *config)
 {
-    return tensor_spec(SIZES(config->vocabulary, FLOW_CHANNELS), "flow.vectors");
+    int vocabulary = config->vocabulary;
+    for (int i = 0; i < config->modality_count; i++)
+        if (!strcmp(config->modalities[i].name, "flow"))
+            vocabulary = modality_vocabulary(config, &config->modalities[i]);
+    return tensor_spec(SIZES(vocabulary, FLOW_CHANNELS), "flow.vectors");
 }

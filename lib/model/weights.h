@@ -34,7 +34,15 @@ int config_largest_level(const Config *config);
 
 TensorSpec embedding_spec(const Config *config, int embedding);
 TensorSpec layer_spec(const Config *config, int layer, int which);
+// Whether the model has that tensor of a layer.
+bool layer_has(const Config *config, int which);
+// What a model with tables has for each modality in place of the embeddings. The rows are
+// [times][side][side], [vocabulary], and [times][side][side][1 + codes].
+enum { TABLE_POINTERS, TABLE_CODES, TABLE_POSITIONS, MODALITY_TABLES };
+TensorSpec table_spec(const Config *config, const Modality *modality, int which);
 TensorSpec head_spec(const Config *config);
+// With tables each grid has its own head, and a vector none.
+TensorSpec own_head_spec(const Config *config, const Modality *grid);
 TensorSpec head_gain_spec(const Config *config);
 // Not learned, but made along with the quantizer of flow: see Model.flow_vectors.
 TensorSpec flow_vectors_spec(const Config *config);

@@ -24,6 +24,14 @@ static size_t tensor_bytes(const Tensor *tensor)
     return tensor_count(tensor) * format_size(tensor->format);
 }
 
+const void *tensor_elements(const Tensor *tensor, Arena *arena)
+{
+    if (!tensor->fill)
+        return tensor->data;
+    void *elements = arena_alloc(arena, tensor_count(tensor), format_size(tensor->format));
+    return elements && tensor->fill(tensor, elements) == 0 ? elements : NULL;
+}
+
 int tensor_list_add(TensorList *list, Tensor tensor, const char *format, ...)
 {
     char name[TENSOR_NAME_SIZE];
@@ -146,12 +154,9 @@ static int write_header(Output *output, const TensorList *list, const Tensor *co
 
 static int write_tensor(Output *output, const Tensor *tensor)
 {
-    if (!tensor->fill)
-        return output_write(output, tensor->data, tensor_bytes(tensor));
     SCRATCH(arena);
-    void *elements = arena_alloc(&arena, tensor_count(tensor), format_size(tensor->format));
+    const void *elements = tensor_elements(tensor, &arena);
     NEED(elements);
-    TRY(tensor->fill(tensor, elements));
     return output_write(output, elements, tensor_bytes(tensor));
 }
 
@@ -201,12 +206,33 @@ static json_t *numbers_json(const double *numbers, int count)
     return list;
 }
 
+// Each of these three is NULL for what need not be stated.
+static json_t *integers_json(const int *integers, int count)
+{
+    json_t *list = count ? json_array() : NULL;
+    for (int i = 0; i < count; i++)
+        json_array_append_new(list, json_integer(integers[i]));
+    return list;
+}
+
+static json_t *unless_zero(int integer)
+{
+    return integer ? json_integer(integer) : NULL;
+}
+
+static json_t *unless_false(bool flag)
+{
+    return flag ? json_true() : NULL;
+}
+
 static json_t *nets_json(const Modality *modality)
 {
     if (!modality->hidden)
         return json_pack("{s:b}", "means", true);
-    return json_pack("{s:i,s:i,s:i}", "hidden", modality->hidden, "encoder_blocks",
-                     modality->encoder_blocks, "decoder_blocks", modality->decoder_blocks);
+    return json_pack("{s:i,s:i,s:i,s:o*,s:o*}", "hidden", modality->hidden, "encoder_blocks",
+                     modality->encoder_blocks, "decoder_blocks", modality->decoder_blocks, "cell",
+                     unless_zero(modality->cell), "still",
+                     integers_json(modality->still, modality->still_count));
 }
 
 static json_t *encoder_json(const Modality *modality)
@@ -225,7 +251,7 @@ static json_t *grid_json(const Modality *modality)
     json_t *json = json_pack("{s:i,s:f,s:f,s:s,s:o*}", "channels", modality->channels, "offset",
                              modality->offset, "gain", modality->gain, "curve",
                              modality->asinh ? "asinh" : "linear", "relative",
-                             modality->relative ? json_true() : NULL);
+                             unless_false(modality->relative));
     if (modality->kind == KIND_GRID)
         json_object_update_new(json, nets_json(modality));
     if (modality->encoder_layers)
@@ -236,40 +262,55 @@ static json_t *grid_json(const Modality *modality)
 static json_t *vector_json(const Modality *modality)
 {
     int count = modality->codes;
-    return json_pack("{s:o,s:o*,s:o*}", "range", numbers_json(modality->range, count), "centre",
+    return json_pack("{s:o,s:o*,s:o*,s:o*}", "range", numbers_json(modality->range, count), "centre",
                      modality_has_centre(modality) ? numbers_json(modality->centre, count) : NULL,
-                     "unseen", modality->unseen ? json_real(modality->unseen) : NULL);
+                     "unseen", modality->unseen ? json_real(modality->unseen) : NULL, "axis_angle", unless_false(modality->axis_angle));
 }
 
 static json_t *modality_json(const Modality *modality)
 {
     json_t *json =
-        json_pack("{s:s,s:s,s:i,s:i,s:o*}", "name", modality->name, "kind",
+        json_pack("{s:s,s:s,s:i,s:i,s:o*,s:o*}", "name", modality->name, "kind",
                   KIND_NAMES[modality->kind], "times", modality->times, "codes", modality->codes,
-                  "untrained", modality->untrained ? json_true() : NULL);
+                  "vocabulary", unless_zero(modality->vocabulary), "untrained", unless_false(modality->untrained));
     if (modality->kind != KIND_LIST)
         json_object_update_new(json,
                                (modality->kind == KIND_VECTOR ? vector_json : grid_json)(modality));
     return json;
 }
 
+// The settings that came with version 3. A file with none of them stays at version 2.
+static json_t *switches_json(const Config *config)
+{
+    Prompting how = config->prompting;
+    json_auto_t *prompting =
+        json_pack("{s:o*,s:o*,s:o*,s:o*}", "poke_length",
+                  how.poke_length ? json_real(how.poke_length) : NULL, "still_corners",
+                  unless_false(how.still_corners), "causal_pointers",
+                  unless_false(how.causal_pointers), "early_tracers", unless_false(how.early_tracers));
+    return json_pack("{s:o*,s:o*,s:o*,s:O*}", "tables", unless_false(config->tables), "layer_norm",
+                     unless_false(config->layer_norm), "head_norms",
+                     config->raw_heads ? json_false() : NULL, "prompting",
+                     json_object_size(prompting) ? prompting : NULL);
+}
+
 json_t *config_json(const Config *config)
 {
-    json_t *levels = json_array();
-    for (int i = 0; i < config->digits; i++)
-        json_array_append_new(levels, json_integer(config->levels[i]));
+    json_t *levels = integers_json(config->levels, config->digits);
+    json_auto_t *switches = switches_json(config);
     json_t *modalities = json_array();
     for (int i = 0; i < config->modality_count; i++)
         json_array_append_new(modalities, modality_json(&config->modalities[i]));
     json_error_t error;
     json_t *json = json_pack_ex(
-        &error, 0, "{s:i,s:s,s:i,s:i,s:i,s:o,s:i,s:i,s:i,s:i,s:f,s:o,s:o,s:o*}", "version",
-        MODEL_VERSION, "origin", config->origin, "grid", config->grid, "patch", config->patch,
+        &error, 0, "{s:i,s:s,s:i,s:i,s:i,s:o*,s:i,s:i,s:i,s:i,s:f,s:o,s:o,s:o*}", "version",
+        json_object_size(switches) ? MODEL_VERSION : 2, "origin", config->origin, "grid", config->grid, "patch", config->patch,
         "frames", config->frames, "levels", levels, "width", config->width, "layers",
         config->layers, "head_size", config->head_size, "hidden", config->hidden, "norm_epsilon",
         config->norm_epsilon, "rotation", rotation_json(config), "modalities", modalities, "taught",
         config->taught.recorded ? taught_json(config) : NULL);
     if (!json)
         error_set("the configuration cannot be written: %s", error.text);
+    json_object_update(json, switches);
     return json;
 }

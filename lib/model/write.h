@@ -18,6 +18,8 @@ struct Tensor {
 };
 
 size_t tensor_count(const Tensor *tensor);
+// Its `data`, or what `fill` makes, in the arena.
+const void *tensor_elements(const Tensor *tensor, Arena *arena);
 
 // What a file will hold. Start from a zeroed one.
 typedef struct {

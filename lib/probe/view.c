@@ -36,6 +36,11 @@ int prober_needs(const Prober *prober, const char *modality)
     return config_modality(prober->config, modality) < 0 ? -1 : 0;
 }
 
+Point prober_move(const Prober *prober, psi_poke_pattern pattern, int direction)
+{
+    return poke_move(direction, pattern.directions, poke_length(prober->config, pattern.length));
+}
+
 // Lists every patch but one, or that one alone. -1 names none.
 static uint8_t *list_patches(Arena *arena, const Config *config, int one, bool others)
 {
@@ -108,10 +113,13 @@ int view_cache(CachedView *cached, const Prober *prober, Picture picture, View v
 int view_ask(const CachedView *cached, Quantizer *grid, Summary *summaries)
 {
     SCRATCH(arena);
-    GridTerm term = {grid, 0, list_seen(&arena, cached, -1)};
-    NEED(term.listed);
+    uint8_t *asked = list_seen(&arena, cached, -1);
+    NEED(asked);
+    GridTerm term = {grid, 0, asked};
     Sampler at_once = {.sampling.top_p = 1};
     PromptBuilder builder = builder_new(&arena, cached->random);
+    if (grid == cached->prober->flow)
+        TRY(builder_hold_corners(&builder, grid, -1, asked));
     TRY(builder_ask_means(&builder, term, at_once));
     TRY(builders_complete_after(cached->prober->engine, cached->segment, &builder, 1, at_once));
     builder_summaries(&builder, term, summaries);
@@ -147,10 +155,11 @@ static int write_flow_poke(const CachedView *cached, PromptBuilder *builder, Pok
     Quantizer *flow = cached->prober->flow;
     int patch = patch_at(flow->config, view_apply(cached->framing.view, poke.at));
     SCRATCH(arena);
-    GridTerm rest = {flow, 0, list_seen(&arena, cached, patch)};
-    NEED(rest.listed);
+    uint8_t *rest = list_seen(&arena, cached, patch);
+    NEED(rest);
+    TRY(builder_hold_corners(builder, flow, patch, rest));
     TRY(builder_give_patch(builder, flow, 0, patch, codes));
-    return builder_ask_means(builder, rest, pace);
+    return builder_ask_means(builder, (GridTerm){flow, 0, rest}, pace);
 }
 
 static int read_flow(const CachedView *cached, const PromptBuilder *builder, Poke poke, float *map)
@@ -191,11 +200,9 @@ static int write_rgb_poke(const CachedView *cached, PromptBuilder *builder, Poke
     uint8_t *held = list_patches(&arena, config, -1, false);
     uint8_t *rest = list_patches(&arena, config, patch, true);
     NEED(still && moved && poked && held && rest);
-    int last = config_patches(config) - 1;
-    const int corners[] = {0, config->grid - 1, last - (config->grid - 1), last};
-    for (size_t i = 0; i < COUNT_OF(corners); i++) {
-        held[corners[i]] = corners[i] != patch;
-        rest[corners[i]] = false;
+    for (int i = 0; i < CORNERS; i++) {
+        held[corner_patch(config, i)] = corner_patch(config, i) != patch;
+        rest[corner_patch(config, i)] = false;
     }
     TRY(builder_give(builder, (GridTerm){rgb, 1, held}, still));
     TRY(builder_give(builder, (GridTerm){rgb, 1, poked}, moved));

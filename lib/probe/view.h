@@ -18,6 +18,9 @@ MUST_CHECK int prober_open(Prober *prober, Engine *engine, Tokenizer *tokenizer)
 // Fails unless the model has that modality.
 MUST_CHECK int prober_needs(const Prober *prober, const char *modality);
 
+// One of a pattern's moves, in the model's pixels.
+Point prober_move(const Prober *prober, psi_poke_pattern pattern, int direction);
+
 typedef struct {
     const Prober *prober;
     Picture picture;

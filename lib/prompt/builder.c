@@ -71,6 +71,44 @@ int builder_give_patch(PromptBuilder *builder, const Quantizer *quantizer, int t
     return append(builder, &group, 1);
 }
 
+void groups_move_forward(Group *groups, int from, int to)
+{
+    Group moved = groups[from];
+    memmove(groups + to + 1, groups + to, (from - to) * sizeof *groups);
+    groups[to] = moved;
+}
+
+int groups_hold_corners(Group *groups, int count, Quantizer *flow)
+{
+    if (!flow->config->prompting.still_corners)
+        return 0;
+    uint16_t still[MOST_CODES];
+    TRY(quantizer_encode_flat(flow, (const float[FLOW_CHANNELS]){0}, still));
+    for (int i = 0, first = -1, last = flow->config->grid - 1; i < count; i++) {
+        Token at = groups[i].pointer;
+        if (!groups[i].asked || at.modality != flow->index || at.time)
+            continue;
+        first = first < 0 ? i : first;
+        if ((at.x && at.x != last) || (at.y && at.y != last))
+            continue;
+        groups[i] = group_new(at, still, flow->modality->codes);
+        groups_move_forward(groups, i, first++);
+    }
+    return 0;
+}
+
+int builder_hold_corners(PromptBuilder *builder, Quantizer *flow, int poked, uint8_t *asked)
+{
+    for (int i = 0; flow->config->prompting.still_corners && i < CORNERS; i++) {
+        int corner = corner_patch(flow->config, i);
+        Group group = group_new(token_pointer(flow->index, 0, corner, flow->config->grid), NULL, 0);
+        asked[corner] = false;
+        TRY(groups_hold_corners(&group, 1, flow));
+        TRY(append(builder, &group, corner != poked));
+    }
+    return 0;
+}
+
 int builder_give_features(PromptBuilder *builder, const Quantizer *features, const int8_t *codes)
 {
     builder->features = codes;
@@ -85,8 +123,12 @@ int builder_ask(PromptBuilder *builder, GridTerm term)
 int builder_ask_means(PromptBuilder *builder, GridTerm term, Sampler sampler)
 {
     // The first code holds the mean, and the others matter only to patches that get to see them.
-    bool at_once = !sampler.sequential && !sampler.parallel;
-    return at_once ? add_grid(builder, term, NULL, 1) : builder_ask(builder, term);
+    int first = builder->rollout.count;
+    TRY(builder_ask(builder, term));
+    for (int i = first; !sampler.parallel && i < builder->rollout.count; i++)
+        if (i - first >= sampler.sequential)
+            builder->rollout.groups[i].count = 1;
+    return 0;
 }
 
 int builder_camera(PromptBuilder *builder, const Quantizer *camera, int time, const float *pose)

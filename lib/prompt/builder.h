@@ -36,6 +36,9 @@ MUST_CHECK int builder_ask_means(PromptBuilder *builder, GridTerm term, Sampler 
 // Gives one patch by its codes.
 MUST_CHECK int builder_give_patch(PromptBuilder *builder, const Quantizer *quantizer, int time,
                                   int patch, const uint16_t *codes);
+// If the model's pokes come with still corners, gives those that are not `poked`, and takes them
+// out of `asked`, [grid][grid].
+MUST_CHECK int builder_hold_corners(PromptBuilder *builder, Quantizer *flow, int poked, uint8_t *asked);
 // Gives features, which come first in a prefix. `codes` must last until that is cached.
 MUST_CHECK int builder_give_features(PromptBuilder *builder, const Quantizer *features,
                                      const int8_t *codes);
@@ -58,3 +61,9 @@ void builder_mark_given(PromptBuilder *builder);
 MUST_CHECK int builder_decode(const PromptBuilder *builder, GridTerm term, float *image);
 // Sets in [grid][grid] the summary of each patch that was asked for.
 void builder_summaries(const PromptBuilder *builder, GridTerm term, Summary *summaries);
+
+// Those between go one place back.
+void groups_move_forward(Group *groups, int from, int to);
+// If the model's pokes come with still corners: gives as still those whose flow is asked for, ahead
+// of the other patches that are.
+MUST_CHECK int groups_hold_corners(Group *groups, int count, Quantizer *flow);

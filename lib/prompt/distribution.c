@@ -41,7 +41,9 @@ static int queue_questions(const Inquiry *inquiry, const Group *groups, int coun
         Token *pointers = questions->pointers + questions->count;
         for (fed = next; fed < count && groups[fed].asked; fed++)
             pointers[fed - next] = groups[fed].pointer;
-        int first = engine_ask(inquiry->engine, node, pointers, fed - next);
+        CacheNode *asking = engine_parallel(inquiry->engine, node, fed - next, 1);
+        NEED(asking);
+        int first = engine_feed(inquiry->engine, asking, pointers, fed - next, fed - next);
         TRY(first);
         questions->first = first - questions->count;
         questions->count += fed - next;

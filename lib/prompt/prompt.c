@@ -1,6 +1,7 @@
 #include "lib/prompt/prompt.h"
 
 #include "lib/model/taught.h"
+#include "lib/prompt/builder.h"
 #include "lib/prompt/sequence.h"
 
 #include <string.h>
@@ -51,7 +52,7 @@ static int read_group(Group *group, const SequenceQuantizers *used, const int32_
         return 0;
     for (int i = 0; i < group->count; i++) {
         if (COLUMN_CODES + i >= columns ||
-            !below(row[COLUMN_CODES + i], quantizer->config->vocabulary))
+            !below(row[COLUMN_CODES + i], modality_vocabulary(quantizer->config, modality)))
             return FAIL("a patch of '%s' lacks a code, or has one outside the vocabulary",
                         modality->name);
         group->codes[i] = row[COLUMN_CODES + i];
@@ -110,13 +111,6 @@ static int find_in_term(const Group *groups, int first, int count, const Group *
     return -1;
 }
 
-static void move_forward(Group *groups, int from, int to)
-{
-    Group moved = groups[from];
-    memmove(groups + to + 1, groups + to, (from - to) * sizeof *groups);
-    groups[to] = moved;
-}
-
 // A term's patches may come in any order, so those that all variants share go first. That ends with
 // the first term in which they differ.
 static void share_prefix(Prompt *prompt, const Config *config)
@@ -132,9 +126,9 @@ static void share_prefix(Prompt *prompt, const Config *config)
             continue;
         for (Group *variant = prompt->variants;
              variant < prompt->variants + (size_t)prompt->pokes * count; variant += count)
-            move_forward(variant, find_in_term(variant, prompt->shared, count, &group),
+            groups_move_forward(variant, find_in_term(variant, prompt->shared, count, &group),
                          prompt->shared);
-        move_forward(prompt->groups, i, prompt->shared++);
+        groups_move_forward(prompt->groups, i, prompt->shared++);
     }
 }
 
@@ -197,6 +191,11 @@ static int find_features(Prompt *prompt, const Config *config, const Record *rec
     return 0;
 }
 
+static bool is_poked(const Prompt *prompt, const Record *record)
+{
+    return prompt->own_count || record_find(record, "pokes.pushes") || record_find(record, "pokes.copies");
+}
+
 int prompt_read(Prompt *prompt, Tokenizer *tokenizer, const Record *record, Arena *arena)
 {
     if (!record_find(record, "sequence"))
@@ -211,15 +210,22 @@ int prompt_read(Prompt *prompt, Tokenizer *tokenizer, const Record *record, Aren
     NEED(prompt->groups = read_groups(&used, rows, arena));
     if (record_find(record, "sequence.pokes"))
         TRY(read_pokes(prompt, &used, rows->shape[1], arena));
+    const Config *config = &tokenizer->model->config;
+    if (config->prompting.still_corners && !record_find(record, "sequence.variants") &&
+        (is_poked(prompt, record) || record_find(record, "pokes.camera"))) {
+        Quantizer *flow = tokenizer_get(tokenizer, "flow", FLOW_CHANNELS);
+        NEED(flow);
+        TRY(groups_hold_corners(prompt->groups, prompt->count, flow));
+    }
     if (record_find(record, "sequence.variants")) {
         TRY(read_variants(prompt, &used, rows->shape[1], arena));
-        share_prefix(prompt, &tokenizer->model->config);
+        share_prefix(prompt, config);
     }
     while (!prompt->variants && prompt->shared < prompt->fork &&
            !prompt->groups[prompt->shared].asked)
         prompt->shared++;
-    TRY(find_features(prompt, &tokenizer->model->config, record));
-    TRY(find_list(prompt, &tokenizer->model->config));
+    TRY(find_features(prompt, config, record));
+    TRY(find_list(prompt, config));
     return record_find(record, "sequence.points") ? read_seeds(prompt, record) : 0;
 }
 
@@ -252,9 +258,7 @@ int prompt_add_truth(Prompt *prompt, const Config *config, const Record *record)
 void prompt_drop_untaught_camera(Prompt *prompt, const Config *config, const Record *record)
 {
     int camera = config_modality(config, "camera");
-    bool poked = prompt->own_count || record_find(record, "pokes.pushes") ||
-                 record_find(record, "pokes.copies");
-    if (!poked || prompt->variants || camera < 0 || taught_takes(config, camera))
+    if (!is_poked(prompt, record) || prompt->variants || camera < 0 || taught_takes(config, camera))
         return;
     for (int i = prompt->shared - 1; i >= 0; i--) {
         Group *group = &prompt->groups[i];

@@ -5,10 +5,10 @@
 #include <math.h>
 #include <string.h>
 
-Point poke_move(psi_poke_pattern pattern, int direction)
+Point poke_move(int direction, int directions, double length)
 {
-    double angle = 2 * M_PI * direction / pattern.directions;
-    return (Point){pattern.length * cos(angle), pattern.length * sin(angle)};
+    double angle = 2 * M_PI * direction / directions;
+    return (Point){length * cos(angle), length * sin(angle)};
 }
 
 static int add_pokes(const PokeSettings *settings, Record *record)
@@ -25,7 +25,9 @@ static int add_pokes(const PokeSettings *settings, Record *record)
         for (int k = 0; k < each; k++)
             *pokes++ = (Poke){queries[p].at,
                               moves->count ? (Point){moves->items[k].at[0], moves->items[k].at[1]}
-                                           : poke_move(settings->pattern, k)};
+                                           : poke_move(k, each, settings->pattern.length ?: POKE_LENGTH)};
+    if (!moves->count && !settings->pattern.length)
+        TRY(record_set(record, "pokes.usual_length", BOOL_VALUE(true)));
     return record_set_text(record, "pokes.unit", moves->count ? "picture" : "model");
 }
 

@@ -5,7 +5,7 @@
 #include "lib/record/points.h"
 
 enum { POSE_VALUES = 6 };
-enum { POKE_LENGTH = 6 }; // by default, in the model's pixels
+enum { POKE_LENGTH = 6 }; // in the model's pixels, unless its file states another
 
 // A row of the field `pokes`.
 typedef struct {
@@ -16,11 +16,11 @@ typedef struct {
 #define POKE_OPTIONS(o)                                                                           \
     {"directions", OPTION_INT, &(o)->directions, "N", AS_SET,                                     \
      "poke each point in this many evenly spaced directions", 1, 360},                            \
-    {"length", OPTION_FLOAT, &(o)->length, "PIXELS", AS_SET,                                      \
-     "the length of those pokes, in the model's pixels", 0.5, 40}
+    {"length", OPTION_FLOAT, &(o)->length, "PIXELS", NULL,                                        \
+     "the length of those pokes, in the model's pixels; if not given, 6 or what the model's file states", 0.5, 40}
 // clang-format on
 
-Point poke_move(psi_poke_pattern pattern, int direction);
+Point poke_move(int direction, int directions, double length);
 
 typedef struct {
     PointOptions points;

@@ -48,6 +48,7 @@ static const FieldInfo FIELDS[] = {
 
     {"pokes", "PK4", F32, GEOMETRY_ARROWS},
     {"pokes.unit", "", .derived_from = " pokes "},
+    {"pokes.usual_length", "", .derived_from = " pokes "},
     {"pokes.camera", "6", F32, GEOMETRY_POSES},
     {"pushes", "N4", F32, GEOMETRY_ARROWS},
     {"copies", "N4", F32, GEOMETRY_ARROWS},

@@ -23,13 +23,8 @@ typedef struct {
 } Inputs;
 
 typedef struct {
-    const Kernels *kernels;
-    int count, block_count;
-    float *stream;
-    void *normed, *wide, *queries;
-    const Place *places;
-    const QueryBlock *blocks;
-    const Visit *visits;
+    LayerWork work;
+    PassRows rows;
 } Dinov2Pass;
 
 // The stored positions around one of `count`, and their weights in PyTorch's bicubic resampling.
@@ -77,11 +72,11 @@ static void prepare_patch(void *context, int patch, int thread)
 
 static int embed(Dinov2 *encoder, Dinov2Pass *pass, Picture picture, View view, Inputs inputs)
 {
-    size_t patches = pass->count - 1, values = patches * COLOURS * PATCH * PATCH;
+    size_t patches = pass->rows.count - 1, values = patches * COLOURS * PATCH * PATCH;
     SCRATCH(arena);
     float *image = ARENA_NEW(&arena, float, values);
     inputs.patches = ARENA_NEW(&arena, float, values);
-    inputs.tokens = ARENA_NEW(&arena, float, (size_t)pass->count *WIDTH);
+    inputs.tokens = ARENA_NEW(&arena, float, pass->rows.count *WIDTH);
     NEED((inputs.image = image) && inputs.patches && inputs.tokens);
     TRY(resample(picture, view, image, inputs.rows * PATCH, inputs.columns * PATCH));
     for (int i = 0; i < WIDTH; i++)
@@ -91,10 +86,10 @@ static int embed(Dinov2 *encoder, Dinov2Pass *pass, Picture picture, View view, 
     Device *device = &encoder->device;
     const float *staged =
         device_stage(device, &encoder->patches, inputs.patches, values * sizeof(float));
-    pass->stream =
-        device_stage(device, &encoder->stream, inputs.tokens, pass->count * sizeof(float[WIDTH]));
-    NEED(staged && pass->stream);
-    pass->kernels->linear(pass->stream + WIDTH, staged, encoder->embedding, (int)patches,
+    pass->rows.stream =
+        device_stage(device, &encoder->stream, inputs.tokens, pass->rows.count * sizeof(float[WIDTH]));
+    NEED(staged && pass->rows.stream);
+    pass->work.kernels->linear(pass->rows.stream + WIDTH, staged, encoder->embedding, (int)patches,
                           EPILOGUE_ADD);
     return 0;
 }
@@ -103,9 +98,10 @@ static int embed(Dinov2 *encoder, Dinov2Pass *pass, Picture picture, View view, 
 static int plan_attention(Dinov2 *encoder, Dinov2Pass *pass)
 {
     Device *device = &encoder->device;
-    int count = pass->count, pages = howmany(count, PAGE_TOKENS);
-    int block_count = pass->block_count = howmany(count, BLOCK_QUERIES);
-    size_t page_bytes = page_layer_bytes(HEADS, pass->kernels->operand);
+    int count = (int)pass->rows.count, pages = howmany(count, PAGE_TOKENS);
+    int block_count = howmany(count, BLOCK_QUERIES);
+    pass->rows.block_count = block_count;
+    size_t page_bytes = page_layer_bytes(HEADS, pass->work.kernels->operand);
     char *cache = device_reserve(device, &encoder->pages, pages * page_bytes);
     SCRATCH(arena);
     Place *places = ARENA_NEW(&arena, Place, count);
@@ -121,41 +117,24 @@ static int plan_attention(Dinov2 *encoder, Dinov2Pass *pass)
             visits[b * pages + page] = (Visit){cache + page * page_bytes, first, blocks[b].count,
                                                .high = count - page * PAGE_TOKENS};
     }
-    NEED(pass->places = device_stage(device, &encoder->places, places, count * sizeof *places));
-    NEED(pass->blocks =
+    NEED(pass->work.places = device_stage(device, &encoder->places, places, count * sizeof *places));
+    NEED(pass->rows.blocks =
              device_stage(device, &encoder->blocks, blocks, block_count * sizeof *blocks));
-    NEED(pass->visits =
+    NEED(pass->work.visits =
              device_stage(device, &encoder->visits, visits, sizeof *visits * block_count * pages));
     return 0;
-}
-
-static void run_layer(const Dinov2 *encoder, const Dinov2Pass *pass, const Dinov2Layer *layer)
-{
-    const Kernels *kernels = pass->kernels;
-    int count = pass->count;
-    kernels->layer_norm(pass->normed, kernels->operand, pass->stream, &layer->before_attention,
-                        count);
-    kernels->linear(pass->wide, pass->normed, layer->qkv, count, EPILOGUE_STORE);
-    kernels->rope(pass->queries, pass->wide, pass->places, NULL, encoder->no_rotation, 0, count,
-                  HEADS);
-    kernels->attend(pass->normed, pass->queries, pass->blocks, pass->block_count, pass->visits,
-                    HEADS);
-    kernels->linear(pass->stream, pass->normed, layer->out, count, EPILOGUE_ADD);
-    kernels->layer_norm(pass->normed, kernels->operand, pass->stream, &layer->before_mlp, count);
-    kernels->linear(pass->wide, pass->normed, layer->up, count, EPILOGUE_GELU);
-    kernels->linear(pass->stream, pass->wide, layer->down, count, EPILOGUE_ADD);
 }
 
 // Writes each patch's token, WIDTH floats in every `stride`.
 static int read_tokens(Dinov2 *encoder, const Dinov2Pass *pass, float *out, size_t stride)
 {
-    size_t patches = pass->count - 1;
+    size_t patches = pass->rows.count - 1;
     SCRATCH(arena);
     float(*tokens)[WIDTH] = arena_alloc(&arena, patches, sizeof *tokens);
     NEED(tokens);
-    pass->kernels->layer_norm(pass->wide, FORMAT_F32, pass->stream + WIDTH, &encoder->final_norm,
+    pass->work.kernels->layer_norm(pass->work.wide, FORMAT_F32, pass->rows.stream + WIDTH, &encoder->final_norm,
                               (int)patches);
-    TRY(device_read(&encoder->device, tokens, pass->wide, patches * sizeof *tokens));
+    TRY(device_read(&encoder->device, tokens, pass->work.wide, patches * sizeof *tokens));
     for (size_t patch = 0; patch < patches; patch++)
         memcpy(out + patch * stride, tokens[patch], sizeof *tokens);
     return 0;
@@ -164,16 +143,17 @@ static int read_tokens(Dinov2 *encoder, const Dinov2Pass *pass, float *out, size
 int dinov2_run(Dinov2 *encoder, Picture picture, View view, int rows, int columns, float *features)
 {
     Device *device = &encoder->device;
-    Dinov2Pass pass = {device->kernels, 1 + rows * columns};
-    size_t floats = pass.count * sizeof(float);
-    NEED(pass.normed = device_reserve(device, &encoder->normed, floats * WIDTH));
-    NEED(pass.queries = device_reserve(device, &encoder->queries, floats * WIDTH));
-    NEED(pass.wide = device_reserve(device, &encoder->wide, floats * ENCODER_HIDDEN));
+    Dinov2Pass pass = {{device->kernels, encoder->no_rotation}, {1 + (size_t)rows * columns}};
+    size_t floats = pass.rows.count * sizeof(float);
+    NEED(pass.work.normed = pass.work.attended = device_reserve(device, &encoder->normed, floats * WIDTH));
+    NEED(pass.rows.queries = device_reserve(device, &encoder->queries, floats * WIDTH));
+    NEED(pass.work.wide = device_reserve(device, &encoder->wide, floats * ENCODER_HIDDEN));
     TRY(plan_attention(encoder, &pass));
     TRY(embed(encoder, &pass, picture, view, (Inputs){encoder, .rows = rows, columns}));
     size_t stride = (size_t)__builtin_popcount(encoder->outputs) * WIDTH;
     for (int layer = 0; layer < encoder->depth; layer++) {
-        run_layer(encoder, &pass, &encoder->layers[layer]);
+        layer_qkv(&pass.work, &encoder->layers[layer], &pass.rows, HEADS);
+        layer_attention_and_mlp(&pass.work, &encoder->layers[layer], &pass.rows, HEADS);
         if (encoder->outputs >> layer & 1) {
             TRY(read_tokens(encoder, &pass, features, stride));
             features += WIDTH;

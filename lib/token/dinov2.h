@@ -2,6 +2,7 @@
 // the file that its authors published. psi-photo(7) says where that file is sought.
 #pragma once
 
+#include "lib/engine/layer.h"
 #include "lib/image/view.h"
 #include "lib/model/config.h"
 #include "lib/model/device.h"
@@ -11,11 +12,6 @@ enum { ENCODER_HEADS = 6, ENCODER_HIDDEN = 1536 };
 enum { ENCODER_PATCH = 14, ENCODER_GRID = 37 }; // in pixels; and that of its position embeddings
 
 typedef struct {
-    LayerNorm before_attention, before_mlp;
-    const Matrix *qkv, *out, *up, *down;
-} Dinov2Layer;
-
-typedef struct {
     Device device;
     Tensors file;
     unsigned outputs; // as Modality.encoder_layers
@@ -23,7 +19,7 @@ typedef struct {
 
     const Matrix *embedding;
     const float *class_token, *positions; // on the host: [width], and [1 + grid * grid][width]
-    Dinov2Layer layers[ENCODER_LAYERS];
+    LayerWeights layers[ENCODER_LAYERS];
     LayerNorm final_norm;
     const float *no_rotation; // a RoPE table of one row
 

@@ -1,4 +1,5 @@
 // Finding the encoder's file, and packing its weights for a back end.
+#include "kernels/number.h"
 #include "kernels/pool.h"
 #include "lib/base/installed.h"
 #include "lib/base/random.h"
@@ -65,14 +66,7 @@ typedef struct {
 // Returns the step between the integers.
 VECTORISED static float round_row(int8_t *restrict out, const float *restrict in, int count)
 {
-    uint32_t most = 0; // sizes are in the order of their bits, and integers vectorise
-    for (int i = 0; i < count; i++) {
-        uint32_t bits;
-        memcpy(&bits, in + i, sizeof bits);
-        most = (bits & INT32_MAX) > most ? bits & INT32_MAX : most;
-    }
-    float largest;
-    memcpy(&largest, &most, sizeof largest);
+    float largest = largest_size(in, count);
     float density = isnormal(largest) ? INT8_MAX / largest : 0;
     for (int i = 0; i < count; i++)
         out[i] = (int8_t)((int)(in[i] * density + (INT8_MAX + 1.5F)) - (INT8_MAX + 1));
@@ -135,7 +129,7 @@ static int load_layer(Dinov2 *encoder, int index)
     static const Stack OUT = {1, WIDTH, WIDTH, {"attention.output.dense"}, "layer_scale1"};
     static const Stack UP = {1, ENCODER_HIDDEN, WIDTH, {"mlp.fc1"}};
     static const Stack DOWN = {1, WIDTH, ENCODER_HIDDEN, {"mlp.fc2"}, "layer_scale2"};
-    Dinov2Layer *layer = &encoder->layers[index];
+    LayerWeights *layer = &encoder->layers[index];
     char prefix[TENSOR_NAME_SIZE];
     snprintf(prefix, sizeof prefix, "encoder.layer.%d.", index);
     TRY(load_norm(encoder, &layer->before_attention, prefix, "norm1"));

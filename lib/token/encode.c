@@ -177,7 +177,7 @@ static int encode_vector(const Quantizer *quantizer, const Array *rows, size_t f
                          uint16_t *codes)
 {
     const Modality *modality = quantizer->modality;
-    double slack = 1 + 2.0 / quantizer->config->vocabulary; // one code, for rounding at the ends
+    double slack = 1 + 2.0 / modality_vocabulary(quantizer->config, modality); // one code, for rounding at the ends
     float values[MOST_CODES];
     for (int i = 0; i < modality->codes; i++) {
         double value = values[i] = (float)array_at(rows, first + i);
@@ -233,16 +233,17 @@ static int encode_candidates(Tokenizer *tokenizer, Record *record)
 
 // A move that the user asks for must be one that the model knows. Recorded poses may be meant for
 // training, which a few outliers must not stop, so those are left for a prompt to refuse.
-static int check_pose(Tokenizer *tokenizer, const Modality *camera, const float *pose, bool asked)
+static int check_pose(Tokenizer *tokenizer, const Quantizer *camera, const float *pose, bool asked)
 {
     bool clamped = false;
+    const Modality *modality = camera->modality;
     for (int i = 0; i < POSE_VALUES; i++) {
         if (!isfinite(pose[i]))
             return FAIL("a camera pose is not finite");
-        if (asked && taught_check_value(&tokenizer->model->config, camera, i, pose[i]) < 0)
-            return FAIL_IN("the camera move's value %d", i + 1);
-        clamped |= fabs(pose[i] - camera->centre[i]) > fabs(camera->range[i]);
+        clamped |= !modality->axis_angle && fabs(pose[i] - modality->centre[i]) > fabs(modality->range[i]);
     }
+    if (asked && quantizer_check_vector(camera, pose) < 0)
+        return FAIL_IN("the camera move");
     tokenizer->clamped_poses += clamped;
     return 0;
 }
@@ -270,15 +271,16 @@ static int encode_camera(Tokenizer *tokenizer, Record *record)
     }
     const Quantizer *camera = tokenizer_get(tokenizer, "camera", 0);
     NEED(camera);
-    if (camera->modality->codes != POSE_VALUES)
+    if (quantizer_vector_size(camera) != POSE_VALUES)
         return FAIL("the model's camera does not have %d values", POSE_VALUES);
+    int each = camera->modality->codes;
     uint16_t *codes = record_add_array(record, "codes.camera", U16,
-                                       SHAPE((int)poses->count / POSE_VALUES, POSE_VALUES));
+                                       SHAPE((int)poses->count / POSE_VALUES, each));
     NEED(codes);
-    for (size_t at = 0; at < poses->count; at += POSE_VALUES) {
+    for (size_t at = 0; at < poses->count; at += POSE_VALUES, codes += each) {
         const float *pose = (const float *)poses->data + at;
-        TRY(check_pose(tokenizer, camera->modality, pose, asked));
-        quantizer_encode_vector(camera, pose, codes + at);
+        TRY(check_pose(tokenizer, camera, pose, asked));
+        quantizer_encode_vector(camera, pose, codes);
     }
     return fingerprint_store(record, camera);
 }

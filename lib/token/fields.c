@@ -73,6 +73,10 @@ int fingerprint_check(const Record *record, const Quantizer *quantizer, bool nee
     if (strcmp(found->text, quantizer->fingerprint) != 0)
         return FAIL("wrong model: the %s codes are from quantizer %s, and this model's is %s", name,
                     found->text, quantizer->fingerprint);
+    int side = config_side(quantizer->config);
+    if (record_int(record, "view.side", side) != side)
+        return FAIL("wrong model: the codes are of a picture of %d pixels, and this model's has %d",
+                    (int)record_int(record, "view.side", side), side);
     return 0;
 }
 

@@ -20,10 +20,13 @@ static int encode_pokes(Tokenizer *tokenizer, Record *record, Picture picture, V
     int32_t *patches = record_add_array(record, "pokes.patches", I32, SHAPE(points, each, 2));
     NEED(codes && patches);
     bool in_model = !strcmp(record_text(record, "pokes.unit", ""), "model");
+    bool usual = in_model && record_find(record, "pokes.usual_length");
+    float stretch = usual ? (float)(poke_length(flow->config, 0) / POKE_LENGTH) : 1;
+    value_remove(&record->fields, "pokes.usual_length");
     Poke *poke = array->data;
     for (int i = 0; i < points * each; i++, poke++, codes += count) {
         TRY(picture_check_point(picture, poke->at));
-        Point move = poke->move;
+        Point move = point_times(poke->move, stretch);
         if (in_model)
             poke->move = view_move(view_inverse(view), move);
         else

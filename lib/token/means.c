@@ -1,6 +1,7 @@
 #include "lib/token/means.h"
 
 #include "lib/token/grid.h"
+#include "lib/token/quantizer.h"
 
 static int channel_levels(const Config *config, const Modality *modality, int channel)
 {
@@ -48,3 +49,29 @@ float means_value(const Config *config, const Modality *modality, float code)
 {
     return level_value(modality, code, config->vocabulary);
 }
+
+static int encode(PatchBatch *batch)
+{
+    const Quantizer *quantizer = batch->quantizer;
+    for (size_t i = 0; i < (size_t)batch->count; i++)
+        TRY(patch_batch_store(batch, i,
+                       means_encode(quantizer->config, quantizer->modality,
+                                    batch->values + i * quantizer_patch_values(quantizer))));
+    return 0;
+}
+
+// Each mean stands at its patch's centre.
+static int decode(Quantizer *quantizer, const uint16_t *codes, float *image)
+{
+    const Config *config = quantizer->config;
+    int grid = config->grid, side = config_side(config), channels = quantizer->modality->channels;
+    SCRATCH(arena);
+    float *means = ARENA_NEW(&arena, float, (size_t)config_patches(config) * channels);
+    NEED(means);
+    for (size_t i = 0; i < (size_t)config_patches(config); i++)
+        means_decode(config, quantizer->modality, codes[i], means + i * channels);
+    return resample((Picture){means, F32, grid, grid, channels}, view_of_whole(grid, grid, side),
+                    image, side, side);
+}
+
+const QuantizerMethods MEAN_QUANTIZER = {NULL, encode, decode};

@@ -1,6 +1,7 @@
 #include "lib/token/patches.h"
 
 #include "lib/engine/rollout.h"
+#include "lib/record/poke.h"
 
 #include <math.h>
 
@@ -55,4 +56,14 @@ int patches_ask(Engine *engine, const CacheNode *parent, const Quantizer *quanti
     for (int i = 0; i < count; i++)
         pointers[i] = token_pointer(quantizer->index, time, patches[i], quantizer->config->grid);
     return engine_ask(engine, parent, pointers, count);
+}
+
+int corner_patch(const Config *config, int corner)
+{
+    return (corner / 2 * config->grid + corner % 2) * (config->grid - 1);
+}
+
+double poke_length(const Config *config, double asked)
+{
+    return asked ?: config->prompting.poke_length ?: POKE_LENGTH;
 }

@@ -22,3 +22,9 @@ CacheNode *patches_branch(Engine *engine, const CacheNode *parent, const Quantiz
 // Asks for the first code of each, and returns as engine_ask does.
 MUST_CHECK int patches_ask(Engine *engine, const CacheNode *parent, const Quantizer *quantizer,
                            int time, const int *patches, int count);
+
+// The top left, top right, bottom left or bottom right patch.
+enum { CORNERS = 4 };
+int corner_patch(const Config *config, int corner);
+// The length of a poke, in the model's pixels: `asked`, or if that is 0, the model's own.
+double poke_length(const Config *config, double asked);

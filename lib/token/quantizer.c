@@ -1,10 +1,11 @@
 #include "lib/token/quantizer.h"
 
-#include "kernels/train.h"
+#include "lib/image/pose.h"
+#include "lib/model/taught.h"
+#include "lib/record/poke.h"
 #include "lib/base/parallel.h"
 #include "lib/base/random.h"
 #include "lib/token/grid.h"
-#include "lib/token/means.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -29,29 +30,21 @@ static uint64_t hash_weights(uint64_t hash, const Weights *weights)
     return hash_bytes(hash, weights->scale, weights->scale ? sizeof(float) * outputs : 0);
 }
 
-// Packs a net's layers and, if `hash` is given, mixes their numbers into that.
-static int load_net(Quantizer *quantizer, const Model *model, NetKind kind, uint64_t *hash)
+const Matrix *quantizer_pack(Quantizer *quantizer, TensorSpec weight, TensorSpec bias, uint64_t *hash)
 {
-    PackedNet *net = kind == NET_ENCODER ? &quantizer->encoder : &quantizer->decoder;
-    net->shape = net_of(quantizer->config, quantizer->modality, kind);
-    NEED(net->layers = ARENA_NEW(&quantizer->device.arena, NetLayer, net->shape.layers));
-    NEED(net->matrices = ARENA_NEW(&quantizer->device.arena, const Matrix *, net->shape.layers));
-    for (int i = 0; i < net->shape.layers; i++) {
-        NetLayer layer = net->layers[i] = net_layer(&net->shape, i);
-        Weights weights, bias;
-        TRY(tensors_find(&model->tensors, layer.weight, &weights));
-        TRY(tensors_find(&model->tensors, layer.bias, &bias));
-        weights.bias = bias.data;
-        weights.exact = true;
-        if (hash)
-            *hash = hash_weights(*hash, &weights);
-        NEED(net->matrices[i] = device_pack(&quantizer->device, &weights));
-    }
-    return 0;
+    Weights weights, biases;
+    if (tensors_find(&quantizer->model->tensors, weight, &weights) < 0 ||
+        tensors_find(&quantizer->model->tensors, bias, &biases) < 0)
+        return NULL;
+    weights.bias = biases.data;
+    weights.exact = true;
+    if (hash)
+        *hash = hash_weights(*hash, &weights);
+    return device_pack(&quantizer->device, &weights);
 }
 
 // Only the encoder is hashed: it alone says what a code means.
-static int load(Quantizer *quantizer, const Model *model)
+static int load(Quantizer *quantizer)
 {
     const Config *config = quantizer->config;
     const Modality *modality = quantizer->modality;
@@ -70,63 +63,27 @@ static int load(Quantizer *quantizer, const Model *model)
         hash =
             hash_bytes(hash, modality->encoder_fingerprint, strlen(modality->encoder_fingerprint));
     }
-    if (modality_has_nets(modality)) {
-        TRY(load_net(quantizer, model, NET_ENCODER, &hash));
-        TRY(load_net(quantizer, model, NET_DECODER, NULL));
-    }
+    if (quantizer->methods->load)
+        TRY(quantizer->methods->load(quantizer, &hash));
     snprintf(quantizer->fingerprint, sizeof quantizer->fingerprint, "%016" PRIx64, hash);
     return 0;
 }
 
 int quantizer_open(Quantizer *quantizer, const Model *model, const char *modality)
 {
-    *quantizer = (Quantizer){.config = &model->config, .device = {model->kernels}};
+    *quantizer = (Quantizer){.model = model, .config = &model->config, .device = {model->kernels}};
     TRY(quantizer->index = config_modality(&model->config, modality));
     quantizer->modality = &model->config.modalities[quantizer->index];
+    quantizer->methods = quantizer->modality->cell                 ? &CELL_QUANTIZER
+                         : modality_has_nets(quantizer->modality) ? &PATCH_QUANTIZER
+                                                                  : &MEAN_QUANTIZER;
     quantizer->flow_vectors = strcmp(modality, "flow") != 0 ? NULL : model->flow_vectors;
-    return load(quantizer, model) < 0 ? FAIL_IN("model %s", model->path) : 0;
+    return load(quantizer) < 0 ? FAIL_IN("model %s", model->path) : 0;
 }
 
 void quantizer_close(Quantizer *quantizer)
 {
     device_free(&quantizer->device);
-}
-
-// The stream of each patch of a grid beside its neighbours'.
-static const void *stream_windows(Quantizer *quantizer, const void *stream, const int32_t *around)
-{
-    Device *device = &quantizer->device;
-    int count = config_patches(quantizer->config) * WINDOW_CELLS;
-    size_t bytes = quantizer->modality->hidden * sizeof(float);
-    const int32_t *index =
-        device_stage(device, &quantizer->neighbours, around, count * sizeof *around);
-    void *windows = index ? device_reserve(device, &quantizer->windows, count * bytes) : NULL;
-    if (windows)
-        device->kernels->gather(windows, stream, index, count, bytes);
-    return windows;
-}
-
-// A decoder takes its inputs as windows already, and `around`: each patch's neighbours.
-static int run_net(Quantizer *quantizer, const PackedNet *net, const float *inputs, int rows,
-                   const int32_t *around, float *outputs)
-{
-    Device *device = &quantizer->device;
-    const Net *shape = &net->shape;
-    const int widths[NET_PLACES] = {net->layers[0].inputs, shape->hidden, shape->hidden,
-                                    shape->outputs};
-    size_t bytes = rows * sizeof(float);
-    void *at[NET_PLACES];
-    for (NetPlace place = 0; place < NET_PLACES; place++)
-        NEED(at[place] = device_reserve(device, &quantizer->places[place], bytes * widths[place]));
-    device->kernels->upload(at[AT_INPUT], inputs, bytes * widths[AT_INPUT]);
-    for (int i = 0; i < shape->layers; i++) {
-        const NetLayer *layer = &net->layers[i];
-        const void *in = at[layer->from];
-        if (layer->window && layer->from == AT_STREAM)
-            NEED(in = stream_windows(quantizer, in, around));
-        device->kernels->linear(at[layer->to], in, net->matrices[i], rows, layer->epilogue);
-    }
-    return device_read(device, outputs, at[AT_OUTPUT], bytes * shape->outputs);
 }
 
 size_t quantizer_patch_values(const Quantizer *quantizer)
@@ -162,26 +119,21 @@ const uint16_t *patch_batch_cut(PatchBatch *batch, const float *image, const int
     return codes;
 }
 
-typedef struct {
-    const PatchBatch *batch;
-    float *outputs; // the encoder's, [patches][codes][digits]
-} Encoding;
-
-static size_t task_end(const PatchBatch *batch, int task)
-{
-    return MIN((task + 1) * TASK_PATCHES, batch->count);
-}
-
 static int apply_curve(void *context, int task)
 {
-    const PatchBatch *batch = ((Encoding *)context)->batch;
+    const PatchBatch *batch = context;
     size_t first = (size_t)task * TASK_PATCHES, each = quantizer_patch_values(batch->quantizer);
     curve_apply(batch->quantizer->modality, batch->values + first * each,
-                (task_end(batch, task) - first) * each);
+                MIN(TASK_PATCHES, batch->count - first) * each);
     return 0;
 }
 
-static int store_code(const PatchBatch *batch, size_t index, int code)
+int patch_batch_apply_curve(PatchBatch *batch)
+{
+    return parallel_for(howmany(batch->count, TASK_PATCHES), apply_curve, batch);
+}
+
+int patch_batch_store(const PatchBatch *batch, size_t index, int code)
 {
     batch->codes[index] = code;
     return code < 0 ? FAIL("the encoder of '%s' met a value that is not a number",
@@ -189,40 +141,9 @@ static int store_code(const PatchBatch *batch, size_t index, int code)
                     : 0;
 }
 
-static int encode_means(const PatchBatch *batch)
-{
-    const Quantizer *quantizer = batch->quantizer;
-    for (size_t i = 0; i < (size_t)batch->count; i++)
-        TRY(store_code(batch, i,
-                       means_encode(quantizer->config, quantizer->modality,
-                                    batch->values + i * quantizer_patch_values(quantizer))));
-    return 0;
-}
-
-static int round_patches(void *context, int task)
-{
-    const Encoding *encoding = context;
-    const Quantizer *quantizer = encoding->batch->quantizer;
-    size_t each = quantizer->modality->codes, end = task_end(encoding->batch, task) * each;
-    for (size_t i = (size_t)task * TASK_PATCHES * each; i < end; i++)
-        TRY(store_code(
-            encoding->batch, i,
-            code_round(quantizer->config, encoding->outputs + i * quantizer->config->digits)));
-    return 0;
-}
-
 int patch_batch_encode(PatchBatch *batch)
 {
-    const PackedNet *encoder = &batch->quantizer->encoder;
-    int count = batch->count, tasks = (count + TASK_PATCHES - 1) / TASK_PATCHES;
-    if (!count || !modality_has_nets(batch->quantizer->modality))
-        return encode_means(batch);
-    SCRATCH(arena);
-    Encoding encoding = {batch, ARENA_NEW(&arena, float, (size_t)count * encoder->shape.outputs)};
-    NEED(encoding.outputs);
-    TRY(parallel_for(tasks, apply_curve, &encoding));
-    TRY(run_net(batch->quantizer, encoder, batch->values, count, NULL, encoding.outputs));
-    return parallel_for(tasks, round_patches, &encoding);
+    return batch->count ? batch->quantizer->methods->encode(batch) : 0;
 }
 
 int quantizer_encode(Quantizer *quantizer, const float *image, const int *patches, int count,
@@ -290,71 +211,48 @@ int quantizer_encode_flats(Quantizer *quantizer, const float *values, int count,
     return 0;
 }
 
-static int within(int at, int grid)
-{
-    return at < 0 ? 0 : at < grid ? at : grid - 1;
-}
-
-// [patches][WINDOW_CELLS], where the nearest patch stands in for one beyond the edge.
-static int32_t *list_neighbours(Arena *arena, int grid)
-{
-    int32_t *around = ARENA_NEW(arena, int32_t, (size_t)grid * grid * WINDOW_CELLS);
-    for (int i = 0; around && i < grid * grid * WINDOW_CELLS; i++) {
-        int patch = i / WINDOW_CELLS, cell = i % WINDOW_CELLS;
-        around[i] = within(patch / grid + cell / WINDOW_SIDE - 1, grid) * grid +
-                    within(patch % grid + cell % WINDOW_SIDE - 1, grid);
-    }
-    return around;
-}
-
-// Each mean stands at its patch's centre.
-static int decode_means(const Quantizer *quantizer, const uint16_t *codes, float *image)
-{
-    const Config *config = quantizer->config;
-    int grid = config->grid, side = config_side(config), channels = quantizer->modality->channels;
-    SCRATCH(arena);
-    float *means = ARENA_NEW(&arena, float, (size_t)config_patches(config) * channels);
-    NEED(means);
-    for (size_t i = 0; i < (size_t)config_patches(config); i++)
-        means_decode(config, quantizer->modality, codes[i], means + i * channels);
-    return resample((Picture){means, F32, grid, grid, channels}, view_of_whole(grid, grid, side),
-                    image, side, side);
-}
-
 int quantizer_decode(Quantizer *quantizer, const uint16_t *codes, float *image)
 {
     const Config *config = quantizer->config;
-    const Modality *modality = quantizer->modality;
-    const Net *shape = &quantizer->decoder.shape;
-    size_t count = config_patches(config);
-    for (size_t i = 0; i < count * modality->codes; i++)
-        if (codes[i] >= config->vocabulary)
+    for (size_t i = 0; i < (size_t)config_patches(config) * quantizer->modality->codes; i++)
+        if (codes[i] >= modality_vocabulary(config, quantizer->modality))
             return FAIL("code %d is outside the model's vocabulary", codes[i]);
-    if (!modality_has_nets(modality))
-        return decode_means(quantizer, codes, image);
-    SCRATCH(arena);
-    const int32_t *around = list_neighbours(&arena, config->grid);
-    float *windows = ARENA_NEW(&arena, float, count *WINDOW_CELLS * shape->inputs);
-    float *values = ARENA_NEW(&arena, float, count * shape->outputs);
-    NEED(around && windows && values);
-    float *digits = windows;
-    for (size_t i = 0; i < count * WINDOW_CELLS; i++)
-        for (int slot = 0; slot < modality->codes; slot++, digits += config->digits)
-            code_to_digits(config, codes[around[i] * modality->codes + slot], digits);
-    TRY(run_net(quantizer, &quantizer->decoder, windows, (int)count, around, values));
-    curve_undo(modality, values, count * shape->outputs);
-    for (size_t patch = 0; patch < count; patch++)
-        patch_paste(config, modality->channels, image, (int)patch, values + patch * shape->outputs);
+    return quantizer->methods->decode(quantizer, codes, image);
+}
+
+int quantizer_vector_size(const Quantizer *quantizer)
+{
+    return quantizer->modality->axis_angle ? POSE_VALUES : quantizer->modality->codes;
+}
+
+static const float *coded_values(const Quantizer *quantizer, const float *vector, float *room)
+{
+    if (!quantizer->modality->axis_angle)
+        return vector;
+    pose_to_axis_angle(pose_of_row(vector), room);
+    return room;
+}
+
+int quantizer_check_vector(const Quantizer *quantizer, const float *vector)
+{
+    float room[AXIS_ANGLE_VALUES];
+    const float *values = coded_values(quantizer, vector, room);
+    for (int i = 0; i < quantizer->modality->codes; i++)
+        if (taught_check_value(quantizer->config, quantizer->modality, i, values[i]) < 0)
+            return values == vector ? FAIL_IN("value %d", i + 1) : -1;
     return 0;
 }
 
-void quantizer_encode_vector(const Quantizer *quantizer, const float *values, uint16_t *codes)
+void quantizer_encode_vector(const Quantizer *quantizer, const float *vector, uint16_t *codes)
 {
     const Modality *modality = quantizer->modality;
-    double middle = quantizer->config->vocabulary / 2.0;
+    float room[AXIS_ANGLE_VALUES];
+    const float *values = coded_values(quantizer, vector, room);
+    int vocabulary = modality_vocabulary(quantizer->config, modality);
+    double middle = vocabulary / 2.0;
     for (int i = 0; i < modality->codes; i++) {
         double code =
             rint((values[i] - modality->centre[i]) / modality->range[i] * middle) + middle;
-        codes[i] = (uint16_t)fmin(fmax(code, 0), quantizer->config->vocabulary - 1);
+        codes[i] = (uint16_t)fmin(fmax(code, 0), vocabulary - 1);
     }
 }

@@ -8,21 +8,18 @@
 
 #include <stdatomic.h>
 
-typedef struct {
-    Net shape;
-    NetLayer *layers;
-    const Matrix **matrices;
-} PackedNet;
+typedef struct QuantizerMethods QuantizerMethods;
 
 typedef struct {
+    const Model *model;
     const Config *config;
     const Modality *modality;
     int index;                                  // of the modality
     char fingerprint[FINGERPRINT_SIZE];         // names what the codes mean
     const float (*flow_vectors)[FLOW_CHANNELS]; // the model's, if this is its flow
     Device device;
-    PackedNet encoder, decoder;
-    DeviceBuffer places[NET_PLACES], windows, neighbours;
+    const QuantizerMethods *methods;
+    void *nets; // those methods' own, in the device's arena
 } Quantizer;
 
 // The model must outlive it. Closing is safe on a zeroed Quantizer and after a failed open.
@@ -72,5 +69,26 @@ MUST_CHECK static inline int quantizer_encode_flat(Quantizer *quantizer, const f
 }
 // Codes [grid][grid][codes] to an image.
 MUST_CHECK int quantizer_decode(Quantizer *quantizer, const uint16_t *codes, float *image);
-// A vector's values, [codes], to its codes. Values past the range take the end's code.
-void quantizer_encode_vector(const Quantizer *quantizer, const float *values, uint16_t *codes);
+// The floats of a vector. That is one for each code, unless it is a pose in another coding.
+int quantizer_vector_size(const Quantizer *quantizer);
+// Fails unless the model can be given that vector.
+MUST_CHECK int quantizer_check_vector(const Quantizer *quantizer, const float *vector);
+// Values past the range take the end's code.
+void quantizer_encode_vector(const Quantizer *quantizer, const float *vector, uint16_t *codes);
+
+// A kind of quantizer for grids.
+struct QuantizerMethods {
+    // Mixes the numbers that say what a code means into `hash`. The entry may be NULL.
+    int (*load)(Quantizer *quantizer, uint64_t *hash);
+    int (*encode)(PatchBatch *batch);
+    int (*decode)(Quantizer *quantizer, const uint16_t *codes, float *image);
+};
+
+// Those of lib/token/means.h, lib/token/net.h and lib/token/cells.h.
+extern const QuantizerMethods MEAN_QUANTIZER, PATCH_QUANTIZER, CELL_QUANTIZER;
+
+// What those share. The first packs a layer in float32, and hashes it unless `hash` is NULL.
+const Matrix *quantizer_pack(Quantizer *quantizer, TensorSpec weight, TensorSpec bias, uint64_t *hash);
+MUST_CHECK int patch_batch_apply_curve(PatchBatch *batch);
+// Fails for a negative code, which stands for values that were not numbers.
+MUST_CHECK int patch_batch_store(const PatchBatch *batch, size_t index, int code);

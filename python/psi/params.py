@@ -78,6 +78,8 @@ class SegmentParams(TypedDict, total=False):
     samples: int
     sampling: Sampling
     fixed: float
+    scales: int
+    rough: int
 
 
 class FollowParams(TypedDict, total=False):

@@ -14,7 +14,7 @@ HELD_TO_AVX2 := AVX2=1 PSI_KERNELS=avx2-int16 ATEN_CPU_CAPABILITY=avx2 ONEDNN_MA
 RUN_BENCH = PSI_UNTAUGHT=1 BUILD=$(BUILD) DEVICE=$(DEVICE) \
 	$(if $(AVX2),$(HELD_TO_AVX2)) $(BENCH_PYTHON) -B
 
-.PHONY: bench bench-data bench-encoder bench-infer bench-train
+.PHONY: bench bench-data bench-encoder bench-infer bench-spelkenet bench-train
 bench: all $(BENCH_PROGRAMS) $(TIME_TRAINING)
 	@$(RUN_BENCH) tests/bench/infer.py
 	@$(RUN_BENCH) tests/bench/train.py step starter 100m 1b
@@ -30,6 +30,9 @@ bench-encoder: all $(BUILD)/bench/encoder
 
 bench-infer: all $(BENCH_PROGRAMS)
 	@$(RUN_BENCH) tests/bench/infer.py $(TASKS)
+
+bench-spelkenet: all $(BUILD)/bench/usage
+	@$(RUN_BENCH) tests/bench/spelkenet.py $(BUILD)/spelkenet
 
 bench-train: all $(BENCH_PROGRAMS) $(TIME_TRAINING)
 	@$(RUN_BENCH) tests/bench/train.py $(TASKS)

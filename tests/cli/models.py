@@ -7,7 +7,7 @@ from support import ROOT, run
 
 STARTER = ROOT / "models/starter.safetensors"
 FIXTURE = ROOT / "tests/fixtures/model-v1.safetensors"
-DTYPES = {"F32": "<f4", "F16": "<f2", "I8": "i1"}
+DTYPES = {"F32": "<f4", "F16": "<f2", "I8": "i1", "BF16": "<u2"}
 
 
 def describe(path):

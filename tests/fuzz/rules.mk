@@ -6,7 +6,7 @@ $(BUILD)/obj/kernels/cpu/vector/%: KERNEL_FLAGS = -O2 -fno-sanitize=undefined \
 	-fno-sanitize-address-use-after-scope
 
 FUZZ_CC ?= clang
-FUZZERS ?= stream model text
+FUZZERS ?= stream model text torch
 # 0 runs the seeds alone.
 FUZZ_SECONDS ?= 600
 FUZZ := $(BUILD)/fuzz

@@ -2,9 +2,11 @@
 
 import io
 import os
+import pickle
 import shutil
 import struct
 import sys
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -218,6 +220,19 @@ def write_seeds(fuzzer, cases, shorten=bytes):
             Path(fuzzer, str(choice)).write_bytes(bytes([choice]) + shorten(seed))
 
 
+def write_torch_seeds():
+    shutil.copy(FIXTURES / "spelkenet/flow_quantizer.pt", "network.pt")
+    with zipfile.ZipFile("network.pt") as network:
+        tensors = network.read(next(n for n in network.namelist() if n.endswith("data.pkl")))
+    arrays = pickle.dumps({np.int64(1): np.ones((4, 4, 2), "f4"), 2**40: np.ones((2, 3), "f8", "F")}, 2)
+    whole = io.BytesIO()
+    with zipfile.ZipFile(whole, "w") as small:
+        small.writestr("a/data.pkl", arrays)
+    Path("fuzz_torch").mkdir()
+    for name, seed in {"tensors": b"\1" + tensors, "arrays": b"\1" + arrays, "whole": b"\0" + whole.getvalue()}.items():
+        Path("fuzz_torch", name).write_bytes(seed)
+
+
 def main(folder):
     os.makedirs(folder)
     os.chdir(folder)
@@ -228,6 +243,7 @@ def main(folder):
     write_seeds("fuzz_model", models, header)
     scores = Path("scores").read_bytes(), "psi-eval compare scores FILE"
     write_seeds("fuzz_text", [*TEXTS, scores])
+    write_torch_seeds()
     # These two take the fuzzers' other way in, as they are stored.
     Path("fuzz_stream/stored").write_bytes(b"\0" + Path("stream").read_bytes())
     Path("fuzz_model/stored").write_bytes(b"\0" + Path("model").read_bytes()[:64])

@@ -33,6 +33,7 @@ static const struct {
     {"linear, few rows", case_linear, {11, 384, 128, FORMAT_I8, EPILOGUE_ADD}},
     {"linear, many rows", case_linear, {140, 128, 64, FORMAT_F16, EPILOGUE_GELU}},
     {"linear, exact", case_linear, {11, 100, 50, FORMAT_F32, EPILOGUE_ADD, true}},
+    {"linear, SiLU", case_linear, {11, 100, 50, FORMAT_F32, EPILOGUE_ADD_SILU, true}},
     {"repeat", case_repeat, {8, 128, 64}},
     {"rope, 64", case_rope, {20, HEADS(2, 64)}},
     {"rope, 128", case_rope, {20, HEADS(2, 128)}},

@@ -37,11 +37,18 @@ static Shape draw_linear(Random *random, int round)
 static Shape draw_exact(Random *random, int round)
 {
     Shape shape = draw_gemm(random, round, 1);
+    if (round % 4 == 1)
+        shape.epilogue = round % 8 == 1 ? EPILOGUE_SILU : EPILOGUE_ADD_SILU;
     if (round % 7 == 2)
         shape.width = draw_size(random, 1, 5);
     if (round % 7 == 3)
         shape.outputs = draw_size(random, 1, 5);
     return shape;
+}
+
+static Shape draw_ragged_floats(Random *random, int round)
+{
+    return (Shape){draw_rows(random, round), draw_size(random, 4, 100), .variant = 1};
 }
 
 static Shape draw_attention(Random *random, int round)
@@ -101,6 +108,7 @@ AGREE(embed, case_embed, draw_wide_rows, 10)
 AGREE(gather, case_gather, draw_quads, 10)
 AGREE(norm, case_norm, draw_wide_rows, 10)
 AGREE(layer_norm, case_layer_norm, draw_wide_rows, 10)
+AGREE(layer_norm_ragged, case_layer_norm, draw_ragged_floats, 6)
 AGREE(linear, case_linear, draw_linear, 60)
 AGREE(linear_exact, case_linear, draw_exact, 60)
 AGREE(rope, case_rope, draw_rope, 14)

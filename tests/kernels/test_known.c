@@ -104,9 +104,11 @@ KNOWN(linear_scales_then_adds_bias_before_its_epilogue)
         [EPILOGUE_STORE] = {1, -4, 800.0 / 3, -800.0 / 3},
         [EPILOGUE_ADD] = {11, 16, 890.0 / 3, -680.0 / 3},
         [EPILOGUE_GELU] = {0.8411919906, -0.0000702459, 800.0 / 3, 0},
+        [EPILOGUE_SILU] = {0.7310585786, -0.0719448398, 800.0 / 3, 0},
+        [EPILOGUE_ADD_SILU] = {10.7310585786, 19.9280551602, 890.0 / 3, 40},
     };
     Matrix *matrix = trial->table->pack(&(Weights){4, 3, FORMAT_I8, DATA, SCALE, BIAS, true});
-    for (Epilogue epilogue = EPILOGUE_STORE; epilogue <= EPILOGUE_GELU; epilogue++) {
+    for (Epilogue epilogue = EPILOGUE_STORE; epilogue <= EPILOGUE_ADD_SILU; epilogue++) {
         float *out = trial_output(trial, BEFORE, sizeof BEFORE);
         trial->table->linear(out, trial_floats(trial, IN, 3), matrix, 1, epilogue);
         const float *row = trial_read(trial, out, 4, FORMAT_F32);

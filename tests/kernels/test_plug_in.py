@@ -39,6 +39,7 @@ def test_emulated(program, case):
     ("program", "case"),
     [
         ("test_engine", "repeated_steps_equal_one_run"),
+        ("test_spelkenet", "log_probabilities_agree"),
         ("test_world", "every_table_gives_the_plain_gradients"),
         ("test_quantizer", "every_back_end_gives_the_plain_gradients"),
     ],

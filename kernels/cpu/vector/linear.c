@@ -31,10 +31,11 @@ typedef struct {
 INLINE void epilogue_vector(void *out, size_t at, VecF sum, Epilogue epilogue)
 {
     if (epilogue == EPILOGUE_GELU)
-        operands_store((Operand *)out + at, gelu(sum));
-    else
-        vec_store((float *)out + at,
-                  epilogue == EPILOGUE_ADD ? vec_load((float *)out + at) + sum : sum);
+        return operands_store((Operand *)out + at, gelu(sum));
+    if (epilogue >= EPILOGUE_SILU)
+        sum /= 1 + vec_exp(-sum);
+    bool adds = epilogue == EPILOGUE_ADD || epilogue == EPILOGUE_ADD_SILU;
+    vec_store((float *)out + at, adds ? vec_load((float *)out + at) + sum : sum);
 }
 
 // Only exact matrices, which are float32 throughout, can end within a vector.
@@ -191,7 +192,8 @@ static void sweep_integers(const LinearJob *job, int row, int end, int column)
         if (job->epilogue == EPILOGUE_GELU)
             epilogue_integers(*job, sums, row, rows, column, EPILOGUE_GELU);
         else
-            epilogue_integers(*job, sums, row, rows, column, job->epilogue);
+            epilogue_integers(*job, sums, row, rows, column,
+                              job->epilogue == EPILOGUE_ADD ? EPILOGUE_ADD : EPILOGUE_STORE);
     }
 }
 

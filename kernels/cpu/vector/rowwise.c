@@ -1,4 +1,5 @@
 // The operations that take a token at a time: the norms, and RoPE.
+#include "kernels/cpu/plain.h"
 #include "kernels/cpu/vector/formulas.h"
 #include "kernels/cpu/vector/train.h"
 #include "kernels/pool.h"
@@ -66,6 +67,8 @@ static void layer_norm_rows(void *context, int index, int thread)
 
 void TUNED(layer_norm)(void *out, Format format, const float *in, const LayerNorm *norm, int rows)
 {
+    if (norm->width % LANES)
+        return plain_layer_norm(out, format, in, norm, rows);
     pool_run(parts_of(rows, TASK_ROWS), layer_norm_rows,
              &(LayerNormJob){out, format, in, *norm, rows});
 }

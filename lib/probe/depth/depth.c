@@ -1,6 +1,5 @@
 #include "lib/probe/depth/depth.h"
 
-#include "lib/model/taught.h"
 #include "lib/probe/segment/score_map.h"
 #include "lib/probe/track/trace.h"
 #include "lib/prompt/builder.h"
@@ -59,18 +58,15 @@ int depth_check_model(const Prober *prober, const psi_depth_params *settings)
     if (!prober->camera)
         return FAIL("the model has no camera tokens that it was trained on, and depth comes from "
                     "their moves; psi-train --init teaches them, from records with poses");
-    const Modality *camera = prober->camera->modality;
-    if (camera->codes != POSE_VALUES)
+    if (quantizer_vector_size(prober->camera) != POSE_VALUES)
         return FAIL("the model's camera does not have %d values", POSE_VALUES);
-    for (Axis axis = AXIS_X; axis <= AXIS_Y; axis++)
-        if (taught_check_value(prober->camera->config, camera, axis, settings->baseline) < 0)
-            return FAIL_IN("the baseline");
-    return 0;
+    const float move[POSE_VALUES] = {(float)settings->baseline, (float)settings->baseline};
+    return quantizer_check_vector(prober->camera, move) < 0 ? FAIL_IN("the baseline") : 0;
 }
 
 static Point heading(const psi_depth_params *settings, int direction)
 {
-    return poke_move((psi_poke_pattern){settings->directions, 1}, direction);
+    return poke_move(direction, settings->directions, 1);
 }
 
 static int write_move(const Parallax *run, PromptBuilder *builder, int direction)

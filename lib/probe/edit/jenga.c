@@ -22,7 +22,7 @@ psi_jenga_params psi_jenga_defaults(void)
 {
     return (psi_jenga_params){.steps = JENGA_MOST_OBJECTS,
                               .places = 3,
-                              .pokes = {.directions = 2, .length = POKE_LENGTH},
+                              .pokes = {.directions = 2},
                               .link = 0.3,
                               .reach = 0.03,
                               .footing = 0.2,

@@ -80,6 +80,7 @@ static int ask_others(const SupportProbe *probe, PromptBuilder *builder, int obj
     for (int other = 0; other < probe->objects.count; other++)
         for (int i = 0; other != object && i < patches; i++)
             asked[i] |= cover_of(probe, other)[i] > 0 && i != poked;
+    TRY(builder_hold_corners(builder, probe->prober->flow, poked, asked));
     return builder_ask_means(builder, (GridTerm){probe->prober->flow, 0, asked}, (Sampler){0});
 }
 
@@ -131,7 +132,7 @@ static int poke_place(const SupportProbe *probe, int object, int patch)
     NEED(builders);
     for (int i = 0; i <= pattern.directions; i++) {
         builders[i] = builder_new(&arena, probe->random);
-        Point move = i < pattern.directions ? poke_move(pattern, i) : (Point){0, 0};
+        Point move = i < pattern.directions ? prober_move(probe->prober, pattern, i) : (Point){0, 0};
         TRY(give_poke(probe, &builders[i], patch, move));
         TRY(ask_others(probe, &builders[i], object, patch));
     }
@@ -139,7 +140,7 @@ static int poke_place(const SupportProbe *probe, int object, int patch)
     const SupportGraph *result = probe->result;
     size_t row = (size_t)object * result->count;
     for (int i = 0; i < pattern.directions; i++)
-        add_responses(probe, &builders[i], poke_move(pattern, i), result->follows + row,
+        add_responses(probe, &builders[i], prober_move(probe->prober, pattern, i), result->follows + row,
                       result->moves + row);
     add_responses(probe, &builders[pattern.directions], (Point){0, 0}, NULL, result->escapes + row);
     return 0;

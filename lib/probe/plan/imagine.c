@@ -100,17 +100,19 @@ static int give_controls(const Imagination *imagination, ImaginedState state, co
 }
 
 // Lists the controls, and asks for the flow where a poke or a point needs that: all of it if a
-// frame is to follow, and else the point's alone. Returns how many groups that makes.
+// frame is to follow or the corners are to be held, and else the point's alone. Returns how many groups that makes.
 static int write_step(const Imagination *imagination, ImaginedState state, const float *controls,
                       bool frame_follows, Group *groups)
 {
-    const Quantizer *flow = imagination->prober->flow;
+    Quantizer *flow = imagination->prober->flow;
     TRY(give_controls(imagination, state, controls, groups));
     if (imagination->vector && imagination->goal)
         return 1;
     int poked = imagination->vector ? -1 : token_patch(groups->pointer, flow->config->grid);
-    if (frame_follows)
-        return (int)(add_grid(groups + 1, flow, 0, NULL, poked) - groups);
+    if (frame_follows || flow->config->prompting.still_corners) {
+        int count = (int)(add_grid(groups + 1, flow, 0, NULL, poked) - groups);
+        return groups_hold_corners(groups, count, flow) < 0 ? -1 : count;
+    }
     int patch = patch_at(flow->config, state.point);
     groups[1] = group_new(token_pointer(flow->index, 0, patch, flow->config->grid), NULL, 1);
     return patch == poked ? 1 : 2;

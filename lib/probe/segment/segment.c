@@ -7,7 +7,6 @@
 #include <string.h>
 #include <sys/param.h>
 
-enum { MOST_SCALES = 3 };    // halvings of the view about the point, before any zoom
 enum { POINTS_AT_ONCE = 4 }; // more would only take memory
 
 // Sides of a view, in the picture's pixels. Below the second, halving shows nothing new.
@@ -36,14 +35,14 @@ typedef struct {
     Random random;
     Point point;
     Round *rounds;
-    int count;
+    int count, zooms_left;
     float motion; // the most that any round has made of the point's chance of moving
     ScoreMap score_map;
 } Refinement;
 
 psi_segment_params psi_segment_defaults(void)
 {
-    return (psi_segment_params){.pokes = {.directions = 4, .length = POKE_LENGTH},
+    return (psi_segment_params){.pokes = {.directions = 4},
                                 .zooms = 2,
                                 .margin = 1.7,
                                 .spread = 0.35,
@@ -51,7 +50,8 @@ psi_segment_params psi_segment_defaults(void)
                                 .least_motion = 0.15,
                                 .samples = 1,
                                 .sampling = psi_sampling_defaults(),
-                                .fixed = 0.05};
+                                .fixed = 0.05,
+.scales = 3};
 }
 
 bool segment_draws(const psi_segment_params *settings)
@@ -75,7 +75,7 @@ int segment_poke_points(const CachedView *cached, const psi_segment_params *sett
     NEED(pokes);
     for (size_t i = 0; i < count * directions; i++)
         pokes[i] =
-            (Poke){points[i / directions], poke_move(settings->pokes, (int)(i % directions))};
+            (Poke){points[i / directions], prober_move(cached->prober, settings->pokes, (int)(i % directions))};
     for (int i = 0; i < count; i += POINTS_AT_ONCE)
         TRY(view_poke(cached, segment_poke_method(settings), pokes + i * directions,
                       MIN(count - i, POINTS_AT_ONCE), (int)directions, maps + i * patches));
@@ -98,7 +98,12 @@ static int note_motion(Refinement *refinement, const CachedView *cached)
 // the first lands a little way off, on a ring around the point.
 static int poke_round(Refinement *refinement, const CachedView *cached, float ring)
 {
-    psi_poke_pattern pattern = refinement->settings->pokes;
+    psi_segment_params settings = *refinement->settings;
+    if (settings.rough && refinement->zooms_left) {
+        settings.pokes.directions = settings.rough;
+        settings.sampling = psi_sampling_defaults();
+    }
+    psi_poke_pattern pattern = settings.pokes;
     Round *round = &refinement->rounds[refinement->count];
     SCRATCH(arena);
     Poke *pokes = ARENA_NEW(&arena, Poke, pattern.directions);
@@ -106,7 +111,7 @@ static int poke_round(Refinement *refinement, const CachedView *cached, float ri
     for (int k = 0; k < pattern.directions; k++) {
         double angle = M_PI * (2 * k + refinement->count) / fmax(pattern.directions - 1, 1);
         Point off = k ? (Point){ring * cos(angle), ring * sin(angle)} : (Point){0, 0};
-        pokes[k] = (Poke){point_plus(refinement->point, off), poke_move(pattern, k)};
+        pokes[k] = (Poke){point_plus(refinement->point, off), prober_move(refinement->prober, pattern, k)};
         if (!score_map_holds(&refinement->score_map, pokes[k].at))
             pokes[k].at = refinement->point;
     }
@@ -114,7 +119,7 @@ static int poke_round(Refinement *refinement, const CachedView *cached, float ri
         TRY(note_motion(refinement, cached));
     round->framing = cached->framing;
     refinement->count++;
-    return view_poke(cached, segment_poke_method(refinement->settings), pokes, 1,
+    return view_poke(cached, segment_poke_method(&settings), pokes, 1,
                      pattern.directions, round->map);
 }
 
@@ -203,7 +208,7 @@ static SegmentExtent measure(const Refinement *refinement)
 static int search_scales(Refinement *refinement)
 {
     float side = (float)MAX(refinement->picture.width, refinement->picture.height);
-    for (int i = 0; i < MOST_SCALES && (side /= 2) >= LEAST_SEARCHED; i++)
+    for (int i = 0; i < refinement->settings->scales && (side /= 2) >= LEAST_SEARCHED; i++)
         TRY(look_closer(refinement, refinement->point, (Point){side, side}, 0));
     return 0;
 }
@@ -254,7 +259,7 @@ static int zoom_round(Refinement *refinement, int chosen)
 static int start_refinement(Refinement *refinement, Arena *arena)
 {
     const Config *config = refinement->prober->config;
-    int side = config_side(config), most = 1 + MOST_SCALES + refinement->settings->zooms;
+    int side = config_side(config), most = 2 + refinement->settings->scales + refinement->settings->zooms;
     refinement->score_map.framing = framing_of_whole(refinement->picture, side);
     NEED(refinement->score_map.scores = ARENA_NEW(arena, float, (size_t)side *side));
     NEED(refinement->rounds = ARENA_NEW(arena, Round, most));
@@ -271,6 +276,7 @@ int segment_refine(const CachedView *whole, const psi_segment_params *settings, 
                              segment->point};
     // A map is of a place that is likely to move, and moved patches say nothing of that.
     refinement.motion = map || settings->by != PSI_POKE_BY_FLOW;
+    refinement.zooms_left = settings->zooms;
     TRY(start_refinement(&refinement, &arena));
     if (map)
         refinement.rounds[refinement.count++] = (Round){whole->framing, (float *)map};
@@ -285,7 +291,7 @@ int segment_refine(const CachedView *whole, const psi_segment_params *settings, 
         return 0;
     }
     int chosen = 0;
-    for (int i = 0; i < settings->zooms; i++) {
+    while (refinement.zooms_left--) {
         TRY(zoom_round(&refinement, chosen));
         chosen = refinement.count - 1;
     }

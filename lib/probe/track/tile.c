@@ -7,6 +7,16 @@
 
 static const float NO_RESPONSE = 1e-3F; // nats; rounding alone can give this much KL
 
+// A tile in the cache.
+typedef struct {
+    CacheNode **masks; // frame 0, then what each mask reveals
+    // For early tracers: frame 0 without the patches that they change, those patches as they are,
+    // and the reveals, which each group must read again.
+    const CacheNode *untouched;
+    PatchList touched;
+    const PatchList *reveals;
+} ShownTile;
+
 // Tracers whose tiles are in the cache. `traced` and `clean` list the pairs of the engine's answers
 // whose KL divergence is taken: by tracer, then patch of its window, then mask.
 typedef struct {
@@ -92,13 +102,33 @@ static void pair_answers(TracerBatch *batch, int index)
     }
 }
 
-static int ask_group(TracerBatch *batch, CacheNode *const *masks, int first, int end)
+// Frame 0 with the patches of those tracers in place of its own.
+static const CacheNode *show_perturbed(const TracerBatch *batch, const ShownTile *tile, int first, int end)
+{
+    const Tracing *tracing = batch->masking->tracing;
+    size_t each = tracing->rgb->modality->codes;
+    PatchList list = {tile->touched.count, tile->touched.patches, batch->codes};
+    memcpy(batch->codes, tile->touched.codes, list.count * each * sizeof *list.codes);
+    for (const PatchList *one = batch->perturbed + first; one < batch->perturbed + end; one++)
+        for (int i = 0; i < one->count; i++)
+            for (int j = 0; j < list.count; j++)
+                if (list.patches[j] == one->patches[i])
+                    memcpy(batch->codes + j * each, one->codes + i * each, each * sizeof *one->codes);
+    return patches_branch(tracing->engine, tile->untouched, tracing->rgb, 0, list);
+}
+
+static int ask_group(TracerBatch *batch, const ShownTile *tile, int first, int end)
 {
     const Tracing *tracing = batch->masking->tracing;
     want_windows(batch, first, end);
+    const CacheNode *frame = NULL;
+    if (tile->untouched)
+        NEED(frame = show_perturbed(batch, tile, first, end));
     for (int mask = 0; mask < tracing->settings.masks; mask++) {
-        const CacheNode *perturbed = patches_branch(tracing->engine, masks[mask], tracing->rgb, 0,
-                                                    join_perturbed(batch, first, end));
+        const CacheNode *perturbed =
+            frame ? patches_branch(tracing->engine, frame, tracing->rgb, 1, tile->reveals[mask])
+                  : patches_branch(tracing->engine, tile->masks[mask], tracing->rgb, 0,
+                                   join_perturbed(batch, first, end));
         NEED(perturbed);
         TRY(ask_hidden(batch, perturbed, mask, batch->traced_answers));
     }
@@ -107,14 +137,14 @@ static int ask_group(TracerBatch *batch, CacheNode *const *masks, int first, int
     return 0;
 }
 
-static int ask_tile(TracerBatch *batch, CacheNode *const *masks, int first, int end)
+static int ask_tile(TracerBatch *batch, const ShownTile *tile, int first, int end)
 {
     want_windows(batch, first, end);
     for (int mask = 0; mask < batch->masking->tracing->settings.masks; mask++)
-        TRY(ask_hidden(batch, masks[mask], mask, batch->clean_answers));
+        TRY(ask_hidden(batch, tile->masks[mask], mask, batch->clean_answers));
     for (int size = 0; first < end; first += size) {
         size = group_size(batch->tracers + first, end - first);
-        TRY(ask_group(batch, masks, first, first + size));
+        TRY(ask_group(batch, tile, first, first + size));
     }
     return 0;
 }
@@ -171,8 +201,8 @@ static int make_room(TracerBatch *batch, int count, Arena *arena)
     return 0;
 }
 
-// `masks`, [tiles][masks], starts at the first tracer's tile.
-static int trace_batch(TracerBatch batch, CacheNode *const *masks, int count)
+// `tiles` start at the first tracer's.
+static int trace_batch(TracerBatch batch, const ShownTile *tiles, int count)
 {
     const Tracing *tracing = batch.masking->tracing;
     SCRATCH(arena);
@@ -182,7 +212,7 @@ static int trace_batch(TracerBatch batch, CacheNode *const *masks, int count)
         int tile = batch.tracers[first].tile;
         while (end < count && batch.tracers[end].tile == tile)
             end++;
-        TRY(ask_tile(&batch, masks + (size_t)(tile - batch.tracers->tile) * tracing->settings.masks,
+        TRY(ask_tile(&batch, tiles + (tile - batch.tracers->tile),
                      first, end));
     }
     TRY(engine_run(tracing->engine));
@@ -201,21 +231,49 @@ static int room_for(const Tracing *tracing, int tokens)
                        CACHE_PARTS * (tokens + tracing->settings.masks * 2 * PAGE_TOKENS));
 }
 
-// Fills in each tile's cache node for each mask.
-static int show_tiles(const Tracing *tracing, const TileCodes *encoded, size_t count,
-                      CacheNode **masks)
+// Moves the patches that the tile's tracers change from the frame's list to the tile's.
+static int set_touched_apart(const Tracing *tracing, ShownTile *tile, PatchList *frame,
+                             const Tracer *tracers, int count, Arena *arena)
 {
-    size_t each = tracing->settings.masks;
-    for (size_t tile = 0; tile < count; tile++) {
-        const CacheNode *first =
-            patches_branch(tracing->engine, NULL, tracing->rgb, 0, encoded->frames[tile]);
-        NEED(first);
-        for (size_t i = tile * each; i < (tile + 1) * each; i++)
-            NEED(masks[i] =
-                     patches_branch(tracing->engine, first, tracing->rgb, 1, encoded->reveals[i]));
-        TRY(engine_run_ahead(tracing->engine));
+    size_t each = tracing->rgb->modality->codes, all = frame->count;
+    int *patches = ARENA_NEW(arena, int, 2 * all), sizes[2] = {0};
+    uint16_t *codes = ARENA_NEW(arena, uint16_t, 2 * all * each);
+    NEED(patches && codes);
+    for (size_t i = 0; i < all; i++) {
+        bool touched = false;
+        for (int t = 0; t < count && !touched; t++)
+            touched = box_holds(tracer_patches(tracing, &tracers[t]), frame->patches[i], tracing->rgb->config->grid);
+        size_t to = touched * all + sizes[touched]++;
+        patches[to] = frame->patches[i];
+        memcpy(codes + to * each, frame->codes + i * each, each * sizeof *codes);
     }
+    *frame = (PatchList){sizes[0], patches, codes};
+    tile->touched = (PatchList){sizes[1], patches + all, codes + all * each};
     return 0;
+}
+
+// The tile has its `reveals` already. The tracers are those on it.
+static int show_tile(const Tracing *tracing, ShownTile *tile, PatchList frame, const Tracer *tracers,
+                     int count, Arena *arena)
+{
+    if (tracing->rgb->config->prompting.early_tracers) {
+        TRY(set_touched_apart(tracing, tile, &frame, tracers, count, arena));
+        NEED(tile->untouched = patches_branch(tracing->engine, NULL, tracing->rgb, 0, frame));
+        frame = tile->touched;
+    }
+    const CacheNode *first = patches_branch(tracing->engine, tile->untouched, tracing->rgb, 0, frame);
+    NEED(first && (tile->masks = arena_alloc(arena, tracing->settings.masks, sizeof(void *))));
+    for (int i = 0; i < tracing->settings.masks; i++)
+        NEED(tile->masks[i] = patches_branch(tracing->engine, first, tracing->rgb, 1, tile->reveals[i]));
+    return engine_run_ahead(tracing->engine);
+}
+
+// The tokens of a group's branches, roughly.
+static int group_tokens(const Tracing *tracing, const ShownTile *tile, const Tracer *tracer)
+{
+    int each = 1 + tracing->rgb->modality->codes, masks = tracing->settings.masks;
+    int again = tile->untouched ? tile->touched.count + masks * tile->reveals->count : 0;
+    return box_area(tracer->window) * masks + again * each;
 }
 
 // Shows the tiles that these tracers are on, and traces them all.
@@ -224,18 +282,24 @@ static int trace_tiles(const RevealMasks *masking, const Tile *tiles, Tracer *tr
     const Tracing *tracing = masking->tracing;
     size_t tile_count = tracers[count - 1].tile - tracers->tile + 1, each = tracing->settings.masks;
     SCRATCH(arena);
-    CacheNode **masks = arena_alloc(&arena, tile_count * each, sizeof(void *));
-    NEED(masks);
+    ShownTile *shown = ARENA_NEW(&arena, ShownTile, tile_count);
+    NEED(shown);
     TileCodes encoded;
     TRY(tiles_encode(&encoded, masking, tiles, tracers, count, &arena));
     size_t mark = engine_mark(tracing->engine);
-    TRY(show_tiles(tracing, &encoded, tile_count, masks));
-    int room = room_for(tracing, box_area(tracers->window) * tracing->settings.masks);
+    for (int first = 0, end = 0; first < count; first = end) {
+        size_t tile = tracers[first].tile - tracers->tile;
+        while (end < count && tracers[end].tile == tracers[first].tile)
+            end++;
+        shown[tile].reveals = encoded.reveals + tile * each;
+        TRY(show_tile(tracing, &shown[tile], encoded.frames[tile], tracers + first, end - first, &arena));
+    }
+    int room = room_for(tracing, group_tokens(tracing, shown, tracers));
     for (int first = 0, end = 0; first < count; first = end) {
         for (int branches = 0; branches < room && end < count; branches++)
             end += group_size(tracers + end, count - end);
         TRY(trace_batch((TracerBatch){masking, tracers + first, encoded.perturbed + first},
-                        masks + (tracers[first].tile - tracers->tile) * each, end - first));
+                        shown + (tracers[first].tile - tracers->tile), end - first));
     }
     engine_rewind(tracing->engine, mark);
     return 0;

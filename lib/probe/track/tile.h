@@ -5,6 +5,8 @@
 //
 // The cache tree holds frame 0, then a branch for each mask of revealed patches, and under that the
 // clean prediction and a short branch for each tracer. So a tile's tracers share most of the work.
+// A model that never learned to take patches late has `early_tracers`: there the tree forks before
+// frame 0's last patches, which are the tracers', and each branch reads the revealed ones again.
 #pragma once
 
 #include "lib/base/random.h"

@@ -87,7 +87,7 @@ static int add_frames(TensorList *list, const Model *model, Config *config, int 
 int modelfile_add(TensorList *list, const Model *model, const Addition *addition)
 {
     Config config = model->config;
-    if (tensor_list_copy(list, &model->tensors, "") < 0)
+    if (config_check_trainable(&config) < 0 || tensor_list_copy(list, &model->tensors, "") < 0)
         return FAIL_IN("model %s", model->path);
     TRY(checkpoint_carry_state(list, &model->tensors));
     if (addition->frames)

@@ -23,6 +23,8 @@ static bool is_among(const char *name, const char *names)
 
 static int take_modalities(TensorList *list, Config *config, const Model *source, const char *only)
 {
+    if (config_check_trainable(&source->config) < 0)
+        return FAIL_IN("model %s", source->path);
     if (!modelfile_codes_agree(config, &source->config))
         return FAIL("model %s: its patch or levels differ from the first model's",
                     source->path);

@@ -80,10 +80,22 @@ static void print_modality(FILE *file, const Modality *modality, const json_t *p
                 UNITS[modality->kind]);
     fprintf(file, ", %d time%s%s\n", modality->times, modality->times == 1 ? "" : "s",
             modality->untrained ? ", not yet trained" : "");
-    if (modality_has_nets(modality))
+    if (modality->hidden)
         fprintf(file, "%*s %lld parameters: width %d, %d encoder and %d decoder blocks\n",
                 LABEL_WIDTH, "", parameters_of(part), modality->hidden, modality->encoder_blocks,
                 modality->decoder_blocks);
+}
+
+static void print_vocabulary(FILE *file, const Config *config)
+{
+    fputs("vocabulary  ", file);
+    for (int i = 0; config->tables && i < config->modality_count; i++)
+        fprintf(file, "%s %d", i ? "," : "", config->modalities[i].vocabulary);
+    if (!config->tables)
+        fprintf(file, " %d", config->vocabulary);
+    for (int i = 0; i < config->digits; i++)
+        fprintf(file, " %c %d", i ? 'x' : '=', config->levels[i]);
+    fputc('\n', file);
 }
 
 static void print_transformer(FILE *file, const Config *config, const json_t *part)
@@ -120,10 +132,7 @@ int modelfile_print(Output *output, const Model *model, const json_t *descriptio
     print_text(file, 0, *config->origin ? config->origin : "not stated");
     fprintf(file, "\npicture      %d pixels a side, in patches of %d; %d frames\n",
             config_side(config), config->patch, config->frames);
-    fprintf(file, "vocabulary   %d = %d", config->vocabulary, config->levels[0]);
-    for (int i = 1; i < config->digits; i++)
-        fprintf(file, " x %d", config->levels[i]);
-    fputc('\n', file);
+    print_vocabulary(file, config);
     print_transformer(file, config, json_object_get(description, "transformer"));
     if (modelfile_has_transformer(model))
         print_taught(file,

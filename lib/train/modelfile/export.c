@@ -4,62 +4,69 @@
 
 static const float LARGEST_F16 = 65504;
 
-// In both `fill` functions, the context is the tensor as it is stored.
-static float stored_at(const Tensor *stored, size_t index)
+// In all `fill` functions, the context is the tensor as it is stored. This gives its values.
+static const float *stored_values(const Tensor *tensor, Arena *arena)
 {
-    return number_at(stored->data, stored->format, index);
+    const Tensor *stored = tensor->context;
+    const void *elements = tensor_elements(stored, arena);
+    if (!elements || stored->format == FORMAT_F32)
+        return elements;
+    size_t count = tensor_count(stored);
+    float *values = ARENA_NEW(arena, float, count);
+    for (size_t i = 0; values && i < count; i++)
+        values[i] = number_at(elements, stored->format, i);
+    return values;
 }
 
-static int row_scale(const Tensor *stored, size_t row, float *scale)
+// Rounds the rows to `integers` and gives their `scales`. Either may be NULL.
+static int round_rows(const Tensor *tensor, int8_t *integers, float *scales)
 {
+    const Tensor *stored = tensor->context;
     size_t columns = stored->shape[1];
-    float largest = 0;
-    for (size_t i = row * columns; i < (row + 1) * columns; i++) {
-        float size = fabsf(stored_at(stored, i));
-        if (!isfinite(size))
+    SCRATCH(arena);
+    const float *row = stored_values(tensor, &arena);
+    NEED(row);
+    for (int r = 0; r < stored->shape[0]; r++, row += columns) {
+        float largest = largest_size(row, columns), scale = largest / INT8_MAX;
+        if (!isfinite(largest))
             return FAIL("tensor '%s' holds a value that is not finite", stored->name);
-        largest = size > largest ? size : largest;
+        if (scales)
+            scales[r] = scale;
+        for (size_t i = 0; integers && i < columns; i++)
+            *integers++ = (int8_t)(isnormal(scale) ? lrintf(row[i] / scale) : 0);
     }
-    *scale = largest / INT8_MAX;
     return 0;
 }
 
 static int fill_scales(const Tensor *tensor, void *out)
 {
-    for (int row = 0; row < tensor->shape[0]; row++)
-        TRY(row_scale(tensor->context, row, (float *)out + row));
-    return 0;
+    return round_rows(tensor, NULL, out);
 }
 
 static int fill_int8(const Tensor *tensor, void *out)
 {
-    for (size_t row = 0, i = 0; row < (size_t)tensor->shape[0]; row++) {
-        float scale = 0;
-        TRY(row_scale(tensor->context, row, &scale));
-        for (int column = 0; column < tensor->shape[1]; column++, i++)
-            ((int8_t *)out)[i] =
-                (int8_t)(isnormal(scale) ? lrintf(stored_at(tensor->context, i) / scale) : 0);
-    }
-    return 0;
+    return round_rows(tensor, out, NULL);
 }
 
 static int fill_f16(const Tensor *tensor, void *out)
 {
+    SCRATCH(arena);
+    const float *values = stored_values(tensor, &arena);
+    NEED(values);
     for (size_t i = 0, count = tensor_count(tensor); i < count; i++) {
-        float value = stored_at(tensor->context, i);
-        if (!(fabsf(value) <= LARGEST_F16))
-            return FAIL("tensor '%s' holds %g, which float16 cannot", tensor->name, value);
-        ((uint16_t *)out)[i] = f16_from_float(value);
+        if (!(fabsf(values[i]) <= LARGEST_F16))
+            return FAIL("tensor '%s' holds %g, which float16 cannot", tensor->name, values[i]);
+        ((uint16_t *)out)[i] = f16_from_float(values[i]);
     }
     return 0;
 }
 
-// Logits are large, and int8 would blur their differences, so the head keeps 16 bits.
+// Logits are large, and int8 would blur their differences, so heads keep 16 bits, as do tables.
 static int shrink(TensorList *list, size_t index)
 {
     Tensor *tensor = &list->items[index];
     int stem = matrix_stem_length(tensor->name);
-    bool head = !strcmp(tensor->name, "head.weight");
+    bool head = strncmp(tensor->name, "blocks.", strlen("blocks.")) != 0;
     if (!stem || tensor->format == FORMAT_I8 || (head && tensor->format != FORMAT_F32))
         return 0;
     Tensor *stored = ARENA_NEW(&list->arena, Tensor, 1);
@@ -73,12 +80,18 @@ static int shrink(TensorList *list, size_t index)
     return head ? 0 : tensor_list_add(list, scales, "%.*s.scale", stem, stored->name);
 }
 
+int modelfile_shrink(TensorList *list)
+{
+    for (size_t i = 0, count = list->count; i < count; i++)
+        TRY(shrink(list, i));
+    return 0;
+}
+
 int modelfile_export(TensorList *list, const Model *model)
 {
     if (modelfile_has_transformer(model))
         TRY(modelfile_list_transformer(list, model));
-    for (size_t i = 0, count = list->count; i < count; i++)
-        TRY(shrink(list, i));
+    TRY(modelfile_shrink(list));
     for (int i = 0; i < model->config.modality_count; i++)
         TRY(modelfile_list_quantizer(list, model, &model->config.modalities[i]));
     return tensor_list_configure(list, &model->config);

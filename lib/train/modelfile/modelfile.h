@@ -49,3 +49,10 @@ MUST_CHECK int modelfile_add(TensorList *list, const Model *model, const Additio
 // The layers' matrices become int8 with a scale for each row, and the head float16. Quantizers stay
 // as they are, and so do their fingerprints. The list borrows from the model.
 MUST_CHECK int modelfile_export(TensorList *list, const Model *model);
+// That conversion, of a list that holds a transformer's tensors alone.
+MUST_CHECK int modelfile_shrink(TensorList *list);
+
+// Writes the model of psi-spelkenet(7) from its authors' files. `source` is their folder, or the
+// transformer's file in it. The layers' matrices are int8, or else bf16. It returns 1, with
+// the reason as the error text, if it wrote the model but the weights cannot be the published ones.
+MUST_CHECK int modelfile_import_spelkenet(const char *source, bool int8, const char *path);

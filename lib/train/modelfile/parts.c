@@ -1,5 +1,5 @@
 #include "lib/model/weights.h"
-#include "lib/token/net.h"
+#include "lib/token/cells.h"
 #include "lib/train/modelfile/modelfile.h"
 
 #include <string.h>
@@ -7,7 +7,7 @@
 bool modelfile_has_transformer(const Model *model)
 {
     return tensors_dtype(&model->tensors, "embed.x") ||
-           tensors_dtype(&model->tensors, "head.weight");
+           tensors_dtype(&model->tensors, "head.gain");
 }
 
 bool modelfile_codes_agree(const Config *a, const Config *b)
@@ -28,15 +28,36 @@ static int list_stored(TensorList *list, const Model *model, TensorSpec spec)
     return 0;
 }
 
+static int list_tables(TensorList *list, const Model *model, const Modality *modality)
+{
+    for (int which = 0; which < MODALITY_TABLES; which++)
+        TRY(list_stored(list, model, table_spec(&model->config, modality, which)));
+    return modality->kind == KIND_GRID ? list_stored(list, model, own_head_spec(&model->config, modality)) : 0;
+}
+
+static int list_cell_net(TensorList *list, const Model *model, const Modality *modality, NetKind kind)
+{
+    for (int i = 0; i < cell_layer_count(modality, kind); i++) {
+        CellLayer layer = cell_layer(modality, kind, i);
+        TRY(list_stored(list, model, layer.weight));
+        TRY(list_stored(list, model, layer.bias));
+    }
+    return 0;
+}
+
 int modelfile_list_transformer(TensorList *list, const Model *model)
 {
     const Config *config = &model->config;
-    for (int i = 0; i < embedding_count(config); i++)
+    for (int i = 0; config->tables && i < config->modality_count; i++)
+        TRY(list_tables(list, model, &config->modalities[i]));
+    for (int i = 0; !config->tables && i < embedding_count(config); i++)
         TRY(list_stored(list, model, embedding_spec(config, i)));
     for (int layer = 0; layer < config->layers; layer++)
         for (int i = 0; i < LAYER_TENSORS; i++)
-            TRY(list_stored(list, model, layer_spec(config, layer, i)));
-    TRY(list_stored(list, model, head_spec(config)));
+            if (layer_has(config, i))
+                TRY(list_stored(list, model, layer_spec(config, layer, i)));
+    if (!config->tables)
+        TRY(list_stored(list, model, head_spec(config)));
     return list_stored(list, model, head_gain_spec(config));
 }
 
@@ -51,6 +72,8 @@ int modelfile_list_quantizer(TensorList *list, const Model *model, const Modalit
             TRY(list_stored(list, model, layer.bias));
         }
     }
+    for (NetKind kind = NET_ENCODER; modality->cell && kind <= NET_DECODER; kind++)
+        TRY(list_cell_net(list, model, modality, kind));
     bool flow = !strcmp(modality->name, "flow");
     return flow ? list_stored(list, model, flow_vectors_spec(&model->config)) : 0;
 }
