@@ -33,15 +33,15 @@ demo: all
 	@$(if $(FFMPEG),,echo 'demo: FFmpeg was not found; run make deps' >&2; exit 1)
 	@$(WITH_TOOLS) pipelines/demo.sh $(BUILD)/demo "$$VIDEO"
 
-# The experiments of psi-experiments(7), psi-starter(7), psi-photo(7) and psi-spelkenet(7). Each is
-# a recipe of its own, in pipelines/.
-EXPERIMENTS := cycle ablations scaling starter photo-model spelkebench
+# The experiments of psi-experiments(7), psi-adapt(7), psi-starter(7), psi-photo(7) and
+# psi-spelkenet(7). Each is a recipe of its own, in pipelines/.
+EXPERIMENTS := cycle ablations scaling adapt starter photo-model spelkebench
 
 ifeq ($(and $(filter command,$(origin OUT)),$(value OUT)),)
 override OUT :=
 endif
 # These reach the recipes through the environment, so that neither make nor a shell reads them.
-$(foreach name,OUT DATA SCENE PSI_MODEL,$(if $(value $(name)),$(eval override export $(name) := $$(value $(name)))))
+$(foreach name,OUT DATA VIDEOS SCENE PSI_MODEL,$(if $(value $(name)),$(eval override export $(name) := $$(value $(name)))))
 
 .PHONY: $(EXPERIMENTS)
 $(EXPERIMENTS): all

@@ -88,13 +88,9 @@ ifneq ($(CAMERA),)
 shape.safetensors:
 	psi-model --assemble --only rgb,camera --preset $(PRESET) -o $@
 else
-# Where patches move whole, one code tells them apart, and a sequence is two fifths as long.
 shape.safetensors: held.psi
-	clips.sh mixed 2 $$((20 * $(QUANTIZER_STEPS))) | psi-cat -o pictures.psi
-	psi-model --assemble --only rgb --preset $(PRESET) --size $(SIDE) -o blank.safetensors
-	psi-train --quantizer rgb $(if $(filter slides,$(WORLD)),--codes 1) -m blank.safetensors \
-		-o rgb-codes --resume --steps $$((5 * $(QUANTIZER_STEPS))) pictures.psi
-	psi-model --assemble --only rgb -o $@ rgb-codes/model.safetensors
+	$(LEARN_COLOURS)
+	psi-model --assemble --only rgb --preset $(PRESET) -o $@ rgb-codes/model.safetensors
 endif
 
 scenes.psi:
@@ -160,7 +156,7 @@ flow/model.safetensors: flow/start.safetensors $(FLOW_SHARDS)
 
 # ---- Extract depth and segments, and integrate them. Depth needs a camera, which videos and slides lack.
 
-DISCOVER = psi-segment $(POKE) --zooms 0 --probes 8
+DISCOVER = psi-segment $(POKING) --zooms 0 --probes 8
 
 ifneq ($(CAMERA),)
 DEPTH = psi-depth $(SHARING) |

@@ -28,14 +28,8 @@ include $(dir $(lastword $(MAKEFILE_LIST)))recipe.d/experiment.mk
 shape.safetensors:
 	psi-model --assemble --preset photo -o $@
 
-# Most pictures are zoomed, as psi-segment's views are. Seeds from 2027 are kept for the scores.
 shards/%.psi: shape.safetensors
-	psi-synth --kind all --size 256 --frames 1 --futures 6 --count $(SHARD_SCENES) \
-		--seed $$((1000000 + $*)) --threads 1 |
-	psi-cat --keep frames,truth.depth,truth.futures.flow |
-	psi-cat --rename truth.depth=depth |
-	psi-crop --share 0.7 --zoom 3 --seed $* --threads 1 |
-	psi-tokenize -m $< --from flow=truth.futures.flow --codes-only --threads 1 -o $@
+	photo-shard.sh $< $* $(SHARD_SCENES) $@
 
 .PHONY: shards
 shards: shards/0.psi $(TRAINING)

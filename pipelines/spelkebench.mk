@@ -20,9 +20,7 @@ SETTINGS := DATA PICTURES SHARDS DTYPE ROUNDS
 FIRST := scenes.psi
 MASKS := $(patsubst %,masks/%.psi,$(shell seq 0 $$(($(SHARDS) - 1))))
 CONTENTS := the files of SpelkeNet and final_dataset.h5
-ifeq ($(value DATA),)
-$(error DATA must name a folder of $(CONTENTS))
-endif
+DATA_NAME := DATA
 include $(dir $(lastword $(MAKEFILE_LIST)))recipe.d/experiment.mk
 
 scenes.psi:

@@ -12,6 +12,7 @@ static ModelOptions model_options;
 static psi_model *model;
 static MetricSettings settings = {.frame = -1};
 static Texts attached;
+static char *prior_path;
 static bool tsv, json, shared_keys, by_settings;
 
 static const Option OPTIONS[] = {
@@ -33,6 +34,8 @@ static const Option OPTIONS[] = {
      .help = "flow: score only the pixels that truth.unoccluded marks"},
     {"where", OPTION_TEXT, (void *)&settings.where, "FIELD", NULL,
      "flow: score only the pixels at which this other flow is known"},
+    {"prior", OPTION_PATH, (void *)&prior_path, "STREAM", NULL,
+     "motion: score a fixed map of where things move in this stream's truth"},
     {"mode", OPTION_CHOICE, &settings.mode, "auto|first|strided", "auto",
      "tracks: score the frames after a point's own, or all others; auto is first unless "
      "psi-convert made strided queries"},
@@ -135,6 +138,11 @@ static int check(Run *run)
 
 static int begin(Run *run)
 {
+    static float prior[PRIOR_CELLS];
+    if (prior_path) {
+        TRY(motion_read_prior(prior_path, prior));
+        settings.prior = prior;
+    }
     if (needs_model()) {
         NEED(model = model_options_open(&model_options));
         settings.tokenizer = &model->tokenizer;

@@ -28,6 +28,7 @@ typedef struct {
     int cells;     // along each side of the grid that is scored; 0 scores pixels
     bool unoccluded;
     const char *where; // another flow, whose unknown pixels are left out; may be NULL
+    const float *prior; // [PRIOR_CELLS], to score in place of the motion; may be NULL
     int mode;
     int side; // to which tracks are scaled; 0 keeps the picture's pixels
     bool last_object;
@@ -67,6 +68,10 @@ static inline bool is_benchmark(const Record *record, const char *name)
 {
     return !strcmp(record_text(record, "benchmark", ""), name);
 }
+
+// How often each place of the picture moves in a stream's truth.
+enum { PRIOR_SIDE = 32, PRIOR_CELLS = PRIOR_SIDE * PRIOR_SIDE };
+MUST_CHECK int motion_read_prior(char *path, float *prior);
 
 extern const Metric FLOW_METRIC, TRACKS_METRIC, SEGMENTS_METRIC, MOTION_METRIC, DEPTH_METRIC,
     FRAMES_METRIC;

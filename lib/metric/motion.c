@@ -1,6 +1,7 @@
 // How well motion probability tells objects from the background: the area under the ROC curve.
 #include "lib/metric/cells.h"
 #include "lib/metric/metric.h"
+#include "lib/stream/stream.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -10,6 +11,10 @@ enum { AUC };
 // All clips together are ranked by a histogram, so that memory does not grow with them. Its bins
 // are the floats from 0 to 1 without their last bits, which leaves four decimal digits.
 enum { DROPPED_BITS = 10, BITS_OF_ONE = 0x3f800000, BINS = (BITS_OF_ONE >> DROPPED_BITS) + 1 };
+
+// A pixel has moved if its flow is longer than this share of the picture's longer side. That is half
+// a pixel of the shipped models, from where they count a flow as motion.
+static const float MOVED_SHARE = 1.0F / 256;
 
 typedef struct {
     float motion;
@@ -91,18 +96,86 @@ static int add_truth_of_masks(Record *record)
     return 0;
 }
 
-static int add_motion(ScoreSums *sums, Record *record)
+static int add_truth_of_flow(Record *record)
+{
+    const Array *flow = record_array(record, "truth.flow", F32, SHAPE(ANY, ANY, ANY, 2));
+    NEED(flow);
+    if (!flow->count)
+        return 0;
+    Picture first = picture_of(flow, 0);
+    float *moved = record_add_array(record, "truth.motion", F32, 2, flow->shape + 1);
+    NEED(moved);
+    float least = MOVED_SHARE * fmaxf(first.width, first.height);
+    for (size_t i = 0; i < picture_pixels(first); i++) {
+        float length = point_distance(((const Point *)first.data)[i], (Point){0, 0});
+        moved[i] = isfinite(length) ? (float)(length > least) : NAN;
+    }
+    return 0;
+}
+
+// Returns 0 if the record has nothing to make it from.
+static int find_truth(Record *record, Picture *truth)
 {
     if (!record_find(record, "truth.motion") && record_find(record, "truth.segments"))
         TRY(add_truth_of_masks(record));
+    if (!record_find(record, "truth.motion") && record_find(record, "truth.flow"))
+        TRY(add_truth_of_flow(record));
     if (!record_find(record, "truth.motion"))
         return 0;
-    const Array *truth = record_array(record, "truth.motion", F32, SHAPE(ANY, ANY));
-    NEED(truth);
-    const Array *motion = record_array(record, "motion", F32, 2, truth->shape);
+    const Array *array = record_array(record, "truth.motion", F32, SHAPE(ANY, ANY));
+    NEED(array);
+    *truth = (Picture){array->data, F32, array->shape[0], array->shape[1], 1};
+    return 1;
+}
+
+static int stretch(Picture picture, float *out, int height, int width)
+{
+    View view = {{(float)width / (float)picture.width, (float)height / (float)picture.height}};
+    return resample(picture, view, out, height, width);
+}
+
+int motion_read_prior(char *path, float *prior)
+{
+    SCOPED(losses_free) Losses losses = {0};
+    SCOPED(reader_close) Reader *reader = reader_open(1, &path, &losses);
+    SCOPED(record_clear) Record record = EMPTY_RECORD;
+    SCRATCH(arena);
+    Mean *means = ARENA_NEW(&arena, Mean, PRIOR_CELLS);
+    NEED(reader && means);
+    int got = 0, clips = 0;
+    while ((got = reader_next(reader, &record)) > 0) {
+        Picture truth;
+        int found = find_truth(&record, &truth);
+        TRY(found);
+        if (!found || !picture_pixels(truth))
+            continue;
+        TRY(stretch(truth, prior, PRIOR_SIDE, PRIOR_SIDE));
+        for (int i = 0; i < PRIOR_CELLS; i++)
+            if (!isnan(prior[i]))
+                mean_add(&means[i], prior[i]);
+        clips++;
+    }
+    TRY(got);
+    for (int i = 0; i < PRIOR_CELLS; i++)
+        prior[i] = (float)mean_value(means[i]);
+    return clips ? 0 : FAIL("%s: no clip has %s", path, MOTION_METRIC.truth);
+}
+
+static int add_motion(ScoreSums *sums, Record *record)
+{
+    Picture real;
+    int known = find_truth(record, &real);
+    if (known <= 0)
+        return known;
+    if (sums->settings->prior) {
+        float *fixed = record_add_array(record, "motion", F32, SHAPE(real.height, real.width));
+        NEED(fixed);
+        TRY(stretch((Picture){sums->settings->prior, F32, PRIOR_SIDE, PRIOR_SIDE, 1}, fixed, real.height, real.width));
+    }
+    const Array *motion = record_array(record, "motion", F32, SHAPE(real.height, real.width));
     NEED(motion);
     SCRATCH(arena);
-    Picture real = {truth->data, F32, truth->shape[0], truth->shape[1], 1}, found = real;
+    Picture found = real;
     found.data = motion->data;
     TRY(cells_average(&arena, sums->settings->cells, &real));
     TRY(cells_average(&arena, sums->settings->cells, &found));
@@ -121,8 +194,8 @@ static double pooled_area(const ScoreSums *sums, int index)
 const Metric MOTION_METRIC = {
     .name = "motion",
     .scores = {"auc"},
-    .truth = "truth.motion or truth.segments",
-    .options = " cells ",
+    .truth = "truth.motion, truth.segments or truth.flow",
+    .options = " cells prior ",
     .add = add_motion,
     .pooled_names = {"pooled_auc"},
     .pooled = pooled_area,

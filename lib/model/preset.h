@@ -5,6 +5,7 @@
 
 // In the order of PRESET_CHOICES, so that an OPTION_CHOICE gives one.
 typedef enum {
+    PRESET_MICRO,
     PRESET_TINY,
     PRESET_SMALL,
     PRESET_STARTER,
@@ -13,7 +14,7 @@ typedef enum {
     PRESET_7B,
     PRESET_PHOTO
 } Preset;
-#define PRESET_CHOICES "tiny|small|starter|100m|1b|7b|photo"
+#define PRESET_CHOICES "micro|tiny|small|starter|100m|1b|7b|photo"
 
 // With the modalities rgb, flow and camera, or for photo features, flow and depth. It has no
 // origin.

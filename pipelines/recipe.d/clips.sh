@@ -6,8 +6,8 @@ set -e -o pipefail
 kind=$1 seed=$2 count=$3 threads=${4:-3}
 
 if [ -z "$DATA" ]; then
-    [ "$WORLD" = tabletop ] || kind=$WORLD
-    psi-synth --kind "$kind" --size "$SIDE" --seed "$seed" --count "$count" --threads "$threads" | psi-cat --drop truth
+    [ "$WORLD" != slides ] || kind=slides
+    psi-synth --kind "$kind" --size "${SIDE:-128}" --seed "$seed" --count "$count" --threads "$threads" | psi-cat --drop truth
     exit
 fi
 pairs=$(cat train.count)

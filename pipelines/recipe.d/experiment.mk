@@ -1,5 +1,6 @@
 # What the experiments share. A recipe includes this after naming its SETTINGS, and the FIRST file
-# that depends on them, and any OTHER_SIZES that it has. Its goal is table.txt.
+# that depends on them, and any OTHER_SIZES that it has. One that cannot do without the folder DATA
+# says in DATA_NAME which variable names that. Its goal is table.txt.
 ifneq ($(filter-out full smoke $(OTHER_SIZES),$(SIZE)),)
 $(error SIZE must be full$(OTHER_SIZES:%=, %) or smoke)
 endif
@@ -17,14 +18,14 @@ JOBS ?= 5
 GOAL ?=
 
 PARTS := $(realpath $(dir $(lastword $(MAKEFILE_LIST))))
-LITERAL := $(SETTINGS) DATA PSI_MODEL
+LITERAL := $(SETTINGS) DATA $(DATA_NAME) PSI_MODEL
 include $(PARTS)/../recipe.mk
 .SECONDARY:
 
 ifndef INSIDE
 .PHONY: all
 all:
-	@$(if $(DATA),$(call find_videos,DATA) && DATA=$$FOLDER)
+	@$(if $(DATA)$(DATA_NAME),$(call find_videos,$(or $(DATA_NAME),DATA)) && DATA=$$FOLDER)
 	[ -z "$$PSI_MODEL" ] || PSI_MODEL=$$(realpath -e -- "$$PSI_MODEL")
 	$(call enter_out,$(foreach name,$(SETTINGS) PSI_MODEL,$(name)=$$$(name)),$(FIRST))
 	# Of make's own options only the letters go on, since JOBS replaces its -j.

@@ -1,5 +1,7 @@
 # Probes of the model in a folder, each scored into a file beside it. They need scenes.psi, which has
 # ground truth; the losses and futures take clips that need none.
+CELLS ?= 16
+DIRECTIONS ?= 8
 PROBE_INPUTS := %/model.safetensors scenes.psi
 EVAL = psi-eval --json -o $@
 FROM_POINTS = --points-from truth.points
@@ -50,13 +52,13 @@ LOSS = psi-train --evaluate -m $<
 	psi-poke --camera 0,0,0 scenes.psi | $(TOKENIZE) | psi-seq | $(SAMPLE) | $(EVAL) motion --cells $(CELLS)
 
 %/moved-patch.json: $(PROBE_INPUTS)
-	psi-segment $(POKE) --by rgb --zooms 0 $(FROM_POINTS) -m $< scenes.psi | $(EVAL_MASKS)
+	psi-segment $(POKING) --by rgb --zooms 0 $(FROM_POINTS) -m $< scenes.psi | $(EVAL_MASKS)
 
 %/poked.json: $(PROBE_INPUTS)
-	psi-segment $(POKE) --zooms 0 --directions 8 $(FROM_POINTS) -m $< scenes.psi | $(EVAL_MASKS)
+	psi-segment $(POKING) --zooms 0 --directions $(DIRECTIONS) $(FROM_POINTS) -m $< scenes.psi | $(EVAL_MASKS)
 
 %/zoomed.json: $(PROBE_INPUTS)
-	psi-segment $(POKE) $(FROM_POINTS) -m $< scenes.psi | $(EVAL_MASKS)
+	psi-segment $(POKING) $(FROM_POINTS) -m $< scenes.psi | $(EVAL_MASKS)
 
 %/segment-tokens.json: $(PROBE_INPUTS)
 	$(TOKENIZE) scenes.psi | psi-seq --layout rgb0,segments:0 $(FROM_POINTS) | $(SAMPLE) --samples 4 | \
