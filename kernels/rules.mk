@@ -127,3 +127,15 @@ endif
 
 $(MPI_PLUG_IN): kernels/mpi/ranks.c kernels/ranks.h kernels/rules.mk
 	$(SAY) $(MPICC) $(SOURCE_FLAGS) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) -fPIC -shared -o $@ $<
+
+# The kernel tests of a build for 64-bit Arm, run under qemu-user. They need none of psi's libraries.
+ARM_CC ?= aarch64-linux-gnu-gcc
+ARM_TESTS := $(addprefix $(BUILD)/arm/kernels-alone/test_,known agreement training)
+.PHONY: test-arm
+test-arm:
+	@$(MAKE) BUILD=$(BUILD)/arm CC=$(ARM_CC) NVCC= MPICC= PACKAGE_FLAGS= $(ARM_TESTS)
+	@for test in $(ARM_TESTS); do PSI_KERNELS=neon-int8 qemu-aarch64 -L /usr/aarch64-linux-gnu $$test || exit; done
+
+$(BUILD)/kernels-alone/%: $(BUILD)/obj/tests/kernels/%.o $(BUILD)/obj/tests/check.o $(HARNESS) \
+		$(filter $(addprefix $(BUILD)/obj/,kernels/% lib/base/% lib/model/device.o),$(OBJECTS))
+	$(SAY) $(CC) -o $@ $^ -lm -ldl -pthread

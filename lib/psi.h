@@ -17,7 +17,7 @@ extern "C" {
 #endif
 #pragma GCC visibility push(default)
 
-#define PSI_VERSION "0.4.0"
+#define PSI_VERSION "0.5.0"
 
 // That of the library, which may be newer than this header.
 const char *psi_version(void);
@@ -254,6 +254,7 @@ typedef struct {
     double context;   // the side of the part of a zoomed view that the model reads, as a share
     double threshold; // a weaker response is no match
     int patience;     // frames for which a hidden point is sought from where it was last seen
+    bool plain; // chain the model's answers from frame to frame, and compare no pixels
 } psi_track_params;
 
 typedef struct {

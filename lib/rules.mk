@@ -14,8 +14,8 @@ VIPS := $(call has,vips)
 OPENEXR := $(call has,OpenEXR)
 
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wvla -Wno-missing-field-initializers
-SOURCE_FLAGS := -std=gnu11 -I. -D_GNU_SOURCE $(WARNINGS) \
-	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES) $(FFMPEG) $(VIPS) $(OPENEXR)))
+PACKAGE_FLAGS := $(shell pkg-config --cflags $(PACKAGES) $(FFMPEG) $(VIPS) $(OPENEXR))
+SOURCE_FLAGS := -std=gnu11 -I. -D_GNU_SOURCE $(WARNINGS) $(patsubst -I%,-isystem %,$(PACKAGE_FLAGS))
 CODE_FLAGS := -pthread -fno-math-errno -fno-trapping-math -ftree-vectorize -fvect-cost-model=dynamic
 ifneq ($(findstring clang,$(shell $(CC) --version)),)
 CODE_FLAGS := $(filter-out -fvect-cost-model=%,$(CODE_FLAGS))
@@ -36,7 +36,9 @@ TOOL_SOURCES := $(filter-out $(LEFT_OUT),$(wildcard tools/*.c))
 TOOLS := $(TOOL_SOURCES:tools/%.c=$(BUILD)/bin/%)
 
 # kernels/cpu/vector is compiled once for each instruction set; kernels/cpu/choose.c picks one.
-ISAS := portable $(if $(filter x86_64%,$(shell $(CC) -dumpmachine)),avx2 avx512 avx512bf16)
+MACHINE := $(shell $(CC) -dumpmachine)
+ISAS := portable $(if $(filter x86_64%,$(MACHINE)),avx2 avx512 avx512bf16) $(if $(filter aarch64%,$(MACHINE)),neon)
+FLAGS_neon := -march=armv8.2-a+dotprod
 FLAGS_avx2 := -mavx2 -mfma
 FLAGS_avx512 := $(FLAGS_avx2) -mavx512f -mavx512bw -mavx512dq -mavx512vl
 FLAGS_avx512bf16 := $(FLAGS_avx512) -mavx512bf16

@@ -77,11 +77,17 @@ after/model.safetensors: run/model.safetensors
 %/motion.psi: %/model.safetensors held.psi
 	psi-segment --motion -m $^ -o $@
 
-%/motion.json: %/motion.psi
-	psi-eval --json -o $@ motion $<
+# $(call SCORE_MOTION,ARGUMENTS): each pair's AUC, and in pooled.json that of all their pixels together.
+define SCORE_MOTION
+psi-eval --json -o $(@D)/motion.json motion $(1)
+psi-eval motion $(1) | sed -n 's/^pooled_auc *\([0-9.]*\).*/{"auc": \1}/p' >$(@D)/pooled.json
+endef
 
-fixed-map/motion.json: labelled.psi held.psi
-	psi-eval --json -o $@ motion --prior <(psi-cat --rename flow=truth.flow $<) held.psi
+%/motion.json %/pooled.json: %/motion.psi
+	$(call SCORE_MOTION,$<)
+
+fixed-map/motion.json fixed-map/pooled.json &: labelled.psi held.psi
+	$(call SCORE_MOTION,--prior <(psi-cat --rename flow=truth.flow $<) held.psi)
 
 rooms.psi:
 	psi-synth --kind room --size 320 --seed 2028 --count $(SCENES) -o $@
@@ -98,7 +104,8 @@ maps.png: before/motion.psi after/model.safetensors
 		psi-render --show frames,truth.flow,before.motion,motion -o $@
 
 define ROWS
-motion  auc        Held-out videos: motion AUC
+pooled  auc        Held-out motion AUC, all pairs
+motion  auc        Held-out motion AUC, within a pair
 point   point_iou  Generated rooms: segment IoU
 depth   delta1     Generated rooms: depth delta 1
 endef
@@ -111,5 +118,6 @@ before/depth      after/depth   delta1     Depth delta 1: before to after
 endef
 export ROWS CONTRASTS
 
-table.txt: $(foreach probe,motion point depth,after/$(probe).json before/$(probe).json) fixed-map/motion.json
+table.txt: $(foreach probe,motion pooled point depth,after/$(probe).json before/$(probe).json) \
+		fixed-map/motion.json fixed-map/pooled.json
 	{ tabulate.sh before after fixed-map <<<"$$ROWS"; echo; contrast.sh <<<"$$CONTRASTS" | verdict.sh; } >$@

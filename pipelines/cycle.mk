@@ -27,6 +27,7 @@ STEPS ?= 14000
 QUANTIZER_STEPS ?= 300
 TRACED ?= 24000
 PROBED ?= 8000
+PLAIN ?= 32000
 SHARDS ?= 1
 PIPES ?= 1
 PACE ?= --parallel 8
@@ -40,6 +41,9 @@ QUANTIZER_STEPS ?= 600
 TRACED ?= 21000
 PROBED ?= 9000
 SCENES ?= 200
+# Clips without labels among those. Two layered scenes to three tabletops keep the control's mixture.
+PLAIN ?= $(shell expr $(TRACED) \* 2 / 3)
+PLAIN := $(PLAIN)
 # How predicted frames are sampled.
 PACE ?= --sequential 16 --parallel 16
 # Pipelines that label at once, and that feed a run.
@@ -52,7 +56,7 @@ GAP ?= 0.2
 SCENE ?= [0-9]+
 
 SETTINGS := WORLD DATA GAP SCENE PRESET STEPS BATCH QUANTIZER_STEPS TRACED PROBED SCENES PACE SHARDS PIPES REPEAT
-SETTINGS += LEAST_RESPONSE
+SETTINGS += PLAIN LEAST_RESPONSE
 FIRST := held.psi
 OTHER_SIZES := laptop
 shards := $(shell seq $(SHARDS))
@@ -134,16 +138,15 @@ traced-%.psi: control/model.safetensors flow/start.safetensors
 	clips.sh tabletop $$((100 + $*)) $$(($(TRACED) / $(SHARDS))) | $(LABEL) $(SHARING) | \
 		$(ENCODE) -m flow/start.safetensors -o $@
 
-# Two layered scenes to three tabletops keep the mixture that the control learns from.
 plain.psi: control/model.safetensors
-	nice clips.sh layered 5 $$(($(TRACED) * 2 / 3)) | nice $(ENCODE) -m $< -o $@
+	nice clips.sh layered 5 $(PLAIN) | nice $(ENCODE) -m $< -o $@
 
 # A clip takes one of the layouts that it has codes for. Probes ask for a grid before any of it is
 # known, so most sequences list only a few of its patches, and weigh those more.
 FEW := /0.02-1
 RGB_MIX := rgb0,camera/0.5,rgb1@3+rgb0:late,camera/0.5,rgb1@2
 ifeq ($(WORLD),slides)
-FLOW_MIX := $(RGB_MIX)+rgb0,rgb1,flow:isolated*2@40+rgb0,flow:poke:isolated*2@35+rgb0,flow:isolated@5
+FLOW_MIX := $(RGB_MIX)+rgb0,rgb1,flow:isolated@40+rgb0,flow:poke:isolated@35+rgb0,flow:isolated@5
 FLOW_MIX := $(FLOW_MIX)+rgb0,flow:poke,rgb1@15
 else
 FLOW_MIX := $(RGB_MIX)+rgb0,camera/0.3,rgb1,flow$(FEW)*4@24+rgb0:late,camera/0.3,rgb1,flow$(FEW)*4@12

@@ -2,7 +2,7 @@
 
 extern const Kernels KERNELS_avx512bf16, KERNELS_avx512, KERNELS_avx2, KERNELS_portable;
 extern const Kernels INT8_KERNELS_avx512bf16, INT8_KERNELS_avx512, INT8_KERNELS_avx2;
-extern const Kernels INT16_KERNELS_avx2, KERNELS_PLAIN;
+extern const Kernels INT16_KERNELS_avx2, INT8_KERNELS_neon, KERNELS_neon, KERNELS_PLAIN;
 
 #ifdef __x86_64__
 #include <cpuid.h>
@@ -14,6 +14,8 @@ static bool has_avx_vnni(void)
     unsigned a, b, c, d;
     return __get_cpuid_count(FEATURES_LEAF, 1, &a, &b, &c, &d) && a & bit_AVXVNNI;
 }
+#elif defined(__aarch64__)
+#include <sys/auxv.h>
 #endif
 
 const Kernels *const *kernels_cpu(void)
@@ -41,6 +43,11 @@ const Kernels *const *kernels_cpu(void)
     for (size_t i = 0; i < sizeof usable / sizeof(void *); i++)
         if (usable[i])
             tables[count++] = usable[i];
+#elif defined(__aarch64__)
+    if (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) {
+        tables[count++] = &INT8_KERNELS_neon;
+        tables[count++] = &KERNELS_neon;
+    }
 #endif
     tables[count++] = &KERNELS_portable;
     tables[count] = &KERNELS_PLAIN;

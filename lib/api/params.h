@@ -67,7 +67,7 @@
     {"tolerance", OPTION_FLOAT, &(o)->tolerance, "F", AS_SET,                                     \
      "for dense flow, a mismatch that needs no finer tile, where white is 1", 0, 1},              \
     {"plain", OPTION_FLAG, &(o)->plain, NULL, NULL,                                               \
-     "for dense flow, only interpolate the model's answers, without choosing among them"}
+     "take the model's answers as they are, and compare no pixels to choose among them"}
 
 #define TRACED_FLOW_OPTIONS(o)                                                                    \
     {"sparse", OPTION_FLOAT, &(o)->sparse, "SHARE", NULL,                                         \

@@ -1,4 +1,4 @@
-// The shape of SpelkeNet's quantizers (Venkatesh et al. 2025), as lists of layers. A patch is cut
+// The shape of SpelkeNet's quantizers, as lists of layers. A patch is cut
 // into square cells, by rows, and each has a code: the signs of the encoder's outputs, of which the
 // first is the top bit.
 //

@@ -16,7 +16,7 @@ else ifeq ($(WORLD),slides)
 SIDE := 64
 CAMERA :=
 # A small model copies a faint change of a whole patch better than a dot, which it has never seen.
-TRACER := --reveal 0.3 --sigma 8 --amplitude 0.15
+TRACER := --reveal 0.45 --sigma 8 --amplitude 0.12
 LEAST_RESPONSE ?= 1
 # Things move by a whole patch, which pokes along the axes do too, and the backdrop half as often.
 POKING := --length 8 --fixed 0 --least-motion 0.6

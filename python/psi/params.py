@@ -46,6 +46,7 @@ class TrackParams(TypedDict, total=False):
     context: float
     threshold: float
     patience: int
+    plain: bool
 
 
 class FlowParams(TypedDict, total=False):

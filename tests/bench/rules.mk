@@ -14,10 +14,11 @@ HELD_TO_AVX2 := AVX2=1 PSI_KERNELS=avx2-int16 ATEN_CPU_CAPABILITY=avx2 ONEDNN_MA
 RUN_BENCH = PSI_UNTAUGHT=1 BUILD=$(BUILD) DEVICE=$(DEVICE) \
 	$(if $(AVX2),$(HELD_TO_AVX2)) $(BENCH_PYTHON) -B
 
-.PHONY: bench bench-data bench-encoder bench-infer bench-spelkenet bench-train
+.PHONY: bench bench-data bench-encoder bench-flow bench-infer bench-spelkenet bench-train
 bench: all $(BENCH_PROGRAMS) $(TIME_TRAINING)
 	@$(RUN_BENCH) tests/bench/infer.py
 	@$(RUN_BENCH) tests/bench/train.py step starter 100m 1b
+	@$(MAKE) bench-flow
 
 # This one needs no PyTorch. VIDEOS may name a folder of clips to take in place of its own.
 bench-data: all $(BUILD)/bench/usage
@@ -27,6 +28,10 @@ bench-data: all $(BUILD)/bench/usage
 PICTURE ?= man/pictures/probes.jpg
 bench-encoder: all $(BUILD)/bench/encoder
 	@$(RUN_BENCH) tests/bench/encoder.py $(PICTURE)
+
+# This one needs OpenCV, and no PyTorch. PAIRS may name a stream to take in place of generated pairs.
+bench-flow: all
+	@BUILD=$(BUILD) $(PYTHON) -B tests/bench/flow.py $(PAIRS)
 
 bench-infer: all $(BENCH_PROGRAMS)
 	@$(RUN_BENCH) tests/bench/infer.py $(TASKS)

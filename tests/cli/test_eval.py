@@ -322,3 +322,35 @@ def test_bad_records_leave_no_file(cause, tmp_path):
     task, contents = REFUSED[cause]
     assert cause in refusal(f"psi-eval {task} --tsv -o out", stdin=stream(*contents), cwd=tmp_path)
     assert not list(tmp_path.iterdir())
+
+
+@given(SEEDS)
+def test_flow_is_scored_where_another_is_known(seed):
+    random = np.random.default_rng(seed)
+    found, real, other = random.normal(size=(3, 2, 5, 6, 2)).astype("f4")
+    other[:, random.random((5, 6)) < 0.5] = NAN
+    other[:, 0, 0] = 0
+    errors = np.linalg.norm(found - real, axis=-1)[np.isfinite(other[..., 0])]
+    got = score("flow --where labels", case("flow", found, real, labels=other))
+    assert got["epe"] == approx(errors.mean(), rel=1e-4) and got["coverage"] == 1
+
+
+def moved_at(columns, height=8, width=512):
+    flow = np.full((1, height, width, 2), 1.4, "f4")  # under a 256th of the width
+    flow[0, :, columns] = 0, 2.1
+    return {"key": "a", "truth.flow": flow}
+
+
+def test_motion_takes_its_truth_from_flow():
+    rising = np.tile(np.linspace(0, 1, 512, dtype="f4"), (8, 1))
+    assert score("motion", moved_at(np.s_[256:]) | {"motion": rising})["auc"] == 1
+    assert score("motion", moved_at(np.s_[128:384]) | {"motion": rising})["auc"] == approx(0.5)
+
+
+def test_a_prior_is_where_another_stream_moves_at_any_size(tmp_path):
+    (tmp_path / "prior").write_bytes(stream(moved_at(np.s_[:250], 20, 520)))
+    task = f"motion --prior {tmp_path}/prior"
+    assert score(task, moved_at(np.s_[:200]))["auc"] > 0.9
+    assert score(task, moved_at(np.s_[300:]))["auc"] < 0.1
+    (tmp_path / "prior").write_bytes(stream({"key": "a"}))
+    assert "no clip has" in refusal(f"psi-eval {task}", stdin=stream(moved_at(0)))

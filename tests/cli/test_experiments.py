@@ -39,7 +39,7 @@ def test_the_table_sets_tokens_against_labels_on_the_same_pixels(cycle):
     labels, tokens = cycle / "control/traced.json", cycle / "flow/flow-tokens.json"
     assert scores(labels, "coverage") == scores(tokens, "coverage")
     before, after = np.mean(scores(labels, "epe")), np.mean(scores(tokens, "epe"))
-    row = table((cycle / "table.txt").read_text())["Flow error: labels to tokens"]
+    row = table((cycle / "table.txt").read_text())["Flow error: traced to tokens"]
     assert list(map(float, row[:3])) == pytest.approx([before, after, after - before], abs=1e-3)
 
 
@@ -88,11 +88,52 @@ def test_the_cycle_learns_from_a_folder_and_holds_videos_out(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("variable", "cause"), [("DATA=/no/such", b"folder of videos"), ("SIZE=huge", b"full or smoke")]
+    ("variable", "cause"), [("DATA=/no/such", b"folder of videos"), ("SIZE=huge", b"full, laptop or smoke")]
 )
 def test_a_mistaken_setting_makes_nothing(tmp_path, variable, cause):
     result = make("cycle", tmp_path / "out", variable, call=attempt)
     assert result.returncode and cause in result.stderr and not (tmp_path / "out").exists()
+
+
+def test_the_cycle_runs_in_the_world_of_slides(tmp_path):
+    make("cycle", tmp_path, "WORLD=slides")
+    found = json.loads(run("psi-model --json {}", tmp_path / LAST))
+    assert found["configuration"]["grid"] == 8
+    assert set(found["quantizers"]) == {"rgb", "flow", "segments"}
+    assert not any("truth" in name for clip in records("cat {}", tmp_path / "traced-1.psi") for name in clip)
+    disc = np.mean(scores(tmp_path / "trivial/poked.json", "point_iou"))
+    for radius in (6, 14, 25):
+        command = "psi-eval --json segments --last-object --baseline disc --radius {} {} -o {}"
+        run(command, radius, tmp_path / "scenes.psi", tmp_path / f"{radius}.json")
+        assert disc >= np.mean(scores(tmp_path / f"{radius}.json", "point_iou")) - 1e-4
+
+
+def test_integrating_traced_flow_teaches_flow_tokens(tmp_path):
+    """The fixture is the laptop cycle's control, which has learned colours alone."""
+    script = """set -e
+    slides() { psi-synth --kind slides --size 64 --count $1 --seed $2; }
+    slides 500 1 | psi-cat --drop truth | psi-kltrace -m "$0" --flow --sparse 1 --masks 2 \\
+        --reveal 0.45 --sigma 8 --amplitude 0.12 --least-response 1 -o labels.psi
+    psi-train --quantizer flow --codes 1 -m "$0" -o codes --steps 100 --batch 4 --rate 0.01 labels.psi
+    psi-model --add flow --from codes/model.safetensors -o start.safetensors "$0"
+    psi-tokenize -m start.safetensors --codes-only -o codes.psi labels.psi
+    psi-train --init start.safetensors -o flow --steps 200 --batch 8 --rate 0.01 \\
+        --layout 'rgb0,rgb1,flow:isolated*8' codes.psi
+    slides 50 2027 | psi-flow --patches -m flow/model.safetensors -o held.psi
+    psi-eval --json -o tokens.json flow held.psi
+    psi-eval --json -o zero.json flow --baseline zero held.psi
+    """
+    control = ROOT / "tests/fixtures/slides-control.safetensors"
+    run("bash -o pipefail -c {} {}", script, control, cwd=tmp_path)
+    tokens, zero = (np.mean(scores(tmp_path / f"{name}.json", "epe")) for name in ("tokens", "zero"))
+    print(tokens, zero)
+    assert tokens < 0.8 * zero
+
+
+def test_scaling_runs_in_the_world_of_slides(tmp_path):
+    make("scaling", tmp_path, "WORLD=slides", "PRESETS=micro tiny")
+    rows = table((tmp_path / "table.txt").read_text())
+    assert [round(int(count) / 1e5) for count in rows["Parameters"]] == [4, 13]
 
 
 def test_ablations_pair_each_setting_with_the_first_of_its_list(tmp_path):

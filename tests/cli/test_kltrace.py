@@ -201,3 +201,21 @@ def test_a_point_that_leaves_is_not_visible():
 )
 def test_refusals(parts, options, cause):
     assert cause in refusal(f"psi-kltrace --zooms 0 {options}", stdin=stream(*parts))
+
+
+def test_weak_responses_give_no_label_and_the_rest_are_better():
+    command = "psi-synth --kind layered --seed 3 | psi-kltrace --flow --sparse 0.25 --least-response {}"
+    (every,), (kept,) = (records(command, least) for least in (0, 1))
+    traced, known = (np.isfinite(record["flow"][..., 0]) for record in (every, kept))
+    errors = np.linalg.norm(every["flow"] - every["truth.flow"], axis=-1)
+    assert (kept["flow"][known] == every["flow"][known]).all() and 0 < known.sum() < traced.sum()
+    assert errors[known].mean() < errors[traced & ~known].mean()
+
+
+@pytest.mark.parametrize("tool", ["psi-kltrace", "psi-flow"])
+def test_the_model_alone_follows_a_pan(tool):
+    (scene,) = records("psi-synth --kind collage --size 160 --seed 2")
+    frames = np.stack([scene["frames"][0, :96, 6 * t : 6 * t + 96] for t in range(4)])
+    (record,) = records(f"{tool} --plain -p 60,50", stdin=stream({"key": "a", "frames": frames}))
+    assert np.abs(record["tracks"][0] - [(60 - 6 * t, 50) for t in range(4)]).max() < 2
+    assert record["visible"][0].all()

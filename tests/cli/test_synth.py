@@ -141,3 +141,14 @@ def test_any_size_and_seed(side, seed):
 def test_motion_far_past_the_room_stays_a_valid_stream():
     text = run("psi-synth --count 5 --size 16 --frames 400 --speed 10 | psi-dump")
     assert text.count(b"u8 [400,16,16,3]") == 5
+
+
+@given(st.integers(0, 2**32))
+def test_slides_move_by_whole_patches_and_keep_their_pixels(seed):
+    (scene,) = records("psi-synth --kind slides --size 64 --seed {}", seed)
+    flow, seen = scene["truth.flow"][0], scene["truth.unoccluded"][0] > 0
+    steps = np.rint(flow).astype(int)
+    assert np.abs(flow - steps).max() < 1e-3 and set(np.unique(steps)) <= {-8, 0, 8}
+    y, x = np.nonzero(seen)
+    before, after = scene["frames"][0][seen], scene["frames"][1][y + steps[seen][:, 1], x + steps[seen][:, 0]]
+    assert np.mean(np.abs(before.astype(int) - after) <= 1) > 0.9

@@ -67,7 +67,13 @@ static char *fill_in(Arena *arena, char *word, const void *bytes, size_t size)
     if (!(place = strstr(word, "FILE")))
         return word;
     REQUIRE(!ftruncate(input_file, 0) && pwrite(input_file, bytes, size, 0) == (ssize_t)size);
-    return arena_printf(arena, "%.*s/proc/self/fd/%d", (int)(place - word), word, input_file);
+    const char *path = arena_printf(arena, "/proc/self/fd/%d", input_file), *extension = place + strlen("FILE");
+    if (*extension) {
+        const char *link = arena_printf(arena, "input-%d%s", input_file, extension);
+        REQUIRE(!symlink(path, link) || errno == EEXIST);
+        path = link;
+    }
+    return arena_printf(arena, "%.*s%s", (int)(place - word), word, path);
 }
 
 typedef struct {

@@ -3,6 +3,7 @@
 import io
 import os
 import pickle
+import re
 import shutil
 import struct
 import sys
@@ -31,7 +32,7 @@ LABELS = f"{GROWN} --from depth=truth.depth --from segments=truth.segments"
 LISTS = f"{SCENE} | psi-tokenize {LABELS}"
 READING = f"{LISTS} | psi-seq -l rgb0,segments:0,depth:0 --points-from truth.points"
 # fuzz_model.c numbers them in this order, and then "tuned", which records what it was taught.
-FILES = {"model": "model-v1", "checkpoint": "checkpoint-v1", "grown": "model-v2"}
+FILES = {"model": "model-v1", "checkpoint": "checkpoint-v1", "grown": "model-v2", "tables": "model-v3"}
 
 # What makes the seed, and the command that reads it.
 STREAMS = [
@@ -105,6 +106,10 @@ MODELS = [
     ("grown", "psi-model --json FILE"),
     ("grown", "psi-sample --model FILE --device cpu asked"),
     ("checkpoint", "psi-model --add arm --vector 2 --range -1,1 FILE"),
+    ("tables", "psi-model FILE"),
+    ("tables", "psi-segment --model FILE --device cpu --point 8,8 --zooms 0 scene"),
+    ("tables", "psi-kltrace --model FILE --device cpu --point 8,8 --zooms 0 scene"),
+    ("tables", "psi-tokenize --model FILE --device cpu --decode cells"),
     ("tuned", "psi-model --export FILE"),
     ("tuned", "psi-sample --model FILE --device cpu prompt"),
 ]
@@ -126,7 +131,16 @@ def attach(name):
     return f"psi-attach --field {name}=FILE tiny"
 
 
+def samples(pixel_format, options):
+    source = "-f lavfi -i testsrc=size=4x4:rate=5:duration=0.4 -bitexact"
+    return run(f"ffmpeg -v error {source} -pix_fmt {pixel_format} {options} -")
+
+
+TIFF = "-frames:v 1 -c:v tiff -f image2pipe"
 TEXTS = [
+    (samples("gray16le", TIFF), "psi-attach --field depth=FILE.tif tiny"),
+    (samples("pal8", TIFF), "psi-attach --field segments=FILE.tif tiny"),
+    (samples("gray16le", "-c:v ffv1 -f matroska"), "psi-attach --field depth=FILE.mkv tiny"),
     (b"Size  10 1e3\nLoss, held out  4.5 (0.1) 3\n", "psi-eval plot FILE"),
     (b'\xef\xbb\xbftitle\r\n"x";"y (px)";frame\r\n1,5;2,25;0\r\n\r\n3;1;1\r\n', attach("points")),
     ("x\ty\n1\t2\n".encode("utf-16"), attach("points")),
@@ -202,12 +216,14 @@ def write_inputs():
     run("psi-train --init model --device cpu --steps 1 -o tuning codes")
     shutil.copy("tuning/model.safetensors", "tuned")
     run(f"{READING} -o asked")
+    run("psi-tokenize --model tables --codes-only -o cells scene")
     run(f"{FLOW} | psi-eval flow --json -o scores")
 
 
 def check(command, seed):
     """A command that refuses its own seed would leave the search nothing to start from."""
-    Path("seed").write_bytes(seed)
+    extension = re.search(r"FILE(\.\w+)", command)
+    Path("seed" + (extension[1] if extension else "")).write_bytes(seed)
     run(command.replace("FILE", "seed").replace("TEXT", "{}"), seed.decode("latin-1"))
 
 

@@ -6,8 +6,10 @@ static const MotionOptions *chosen;
 
 static int begin(Run *run)
 {
+    psi_track_params tracks = chosen->tracks;
+    tracks.plain = chosen->flow.plain;
     if (points_given(&chosen->points))
-        TRY(tracking_begin(psi_tracker_open(run->model, &chosen->tracks, chosen->model.seed)));
+        TRY(tracking_begin(psi_tracker_open(run->model, &tracks, chosen->model.seed)));
     return 0;
 }
 

@@ -24,10 +24,11 @@ INLINE RowScale quantize_to_bytes(uint8_t *out, const Operand *in, int size)
     for (int i = 0; i < size; i += LANES) {
         Mask levels =
             __builtin_convertvector((operands_load(in + i) - least) * density + 0.5F, Mask);
-        Bytes bytes = __builtin_convertvector(levels, Bytes);
+        Bytes bytes = __builtin_convertvector(levels - BYTE_OFFSET, Bytes);
         memcpy(out + i, &bytes, sizeof bytes);
     }
-    return (RowScale){least, span / UINT8_MAX};
+    float step = span / UINT8_MAX;
+    return (RowScale){BYTE_OFFSET ? least + step * BYTE_OFFSET : least, step};
 }
 
 // Levels about zero, as many as cannot overflow a sum of int32. The step is a power of two, so

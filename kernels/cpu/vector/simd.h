@@ -15,6 +15,14 @@
 
 #if VECTOR_BYTES > 16
 #include <immintrin.h>
+#elif defined(ISA_neon)
+#include <arm_neon.h>
+#endif
+
+#if VECTOR_BYTES == 64 || defined(ISA_neon)
+enum { VECTOR_REGISTERS = 32 };
+#else
+enum { VECTOR_REGISTERS = 16 };
 #endif
 
 #ifndef ISA
@@ -155,21 +163,30 @@ INLINE VecF operands_widen(const int8_t *from)
 
 enum { PAIR = sizeof(int32_t) / sizeof(Operand), ROUGH = PAIR == 2 };
 
-// Whether this set has a table that multiplies bytes, for processors with VNNI.
+// Whether this set has a table that multiplies bytes, for processors with VNNI or Arm's dot
+// product. The second takes only signed bytes, so there the levels 0 to 255 are stored less 128.
+#ifdef ISA_neon
+#define HAS_INTEGERS 1
+enum { BYTE_OFFSET = -INT8_MIN };
+#else
 #define HAS_INTEGERS (VECTOR_BYTES > 16)
+enum { BYTE_OFFSET = 0 };
+#endif
 
 enum { QUAD = sizeof(int32_t) }; // the bytes in a lane
 
-// Lanes are here int32. Each is raised by the products of four unsigned and four signed bytes. It
-// is assembly so that the rest of this set's code needs no VNNI.
-INLINE VecF bytes_dot(VecF sum, VecF unsigned_bytes, VecF signed_bytes)
+// Lanes are here int32. Each is raised by the products of four levels and four signed bytes. On
+// x86 it is assembly, so that the rest of this set's code needs no VNNI.
+INLINE VecF bytes_dot(VecF sum, VecF levels, VecF signed_bytes)
 {
 #if VECTOR_BYTES == 64
-    __asm__("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(unsigned_bytes), "v"(signed_bytes));
+    __asm__("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(levels), "v"(signed_bytes));
 #elif VECTOR_BYTES == 32
-    __asm__("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sum) : "x"(unsigned_bytes), "x"(signed_bytes));
+    __asm__("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sum) : "x"(levels), "x"(signed_bytes));
+#elif defined(ISA_neon)
+    sum = (VecF)vdotq_s32((int32x4_t)sum, (int8x16_t)signed_bytes, (int8x16_t)levels);
 #else
-    (void)unsigned_bytes, (void)signed_bytes;
+    (void)levels, (void)signed_bytes;
 #endif
     return sum;
 }

@@ -1,4 +1,4 @@
-// The primitives of simd.h for AVX2, and for the 128-bit vectors that every processor has.
+// The primitives of simd.h for AVX2, for NEON, and for the 128-bit vectors that every processor has.
 #pragma once
 
 #if VECTOR_BYTES == 32
@@ -21,6 +21,28 @@ INLINE VecF vec_zip(VecF a, VecF b, int half)
 {
     VecF low = _mm256_unpacklo_ps(a, b), high = _mm256_unpackhi_ps(a, b);
     return half ? _mm256_permute2f128_ps(low, high, 0x31) : _mm256_permute2f128_ps(low, high, 0x20);
+}
+#elif defined(ISA_neon)
+INLINE VecF vec_max(VecF a, VecF b)
+{
+    return vmaxq_f32(a, b);
+}
+
+INLINE bool vec_any_above(VecF a, VecF b)
+{
+    return vmaxvq_u32(vcgtq_f32(a, b));
+}
+
+INLINE VecF vec_from_i8(const int8_t *from)
+{
+    int32_t bytes = 0;
+    memcpy(&bytes, from, sizeof bytes);
+    return vcvtq_f32_s32(vmovl_s16(vget_low_s16(vmovl_s8((int8x8_t)vdup_n_s32(bytes)))));
+}
+
+INLINE VecF vec_zip(VecF a, VecF b, int half)
+{
+    return half ? vzip2q_f32(a, b) : vzip1q_f32(a, b);
 }
 #else
 INLINE VecF vec_max(VecF a, VecF b)

@@ -6,7 +6,7 @@
 enum {
     PANEL = 64, // columns that lie together in a packed matrix or a page
     TILE_ROWS = 6,
-    TILE_VECTORS = VECTOR_BYTES == 64 ? 4 : 2, // as many sums as there are registers for
+    TILE_VECTORS = VECTOR_REGISTERS / 8, // as many sums as there are registers for
     STRIP = TILE_VECTORS * LANES,
     CACHE_LINE = 64,
 };

@@ -200,15 +200,16 @@ static void update_staleness(const ChainStep *step, Track *track)
     track->staleness += fmaxf(cost - RIGID_COST, 0);
 }
 
-// Most points in the picture are in view, so one without a match is hidden only on evidence: it is
-// not lost, and the colour that it had through its matches is gone from its predicted place.
+// Most points in the picture are in view, so one without a match is hidden only on evidence: the
+// colour that it had through its matches is gone from its predicted place. The staler its template,
+// the greater a change that takes, and once it is lost none will do.
 static int seems_visible(const Track *track, Picture picture)
 {
     Template there;
     TRY(template_sample(&there, picture, track->now.at, template_side(picture)));
-    return track->staleness > MOST_STALENESS ||
-           (track->own.mean_cost &&
-            template_colour_error(&there, track->own.colour) < COLOUR_NOISE);
+    float trust = 1 - track->staleness / MOST_STALENESS;
+    return trust < 0 || (track->own.mean_cost &&
+                         trust * template_colour_error(&there, track->own.colour) < COLOUR_NOISE);
 }
 
 // Decides whether a point without a match is visible, and whether to take a new template for it.
@@ -258,6 +259,30 @@ static int cross_cut(const ChainStep *step, Track *track)
     return 0;
 }
 
+// Every level of zoom from the frame before, and no pixel compared.
+static int follow_plainly(const ChainStep *step)
+{
+    const Chain *chain = step->chain;
+    SCRATCH(arena);
+    Trace *traces = ARENA_NEW(&arena, Trace, chain->count);
+    NEED(traces);
+    int count = 0;
+    for (Track *track = chain->tracks; track < chain->tracks + chain->count; track++) {
+        if (track->state != FOLLOWED || !picture_holds(step->before, track->now.at)) {
+            track->now = (TrackPoint){track->now.at};
+            continue;
+        }
+        step->owners[count] = track;
+        traces[count++] = (Trace){step->before, track->now.at, track->now.at};
+    }
+    TRY(trace_points(&step->pyramid, 0, step->settings->zooms, traces, count));
+    for (int i = 0; i < count; i++) {
+        bool seen = picture_holds(step->before, traces[i].to) && traces[i].response >= step->settings->threshold;
+        step->owners[i]->now = (TrackPoint){traces[i].to, seen, traces[i].response};
+    }
+    return 0;
+}
+
 int chain_advance(Chain *chain, Picture picture)
 {
     Picture before = *recent_frame(chain, chain->age++);
@@ -268,6 +293,8 @@ int chain_advance(Chain *chain, Picture picture)
                       before};
     NEED(step.searches = ARENA_NEW(&arena, TargetSearch, chain->count));
     NEED(step.owners = arena_alloc(&arena, chain->count, sizeof(void *)));
+    if (step.settings->plain)
+        return follow_plainly(&step) < 0 ? -1 : keep_frame(chain, picture);
     int cut = frames_unrelated(before, picture);
     TRY(cut);
     step.cut = cut;

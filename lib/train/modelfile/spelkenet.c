@@ -1,4 +1,4 @@
-// Importing SpelkeNet (Venkatesh et al. 2025). psi-spelkenet(7) describes its files.
+// Importing SpelkeNet. psi-spelkenet(7) describes its files.
 #include "lib/base/temporary.h"
 #include "lib/image/pose.h"
 #include "lib/model/taught.h"
@@ -152,7 +152,7 @@ static int configure(Import *import)
     set_taught(config);
     set_camera(config);
     snprintf(config->origin, sizeof config->origin,
-             "SpelkeNet (Venkatesh et al. 2025), imported by psi-model from its authors' files.");
+             "SpelkeNet, imported by psi-model from its authors' files.");
     TRY(read_sizes(config, &import->transformer));
     for (int m = RGB; m <= FLOW; m++) {
         Modality *modality = &config->modalities[m];
