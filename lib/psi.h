@@ -254,18 +254,18 @@ typedef struct {
     double context;   // the side of the part of a zoomed view that the model reads, as a share
     double threshold; // a weaker response is no match
     int patience;     // frames for which a hidden point is sought from where it was last seen
-    bool plain; // chain the model's answers from frame to frame, and compare no pixels
+    bool plain;       // chain the model's answers from frame to frame, and compare no pixels
 } psi_track_params;
 
 typedef struct {
     psi_method method;
     psi_tracer tracer;
-    double detail;    // how much the last level enlarges the picture; 0 reads it only whole
-    int tiles;        // the most to read at each level
-    double tolerance; // a mismatch that needs no finer tile, where white is 1
-    bool plain;       // only interpolate the model's answers, without choosing among them
-    double sparse;    // above 0, answer once for only this share of the patches
-    int spacing;      // patches between the tracers of one pass
+    double detail;         // how much the last level enlarges the picture; 0 reads it only whole
+    int tiles;             // the most to read at each level
+    double tolerance;      // a mismatch that needs no finer tile, where white is 1
+    bool plain;            // only interpolate the model's answers, without choosing among them
+    double sparse;         // above 0, answer once for only this share of the patches
+    int spacing;           // patches between the tracers of one pass
     double least_response; // in nats; sparse tracing leaves out a patch whose response is weaker
 } psi_flow_params;
 

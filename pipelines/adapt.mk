@@ -22,8 +22,8 @@ GAP ?= 0.2
 SCENE ?= [0-9]+
 # Each of the two shards of either kind has so many crops of each pair, or so many generated scenes.
 VARIANTS ?= 3
-GENERATED ?= 512
-STEPS ?= 800
+GENERATED ?= 1024
+STEPS ?= 1400
 BATCH ?= 128
 # Generated scenes to score.
 SCENES ?= 40
@@ -51,23 +51,24 @@ labelled.psi: train.list
 held.psi: held.list
 	$(call CHOOSE,$(HELD)) | $(JUDGE) | psi-cat --rename flow=truth.flow -o $@
 
-# Pictures are stretched to a square, and some are zoomed, as psi-segment's views are. Generated
-# scenes keep the depth and the objects that the videos never show moving.
+# Pictures are stretched to a square, and some are zoomed, as psi-segment's views are. They teach
+# only what moves: where the camera does, a poke would seem to take the whole scene along. Generated
+# scenes go on teaching pokes and depth.
 shards: before/model.safetensors labelled.psi
 	rm -rf $@.part && mkdir $@.part
 	for shard in 1 2; do (
 		psi-crop --size 224x224 --zoom 2 --share 0.6 --noise 0.02 --flicker 0.1 \
 			--variants $(VARIANTS) --seed $$shard --threads 1 labelled.psi |
-			psi-tokenize -m $< --codes-only --threads 1 -o $@.part/real-$$shard.psi
+			psi-tokenize -m $< --codes-only --threads 1 |
+			psi-seq --train --layout features,flow/0.375:isolated --seed $$shard -o $@.part/real-$$shard.psi
 		photo-shard.sh $< $$shard $(GENERATED) $@.part/generated-$$shard.psi
 	) & jobs+=($$!); done
 	for job in "$${jobs[@]}"; do wait "$$job"; done
 	mv $@.part $@
 
-MIX := features,flow/0.25:poke:isolated@12+features,flow/0.25:isolated@12+features,depth/0.125:isolated@8
 run/model.safetensors: before/model.safetensors shards
-	psi-train --init $< -o $(@D) --resume --steps $(STEPS) --batch $(BATCH) --rate 0.002 \
-		--context 130 --shuffle 1024 --layout $(MIX) shards/*.psi
+	psi-train --init $< -o $(@D) --resume --steps $(STEPS) --batch $(BATCH) --rate 0.003 \
+		--weight-decay 3 --context 130 --shuffle 1024 shards/*.psi
 
 after/model.safetensors: run/model.safetensors
 	psi-model --export -o $@ $<

@@ -52,10 +52,12 @@ static int check(Run *run)
 {
     size_t added = addition.names.count;
     if (json + assemble + export + (family >= 0) + (added || addition.frames) > 1)
-        return FAIL("give only one of --json, --assemble, --export, --import, and --add or --frames");
+        return FAIL(
+            "give only one of --json, --assemble, --export, --import, and --add or --frames");
     if (family < 0 ? dtype >= 0 : run->operand_count != 1)
         return FAIL("--import takes one folder, and only it takes --dtype");
-    if (!assemble && (assembly.preset >= 0 || assembly.side || assembly.only || run->operand_count > 1))
+    if (!assemble &&
+        (assembly.preset >= 0 || assembly.side || assembly.only || run->operand_count > 1))
         return FAIL("only --assemble takes --preset, --size, --only or several files");
     if (from_path && !added)
         return FAIL("--from needs --add");
@@ -126,8 +128,7 @@ static void release(void)
 
 static const Tool TOOL = {
     .name = "psi-model",
-    .summary =
-        "Show, assemble, import or export a model, or add a modality to one.",
+    .summary = "Show, assemble, import or export a model, or add a modality to one.",
     .operands = "[MODEL...]",
     .kind = TOOL_SOLO,
     .options = OPTIONS,

@@ -100,9 +100,11 @@ static void multiply_outputs(void *context, int task, int thread)
             const float *row = p->matrix->elements + (size_t)o * w->inputs;
             float y = plain_dot(p->in + r * w->inputs, row, w->inputs);
             y = y * (w->scale ? w->scale[o] : 1) + (w->bias ? w->bias[o] : 0);
-            y = p->epilogue == EPILOGUE_GELU ? plain_gelu(y)
-                : p->epilogue >= EPILOGUE_SILU ? y / (1 + expf(-y)) : y;
-            out[o] = p->epilogue == EPILOGUE_ADD || p->epilogue == EPILOGUE_ADD_SILU ? out[o] + y : y;
+            y = p->epilogue == EPILOGUE_GELU   ? plain_gelu(y)
+                : p->epilogue >= EPILOGUE_SILU ? y / (1 + expf(-y))
+                                               : y;
+            out[o] =
+                p->epilogue == EPILOGUE_ADD || p->epilogue == EPILOGUE_ADD_SILU ? out[o] + y : y;
         }
     }
 }

@@ -37,8 +37,12 @@ int psi_flow(psi_model *model, const psi_flow_params *params, uint64_t seed, psi
 {
     TRY(flow_check(*params));
     ENGINE_SCOPE(scope, model);
-    FlowFinder finder = {
-        {.spacing = params->spacing, .share = params->sparse, .least_response = params->least_response}, *params, seed, model->progress};
+    FlowFinder finder = {{.spacing = params->spacing,
+                          .share = params->sparse,
+                          .least_response = params->least_response},
+                         *params,
+                         seed,
+                         model->progress};
     TRY(open_reader(&finder.reader, model, params->method, params->tracer));
     TRY(record_drop_stale(record, "flow"));
     return flow_find(&finder, record);

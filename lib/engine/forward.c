@@ -32,7 +32,8 @@ static void queue_pass(const void *arguments)
 
 static int note_heads(Engine *engine)
 {
-    TRY(list_reserve(&engine->answer_heads, &engine->answer_capacity, engine->queued_answers + 1, 1));
+    TRY(list_reserve(&engine->answer_heads, &engine->answer_capacity, engine->queued_answers + 1,
+                     1));
     uint8_t *next = engine->answer_heads;
     for (const QueuedToken *row = engine->queue; row < engine->queue + engine->queued; row++)
         if (row->answered)

@@ -28,7 +28,8 @@ typedef struct {
 } LayerWork;
 
 // Either kind of norm, to operands.
-void layer_normalise(const Kernels *kernels, void *out, const PassRows *rows, const LayerNorm *norm);
+void layer_normalise(const Kernels *kernels, void *out, const PassRows *rows,
+                     const LayerNorm *norm);
 // The first half of a layer: it makes the queries, and puts the keys and values in the cache.
 void layer_qkv(const LayerWork *work, const LayerWeights *layer, const PassRows *rows, Heads heads);
 // The second half: attention, then the MLP.

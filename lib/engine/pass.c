@@ -49,7 +49,8 @@ static void fill_rows(void *context, int task, int thread)
     for (size_t r = first; r < first + TASK_ROWS && r < job->count; r++) {
         const QueuedToken *row = &job->rows[r];
         if (transformer->config->tables) {
-            transformer_sum_tables(transformer, row->token, job->inputs + r * transformer->config->width);
+            transformer_sum_tables(transformer, row->token,
+                                   job->inputs + r * transformer->config->width);
             job->terms[r] = (int32_t)r;
         } else {
             transformer_terms(transformer, row->token, job->terms + r * transformer->terms);
@@ -92,8 +93,12 @@ static int pack_rows(Engine *engine, const QueuedToken *rows, size_t count, Stag
     TRY(staging_reserve(engine, config->tables ? count * config->width * sizeof(float) : 0,
                         &offsets->inputs));
     TRY(staging_reserve(engine, count * sizeof(int32_t), &offsets->kept));
-    RowJob job = {&engine->transformer, rows, count, (Place *)(engine->staging + offsets->places),
-                  (int32_t *)(engine->staging + offsets->terms), (float *)(engine->staging + offsets->inputs)};
+    RowJob job = {&engine->transformer,
+                  rows,
+                  count,
+                  (Place *)(engine->staging + offsets->places),
+                  (int32_t *)(engine->staging + offsets->terms),
+                  (float *)(engine->staging + offsets->inputs)};
     pool_run((int)((count + TASK_ROWS - 1) / TASK_ROWS), fill_rows, &job);
     return 0;
 }

@@ -27,10 +27,11 @@ static int next_chunk(Engine *engine, const int32_t *listed, int first, int left
 
 static float *apply_head(Engine *engine, DeviceBuffer *buffer, const void *answers, Chunk chunk)
 {
-    float *logits =
-        device_reserve(&engine->device, buffer, sizeof *logits * chunk.rows * chunk.head->vocabulary);
+    float *logits = device_reserve(&engine->device, buffer,
+                                   sizeof *logits * chunk.rows * chunk.head->vocabulary);
     if (logits)
-        engine->device.kernels->linear(logits, answers, chunk.head->matrix, chunk.rows, EPILOGUE_STORE);
+        engine->device.kernels->linear(logits, answers, chunk.head->matrix, chunk.rows,
+                                       EPILOGUE_STORE);
     return logits;
 }
 
@@ -47,7 +48,8 @@ static float *logits_of(Engine *engine, DeviceBuffer *buffer, const int32_t *ans
 {
     Device *device = &engine->device;
     size_t row_bytes = engine_row_bytes(engine);
-    const int32_t *chosen = device_stage(device, &engine->chosen, answers, chunk.rows * sizeof *answers);
+    const int32_t *chosen =
+        device_stage(device, &engine->chosen, answers, chunk.rows * sizeof *answers);
     void *gathered = device_reserve(device, &engine->gathered, chunk.rows * row_bytes);
     if (!chosen || !gathered)
         return NULL;
@@ -84,7 +86,8 @@ int engine_summarise(Engine *engine, int first, int count, Sampling sampling, co
     TRY(device_read(device, summaries, results, count * sizeof *results));
     for (int i = 0; i < count; i++) {
         float *mean = summaries[i].mean;
-        if (engine->transformer.heads[engine->answer_heads[first + i]].partial_flow && mean[MEAN_CODE] > 0) {
+        if (engine->transformer.heads[engine->answer_heads[first + i]].partial_flow &&
+            mean[MEAN_CODE] > 0) {
             mean[MEAN_FLOW_X] /= mean[MEAN_CODE];
             mean[MEAN_FLOW_Y] /= mean[MEAN_CODE];
         }
@@ -126,7 +129,8 @@ int engine_kl_divergence(Engine *engine, const int32_t *p, const int32_t *q, int
         const float *p_logits = logits_of(engine, &engine->logits, p + done, chunk);
         const float *q_logits = logits_of(engine, &engine->other_logits, q + done, chunk);
         NEED(p_logits && q_logits);
-        device->kernels->kl_divergence(results + done, p_logits, q_logits, chunk.rows, chunk.head->vocabulary);
+        device->kernels->kl_divergence(results + done, p_logits, q_logits, chunk.rows,
+                                       chunk.head->vocabulary);
     }
     TRY(device_read(device, divergences, results, count * sizeof *results));
     for (int i = 0; i < count; i++)
@@ -151,7 +155,8 @@ int engine_logits(Engine *engine, int first, int count, float *logits)
     for (int done = 0; done < count; done += chunk.rows, logits += chunk.rows * stride) {
         const float *made = logits_from(engine, first + done, count - done, &chunk);
         NEED(made);
-        TRY(device_read(&engine->device, logits, made, sizeof *made * chunk.rows * chunk.head->vocabulary));
+        TRY(device_read(&engine->device, logits, made,
+                        sizeof *made * chunk.rows * chunk.head->vocabulary));
         pad_rows(logits, chunk.rows, chunk.head->vocabulary, stride);
     }
     return 0;

@@ -59,7 +59,8 @@ void transformer_sum_tables(const Transformer *transformer, Token token, float *
     const Weights *positions = &tables[TABLE_POSITIONS];
     size_t side = modality_side(config, modality), width = config->width;
     size_t place = (token.time * side + token.y) * side + token.x;
-    size_t row = token.slot ? token.code : place, position = place * (1 + modality->codes) + token.slot;
+    size_t row = token.slot ? token.code : place,
+           position = place * (1 + modality->codes) + token.slot;
     for (size_t i = 0; i < width; i++)
         input[i] = number_at(own->data, own->format, row * width + i) +
                    number_at(positions->data, positions->format, position * width + i);
@@ -136,7 +137,8 @@ static void flow_meaning(const Model *model, const Modality *flow, int code, flo
     bool known = !isnan(model->flow_vectors[code][0]);
     mean[MEAN_FLOW_X] = known ? model->flow_vectors[code][0] : 0;
     mean[MEAN_FLOW_Y] = known ? model->flow_vectors[code][1] : 0;
-    mean[MEAN_MOVES] = flow->still_count || hypotf(mean[MEAN_FLOW_X], mean[MEAN_FLOW_Y]) > MOVING_PIXELS;
+    mean[MEAN_MOVES] =
+        flow->still_count || hypotf(mean[MEAN_FLOW_X], mean[MEAN_FLOW_Y]) > MOVING_PIXELS;
     for (int i = 0; i < flow->still_count; i++)
         mean[MEAN_MOVES] *= code != flow->still[i];
 }
@@ -144,7 +146,8 @@ static void flow_meaning(const Model *model, const Modality *flow, int code, flo
 void transformer_flow_meaning(const Transformer *transformer, int code, float *mean)
 {
     const Config *config = transformer->config;
-    flow_meaning(transformer->model, &config->modalities[config_modality(config, "flow")], code, mean);
+    flow_meaning(transformer->model, &config->modalities[config_modality(config, "flow")], code,
+                 mean);
 }
 
 // `flow` is NULL unless the head serves that.
@@ -159,13 +162,15 @@ static int load_code_values(Head *head, const Model *model, Device *device, cons
     NEED(values);
     for (size_t code = 0; code < vocabulary; code++) {
         float mean[SUMMARY_VALUES] = {
-            [MEAN_CODE] = (float)(head->partial_flow ? !isnan(model->flow_vectors[code][0]) : code)};
+            [MEAN_CODE] =
+                (float)(head->partial_flow ? !isnan(model->flow_vectors[code][0]) : code)};
         if (flow)
             flow_meaning(model, flow, (int)code, mean);
         for (int i = 0; i < SUMMARY_VALUES; i++)
             values[i * vocabulary + code] = mean[i];
     }
-    NEED(head->code_values = device_copy(device, values, sizeof *values * SUMMARY_VALUES * vocabulary));
+    NEED(head->code_values =
+             device_copy(device, values, sizeof *values * SUMMARY_VALUES * vocabulary));
     return 0;
 }
 

@@ -14,7 +14,8 @@ typedef struct {
     const Matrix *matrix; // NULL until it is first wanted
     int vocabulary;
     const float *code_values; // [SUMMARY_VALUES][vocabulary]
-    // Only some codes have a flow. Its expectation is over those, whose mass takes MEAN_CODE's place.
+    // Only some codes have a flow. Its expectation is over those, whose mass takes MEAN_CODE's
+    // place.
     bool partial_flow;
 } Head;
 
@@ -24,8 +25,8 @@ typedef struct {
     LayerWeights *blocks;
     LayerNorm before_head;
     Head heads[MOST_MODALITIES]; // with tables, each modality's; otherwise the first serves all
-    const float *rope_table;   // [frames][grid][grid][head_size]
-    const Matrix *feature_map; // NULL without features
+    const float *rope_table;     // [frames][grid][grid][head_size]
+    const Matrix *feature_map;   // NULL without features
 
     // All embeddings as one table, and the row at which each starts; the last entry is its end.
     // With features, room for those of MOST_PICTURES follows, a row for each patch.
@@ -33,7 +34,8 @@ typedef struct {
     int first_rows[MOST_EMBEDDINGS + 1];
     int digit_rows; // to a digit: as many as the largest level
     int terms;      // rows that a token's input sums, at most; with features the last is theirs
-    // In place of those. They stay in the file, since they are large and few of their rows are read.
+    // In place of those. They stay in the file, since they are large and few of their rows are
+    // read.
     Weights tables[MOST_MODALITIES][MODALITY_TABLES];
 } Transformer;
 

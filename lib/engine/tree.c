@@ -45,7 +45,8 @@ static int add_slab(Engine *engine)
     size_t count = engine->device.kernels->cache_bytes / CACHE_SLABS / engine->page_bytes + 1;
     const Kernels *kernels = engine->device.kernels;
     size_t bytes = (engine->page_total + count) * engine->page_bytes;
-    if (!kernels->free_bytes && bytes + engine->transformer.model->tensors.size > device_room(kernels))
+    if (!kernels->free_bytes &&
+        bytes + engine->transformer.model->tensors.size > device_room(kernels))
         return FAIL("the model and %.1f GB of its cache do not fit in memory", (double)bytes / 1e9);
     TRY(list_reserve(&engine->free_pages, &engine->free_capacity, engine->page_total + count,
                      sizeof(void *)));
@@ -156,7 +157,8 @@ int engine_room(const Engine *engine, int tokens)
 int engine_room_in_steps(const Engine *engine, int tokens)
 {
     enum { SHARING_A_PASS = 8, SHARE_OF_MEMORY = 4 };
-    size_t room = device_room(engine->device.kernels) / SHARE_OF_MEMORY / branch_bytes(engine, tokens);
+    size_t room =
+        device_room(engine->device.kernels) / SHARE_OF_MEMORY / branch_bytes(engine, tokens);
     return MAX(engine_room(engine, tokens), (int)MIN(room, SHARING_A_PASS));
 }
 
@@ -170,7 +172,8 @@ static int check_token(const Config *config, Token token)
                     "--init or --branch does that",
                     modality->name);
     TRY(config_check_place(config, token.modality, token.time, token.x, token.y));
-    if (token.slot < 0 || token.slot > modality->codes || token.code >= modality_vocabulary(config, modality))
+    if (token.slot < 0 || token.slot > modality->codes ||
+        token.code >= modality_vocabulary(config, modality))
         return FAIL("a code of '%s' is out of the model's range", modality->name);
     return 0;
 }

@@ -143,7 +143,8 @@ static int read_shape(TorchTensor *tensor, const Pickled *shape, const Pickled *
     if (!read_sizes(shape, tensor->rank, tensor->shape))
         return FAIL("it has no shape of up to %d axes", TORCH_RANK);
     for (tensor->type = 0; type && tensor->type < COUNT_OF(TYPES); tensor->type++)
-        if (!strcmp(type->text, TYPES[tensor->type].storage) || !strcmp(type->text, TYPES[tensor->type].dtype))
+        if (!strcmp(type->text, TYPES[tensor->type].storage) ||
+            !strcmp(type->text, TYPES[tensor->type].dtype))
             return 0;
     return FAIL("it does not hold real numbers");
 }
@@ -157,7 +158,8 @@ static int describe_tensor(TorchFile *file, const Pickled *arguments, TorchTenso
     if (!pickled_item(id, 2) || !read_size(pickled_item(arguments, 1), &tensor->offset) ||
         !read_sizes(pickled_item(arguments, 3), tensor->rank, tensor->strides))
         return FAIL("it has no valid place in a storage");
-    const char *name = arena_printf(&file->arena, "%sdata/%s", file->folder, pickled_item(id, 2)->text);
+    const char *name =
+        arena_printf(&file->arena, "%sdata/%s", file->folder, pickled_item(id, 2)->text);
     NEED(name);
     if ((tensor->entry = zip_name_locate(file->archive, name, 0)) < 0)
         return FAIL("the archive lacks its entry '%s'", name);
@@ -225,7 +227,8 @@ static void convert_line(float *values, const void *stored, TorchType type, int6
 {
     Format format = type == TORCH_F16 ? FORMAT_F16 : type == TORCH_BF16 ? FORMAT_BF16 : FORMAT_F32;
     for (int64_t i = 0, at = first; i < count; i++, at += stride)
-        values[i] = type == TORCH_F64 ? (float)((const double *)stored)[at] : number_at(stored, format, at);
+        values[i] =
+            type == TORCH_F64 ? (float)((const double *)stored)[at] : number_at(stored, format, at);
 }
 
 // The axes but the last are counted as one number.
@@ -239,7 +242,8 @@ static void convert(float *values, const void *stored, const TorchTensor *tensor
         int64_t first = 0, rest = line;
         for (int i = last - 1; i >= 0; rest /= tensor->shape[i--])
             first += rest % tensor->shape[i] * tensor->strides[i];
-        convert_line(values, stored, tensor->type, first, last < 0 ? 0 : tensor->strides[last], length);
+        convert_line(values, stored, tensor->type, first, last < 0 ? 0 : tensor->strides[last],
+                     length);
     }
 }
 

@@ -27,7 +27,7 @@ typedef struct {
     double ramp;   // the baseline's depth at the top, over that at the bottom
     int cells;     // along each side of the grid that is scored; 0 scores pixels
     bool unoccluded;
-    const char *where; // another flow, whose unknown pixels are left out; may be NULL
+    const char *where;  // another flow, whose unknown pixels are left out; may be NULL
     const float *prior; // [PRIOR_CELLS], to score in place of the motion; may be NULL
     int mode;
     int side; // to which tracks are scaled; 0 keeps the picture's pixels

@@ -12,8 +12,8 @@ enum { AUC };
 // are the floats from 0 to 1 without their last bits, which leaves four decimal digits.
 enum { DROPPED_BITS = 10, BITS_OF_ONE = 0x3f800000, BINS = (BITS_OF_ONE >> DROPPED_BITS) + 1 };
 
-// A pixel has moved if its flow is longer than this share of the picture's longer side. That is half
-// a pixel of the shipped models, from where they count a flow as motion.
+// A pixel has moved if its flow is longer than this share of the picture's longer side. That is
+// half a pixel of the shipped models, from where they count a flow as motion.
 static const float MOVED_SHARE = 1.0F / 256;
 
 typedef struct {
@@ -170,7 +170,8 @@ static int add_motion(ScoreSums *sums, Record *record)
     if (sums->settings->prior) {
         float *fixed = record_add_array(record, "motion", F32, SHAPE(real.height, real.width));
         NEED(fixed);
-        TRY(stretch((Picture){sums->settings->prior, F32, PRIOR_SIDE, PRIOR_SIDE, 1}, fixed, real.height, real.width));
+        TRY(stretch((Picture){sums->settings->prior, F32, PRIOR_SIDE, PRIOR_SIDE, 1}, fixed,
+                    real.height, real.width));
     }
     const Array *motion = record_array(record, "motion", F32, SHAPE(real.height, real.width));
     NEED(motion);

@@ -183,7 +183,8 @@ static int read_vector(Modality *modality, const json_t *map)
             return FAIL("'range' must give a number other than zero for each code");
     }
     modality->axis_angle = json_is_true(json_object_get(map, "axis_angle"));
-    if (modality->axis_angle && (modality->codes != AXIS_ANGLE_VALUES || strcmp(modality->name, "camera") != 0))
+    if (modality->axis_angle &&
+        (modality->codes != AXIS_ANGLE_VALUES || strcmp(modality->name, "camera") != 0))
         return FAIL("'axis_angle' is for a camera of %d codes", AXIS_ANGLE_VALUES);
     modality->unseen = json_number_value(json_object_get(map, "unseen"));
     return modality->unseen >= 0 && modality->unseen < 1

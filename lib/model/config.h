@@ -64,7 +64,7 @@ typedef struct {
     // A vector's codes span centre - range to centre + range evenly.
     double range[MOST_CODES], centre[MOST_CODES];
     bool axis_angle; // a camera, whose values are those of pose_to_axis_angle
-    double unseen; // where no `taught` is recorded: the outer share of those, never trained on
+    double unseen;   // where no `taught` is recorded: the outer share of those, never trained on
 } Modality;
 
 // Terms, each a modality at one time: bit t of times[m] is modality m at time t.

@@ -35,11 +35,10 @@ static const struct {
     const Codes *codes;
     int width, layers, head_size, hidden;
 } PRESETS[] = {
-    [PRESET_MICRO] = {&SMALL, 64, 2, 64, 256},
-    [PRESET_TINY] = {&SMALL, 128, 4, 64, 512},     [PRESET_SMALL] = {&SMALL, 256, 6, 64, 1024},
-    [PRESET_STARTER] = {&SMALL, 384, 8, 64, 1536}, [PRESET_100M] = {&LARGE, 768, 12, 128, 3072},
-    [PRESET_1B] = {&LARGE, 2048, 18, 128, 8192},   [PRESET_7B] = {&LARGE, 4096, 32, 128, 16384},
-    [PRESET_PHOTO] = {&MEANS, 256, 3, 64, 512},
+    [PRESET_MICRO] = {&SMALL, 64, 2, 64, 256},    [PRESET_TINY] = {&SMALL, 128, 4, 64, 512},
+    [PRESET_SMALL] = {&SMALL, 256, 6, 64, 1024},  [PRESET_STARTER] = {&SMALL, 384, 8, 64, 1536},
+    [PRESET_100M] = {&LARGE, 768, 12, 128, 3072}, [PRESET_1B] = {&LARGE, 2048, 18, 128, 8192},
+    [PRESET_7B] = {&LARGE, 4096, 32, 128, 16384}, [PRESET_PHOTO] = {&MEANS, 256, 3, 64, 512},
 };
 
 enum { RGB, FLOW, CAMERA, DEPTH, SEGMENTS, FEATURES };

@@ -161,7 +161,8 @@ static int refuse_order(const Config *config, int term, const char *relation, in
     TermName asked = term_name(config, term);
     TermName other = term_name(config, m * MOST_FRAMES + __builtin_ctz(times));
     if (config->tables)
-        return FAIL("the model's authors never ask it for %s %s %s", asked.text, relation, other.text);
+        return FAIL("the model's authors never ask it for %s %s %s", asked.text, relation,
+                    other.text);
     return FAIL("the model never learned to predict %s %s %s; psi-train --init teaches that, with "
                 "a --layout that lists %s %s %s",
                 asked.text, relation, other.text, asked.text, relation, other.text);
@@ -197,8 +198,9 @@ static int check_range(const Modality *modality, ValueRange range, double value,
     if (range.low > range.high || (value >= range.low - rounding && value <= range.high + rounding))
         return 0;
     if (modality->axis_angle)
-        return FAIL("this model takes only a still camera, since its authors state neither the axes "
-                    "nor the unit of a move");
+        return FAIL(
+            "this model takes only a still camera, since its authors state neither the axes "
+            "nor the unit of a move");
     if (range.low == -range.high)
         return FAIL("%.4g is past %.4g, the most that the model was trained on; psi-train --init "
                     "teaches it more",

@@ -60,7 +60,8 @@ TensorSpec table_spec(const Config *config, const Modality *modality, int which)
 {
     static const char *const NAMES[MODALITY_TABLES] = {"pointer", "code", "position"};
     int side = modality_side(config, modality), places = modality->times * side * side;
-    const int rows[MODALITY_TABLES] = {places, modality->vocabulary, places * (1 + modality->codes)};
+    const int rows[MODALITY_TABLES] = {places, modality->vocabulary,
+                                       places * (1 + modality->codes)};
     return tensor_spec(SIZES(rows[which], config->width), "embed.%s.%s.weight", modality->name,
                        NAMES[which]);
 }

@@ -262,17 +262,19 @@ static json_t *grid_json(const Modality *modality)
 static json_t *vector_json(const Modality *modality)
 {
     int count = modality->codes;
-    return json_pack("{s:o,s:o*,s:o*,s:o*}", "range", numbers_json(modality->range, count), "centre",
+    return json_pack("{s:o,s:o*,s:o*,s:o*}", "range", numbers_json(modality->range, count),
+                     "centre",
                      modality_has_centre(modality) ? numbers_json(modality->centre, count) : NULL,
-                     "unseen", modality->unseen ? json_real(modality->unseen) : NULL, "axis_angle", unless_false(modality->axis_angle));
+                     "unseen", modality->unseen ? json_real(modality->unseen) : NULL, "axis_angle",
+                     unless_false(modality->axis_angle));
 }
 
 static json_t *modality_json(const Modality *modality)
 {
-    json_t *json =
-        json_pack("{s:s,s:s,s:i,s:i,s:o*,s:o*}", "name", modality->name, "kind",
-                  KIND_NAMES[modality->kind], "times", modality->times, "codes", modality->codes,
-                  "vocabulary", unless_zero(modality->vocabulary), "untrained", unless_false(modality->untrained));
+    json_t *json = json_pack("{s:s,s:s,s:i,s:i,s:o*,s:o*}", "name", modality->name, "kind",
+                             KIND_NAMES[modality->kind], "times", modality->times, "codes",
+                             modality->codes, "vocabulary", unless_zero(modality->vocabulary),
+                             "untrained", unless_false(modality->untrained));
     if (modality->kind != KIND_LIST)
         json_object_update_new(json,
                                (modality->kind == KIND_VECTOR ? vector_json : grid_json)(modality));
@@ -283,11 +285,10 @@ static json_t *modality_json(const Modality *modality)
 static json_t *switches_json(const Config *config)
 {
     Prompting how = config->prompting;
-    json_auto_t *prompting =
-        json_pack("{s:o*,s:o*,s:o*,s:o*}", "poke_length",
-                  how.poke_length ? json_real(how.poke_length) : NULL, "still_corners",
-                  unless_false(how.still_corners), "causal_pointers",
-                  unless_false(how.causal_pointers), "early_tracers", unless_false(how.early_tracers));
+    json_auto_t *prompting = json_pack(
+        "{s:o*,s:o*,s:o*,s:o*}", "poke_length", how.poke_length ? json_real(how.poke_length) : NULL,
+        "still_corners", unless_false(how.still_corners), "causal_pointers",
+        unless_false(how.causal_pointers), "early_tracers", unless_false(how.early_tracers));
     return json_pack("{s:o*,s:o*,s:o*,s:O*}", "tables", unless_false(config->tables), "layer_norm",
                      unless_false(config->layer_norm), "head_norms",
                      config->raw_heads ? json_false() : NULL, "prompting",
@@ -304,11 +305,11 @@ json_t *config_json(const Config *config)
     json_error_t error;
     json_t *json = json_pack_ex(
         &error, 0, "{s:i,s:s,s:i,s:i,s:i,s:o*,s:i,s:i,s:i,s:i,s:f,s:o,s:o,s:o*}", "version",
-        json_object_size(switches) ? MODEL_VERSION : 2, "origin", config->origin, "grid", config->grid, "patch", config->patch,
-        "frames", config->frames, "levels", levels, "width", config->width, "layers",
-        config->layers, "head_size", config->head_size, "hidden", config->hidden, "norm_epsilon",
-        config->norm_epsilon, "rotation", rotation_json(config), "modalities", modalities, "taught",
-        config->taught.recorded ? taught_json(config) : NULL);
+        json_object_size(switches) ? MODEL_VERSION : 2, "origin", config->origin, "grid",
+        config->grid, "patch", config->patch, "frames", config->frames, "levels", levels, "width",
+        config->width, "layers", config->layers, "head_size", config->head_size, "hidden",
+        config->hidden, "norm_epsilon", config->norm_epsilon, "rotation", rotation_json(config),
+        "modalities", modalities, "taught", config->taught.recorded ? taught_json(config) : NULL);
     if (!json)
         error_set("the configuration cannot be written: %s", error.text);
     json_object_update(json, switches);

@@ -38,7 +38,8 @@ MUST_CHECK int builder_give_patch(PromptBuilder *builder, const Quantizer *quant
                                   int patch, const uint16_t *codes);
 // If the model's pokes come with still corners, gives those that are not `poked`, and takes them
 // out of `asked`, [grid][grid].
-MUST_CHECK int builder_hold_corners(PromptBuilder *builder, Quantizer *flow, int poked, uint8_t *asked);
+MUST_CHECK int builder_hold_corners(PromptBuilder *builder, Quantizer *flow, int poked,
+                                    uint8_t *asked);
 // Gives features, which come first in a prefix. `codes` must last until that is cached.
 MUST_CHECK int builder_give_features(PromptBuilder *builder, const Quantizer *features,
                                      const int8_t *codes);

@@ -127,7 +127,7 @@ static void share_prefix(Prompt *prompt, const Config *config)
         for (Group *variant = prompt->variants;
              variant < prompt->variants + (size_t)prompt->pokes * count; variant += count)
             groups_move_forward(variant, find_in_term(variant, prompt->shared, count, &group),
-                         prompt->shared);
+                                prompt->shared);
         groups_move_forward(prompt->groups, i, prompt->shared++);
     }
 }
@@ -193,7 +193,8 @@ static int find_features(Prompt *prompt, const Config *config, const Record *rec
 
 static bool is_poked(const Prompt *prompt, const Record *record)
 {
-    return prompt->own_count || record_find(record, "pokes.pushes") || record_find(record, "pokes.copies");
+    return prompt->own_count || record_find(record, "pokes.pushes") ||
+           record_find(record, "pokes.copies");
 }
 
 int prompt_read(Prompt *prompt, Tokenizer *tokenizer, const Record *record, Arena *arena)

@@ -23,9 +23,10 @@ static int add_pokes(const PokeSettings *settings, Record *record)
     NEED(pokes);
     for (int p = 0; p < count; p++)
         for (int k = 0; k < each; k++)
-            *pokes++ = (Poke){queries[p].at,
-                              moves->count ? (Point){moves->items[k].at[0], moves->items[k].at[1]}
-                                           : poke_move(k, each, settings->pattern.length ?: POKE_LENGTH)};
+            *pokes++ =
+                (Poke){queries[p].at,
+                       moves->count ? (Point){moves->items[k].at[0], moves->items[k].at[1]}
+                                    : poke_move(k, each, settings->pattern.length ?: POKE_LENGTH)};
     if (!moves->count && !settings->pattern.length)
         TRY(record_set(record, "pokes.usual_length", BOOL_VALUE(true)));
     return record_set_text(record, "pokes.unit", moves->count ? "picture" : "model");

@@ -23,7 +23,7 @@ void scene_generate(Scene *scene, SceneKind kind, Random random)
         [SCENE_ROOM] = lay_out_room,         [SCENE_HEAP] = lay_out_heap,
         [SCENE_OUTDOORS] = lay_out_outdoors, [SCENE_COLLAGE] = lay_out_collage,
         [SCENE_DESK] = lay_out_desk,         [SCENE_INTERIOR] = lay_out_interior,
-[SCENE_SLIDES] = lay_out_slides,
+        [SCENE_SLIDES] = lay_out_slides,
     };
     *scene = (Scene){.kind = kind, .time_scale = 1};
     while (scene->entity_count < FIRST_OBJECT) {

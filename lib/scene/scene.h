@@ -99,7 +99,8 @@ typedef struct {
 
 INLINED bool scene_is_flat(const Scene *scene)
 {
-    return scene->kind == SCENE_LAYERED || scene->kind == SCENE_SLIDES || scene->kind == SCENE_COLLAGE;
+    return scene->kind == SCENE_LAYERED || scene->kind == SCENE_SLIDES ||
+           scene->kind == SCENE_COLLAGE;
 }
 
 INLINED bool scene_is_rich(const Scene *scene)

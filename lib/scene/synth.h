@@ -5,7 +5,8 @@
 
 // The three mixtures, and then each SceneKind alone.
 typedef enum { SYNTH_MIXED, SYNTH_RICH, SYNTH_ALL, SYNTH_ONE_KIND } SynthKind;
-#define SYNTH_KIND_NAMES "mixed|rich|all|tabletop|layered|slides|room|heap|outdoors|collage|desk|interior"
+#define SYNTH_KIND_NAMES \
+    "mixed|rich|all|tabletop|layered|slides|room|heap|outdoors|collage|desk|interior"
 
 enum { SYNTH_LEAST_SIDE = 16, SYNTH_MOST_SIDE = 4096 };
 

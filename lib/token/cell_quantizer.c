@@ -70,7 +70,8 @@ typedef struct {
 static float *reserve_padded(const CellPass *pass, DeviceBuffer *buffer, size_t floats)
 {
     size_t padding = 2 * (size_t)pass->quantizer->modality->hidden;
-    float *memory = device_reserve(&pass->quantizer->device, buffer, (padding + floats) * sizeof(float));
+    float *memory =
+        device_reserve(&pass->quantizer->device, buffer, (padding + floats) * sizeof(float));
     return memory ? memory + padding : NULL;
 }
 
@@ -85,12 +86,14 @@ static const int32_t *stage_neighbours(const CellPass *pass, const CellLayer *la
         return NULL;
     for (int place = 0; place < side * side; place++) {
         for (int tap = 0; tap < taps; tap++) {
-            int x = place % side + tap % window - window / 2, y = place / side + tap / window - window / 2;
+            int x = place % side + tap % window - window / 2,
+                y = place / side + tap / window - window / 2;
             bool inside = x >= 0 && x < side && y >= 0 && y < side;
             *next++ = inside ? 1 + (y >> shrink) * (side >> shrink) + (x >> shrink) : 0;
         }
     }
-    return device_stage(&pass->quantizer->device, &pass->nets->neighbours, rows, count * sizeof *rows);
+    return device_stage(&pass->quantizer->device, &pass->nets->neighbours, rows,
+                        count * sizeof *rows);
 }
 
 static int convolve(const CellPass *pass, const PackedLayer *layer, float *out, const float *in,
@@ -111,8 +114,10 @@ static int convolve(const CellPass *pass, const PackedLayer *layer, float *out, 
     NEED(neighbours && windows);
     for (size_t first = 0; first < places; first += band) {
         size_t rows = MIN(band, places - first);
-        device->kernels->gather(windows, in - shape->inputs, neighbours + first * taps, (int)(rows * taps), row_bytes);
-        device->kernels->linear(out + first * shape->outputs, windows, layer->matrix, (int)rows, epilogue);
+        device->kernels->gather(windows, in - shape->inputs, neighbours + first * taps,
+                                (int)(rows * taps), row_bytes);
+        device->kernels->linear(out + first * shape->outputs, windows, layer->matrix, (int)rows,
+                                epilogue);
     }
     return 0;
 }
@@ -124,7 +129,8 @@ static int run_layer(CellPass *pass, const PackedLayer *layer, NetKind kind)
     int zoom = layer->shape.zoom;
     switch (layer->shape.role) {
     case CELL_IN:
-        return convolve(pass, layer, stream, pass->hidden, kind == NET_ENCODER ? EPILOGUE_SILU : EPILOGUE_STORE);
+        return convolve(pass, layer, stream, pass->hidden,
+                        kind == NET_ENCODER ? EPILOGUE_SILU : EPILOGUE_STORE);
     case CELL_NORM:
         pass->quantizer->device.kernels->layer_norm(pass->normed, FORMAT_F32, stream, &layer->norm,
                                                     (int)pass->cells * zoom * zoom);
@@ -142,7 +148,8 @@ static int run_layer(CellPass *pass, const PackedLayer *layer, NetKind kind)
     }
 }
 
-static int run_net(Quantizer *quantizer, NetKind kind, const float *inputs, size_t cells, float *outputs)
+static int run_net(Quantizer *quantizer, NetKind kind, const float *inputs, size_t cells,
+                   float *outputs)
 {
     CellNets *nets = quantizer->nets;
     CellPass pass = {quantizer, nets, cells};

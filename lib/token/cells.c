@@ -5,7 +5,8 @@ enum { BLOCK_LAYERS = 3, CONVOLUTION = 3 };
 // A stage is its first layer, `in` or `upsample`, and its blocks.
 static int stage_layers(const Modality *modality, NetKind kind)
 {
-    return 1 + BLOCK_LAYERS * (kind == NET_ENCODER ? modality->encoder_blocks : modality->decoder_blocks);
+    return 1 + BLOCK_LAYERS *
+                   (kind == NET_ENCODER ? modality->encoder_blocks : modality->decoder_blocks);
 }
 
 int cell_layer_count(const Modality *modality, NetKind kind)
@@ -21,7 +22,8 @@ static CellLayer place_layer(const Modality *modality, NetKind kind, int index)
     if (index == cell_layer_count(modality, kind) - 1)
         return (CellLayer){CELL_OUT, stage * steps - 1, .zoom = 1 << (stage - 1)};
     if (!within)
-        return (CellLayer){stage ? CELL_UPSAMPLE : CELL_IN, stage ? stage * steps - 1 : 0, .zoom = 1 << stage};
+        return (CellLayer){stage ? CELL_UPSAMPLE : CELL_IN, stage ? stage * steps - 1 : 0,
+                           .zoom = 1 << stage};
     return (CellLayer){CELL_NORM + (within - 1) % BLOCK_LAYERS,
                        stage * steps + (within - 1) / BLOCK_LAYERS, .zoom = 1 << stage};
 }
@@ -47,9 +49,11 @@ CellLayer cell_layer(const Modality *modality, NetKind kind, int index)
     layer.outputs = roles[layer.role].outputs;
     layer.window = encoder || layer.role <= CELL_NORM ? 1 : CONVOLUTION;
     const char *net = encoder ? "enc" : "dec", *role = roles[layer.role].name;
-    layer.bias = tensor_spec(SIZES(layer.outputs), "%s.%s.%d.%s.bias", modality->name, net, layer.step, role);
+    layer.bias = tensor_spec(SIZES(layer.outputs), "%s.%s.%d.%s.bias", modality->name, net,
+                             layer.step, role);
     if (layer.role == CELL_NORM)
-        layer.weight = tensor_spec(SIZES(width), "%s.%s.%d.norm.gain", modality->name, net, layer.step);
+        layer.weight =
+            tensor_spec(SIZES(width), "%s.%s.%d.norm.gain", modality->name, net, layer.step);
     else
         layer.weight = tensor_spec(SIZES(layer.outputs, layer.window * layer.window * layer.inputs),
                                    "%s.%s.%d.%s.weight", modality->name, net, layer.step, role);

@@ -17,10 +17,10 @@ typedef enum { CELL_IN, CELL_NORM, CELL_UP, CELL_DOWN, CELL_UPSAMPLE, CELL_OUT }
 
 typedef struct {
     CellRole role;
-    int step;   // blocks and upsamplings before it
-    int window; // places along a side of what an output sees
-    int inputs, outputs; // at one place
-    int zoom;   // the output's places along a cell's side
+    int step;                // blocks and upsamplings before it
+    int window;              // places along a side of what an output sees
+    int inputs, outputs;     // at one place
+    int zoom;                // the output's places along a cell's side
     TensorSpec weight, bias; // [outputs][window][window][inputs], or for a norm its gain
 } CellLayer;
 

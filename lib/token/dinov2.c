@@ -86,11 +86,11 @@ static int embed(Dinov2 *encoder, Dinov2Pass *pass, Picture picture, View view, 
     Device *device = &encoder->device;
     const float *staged =
         device_stage(device, &encoder->patches, inputs.patches, values * sizeof(float));
-    pass->rows.stream =
-        device_stage(device, &encoder->stream, inputs.tokens, pass->rows.count * sizeof(float[WIDTH]));
+    pass->rows.stream = device_stage(device, &encoder->stream, inputs.tokens,
+                                     pass->rows.count * sizeof(float[WIDTH]));
     NEED(staged && pass->rows.stream);
     pass->work.kernels->linear(pass->rows.stream + WIDTH, staged, encoder->embedding, (int)patches,
-                          EPILOGUE_ADD);
+                               EPILOGUE_ADD);
     return 0;
 }
 
@@ -117,7 +117,8 @@ static int plan_attention(Dinov2 *encoder, Dinov2Pass *pass)
             visits[b * pages + page] = (Visit){cache + page * page_bytes, first, blocks[b].count,
                                                .high = count - page * PAGE_TOKENS};
     }
-    NEED(pass->work.places = device_stage(device, &encoder->places, places, count * sizeof *places));
+    NEED(pass->work.places =
+             device_stage(device, &encoder->places, places, count * sizeof *places));
     NEED(pass->rows.blocks =
              device_stage(device, &encoder->blocks, blocks, block_count * sizeof *blocks));
     NEED(pass->work.visits =
@@ -132,8 +133,8 @@ static int read_tokens(Dinov2 *encoder, const Dinov2Pass *pass, float *out, size
     SCRATCH(arena);
     float(*tokens)[WIDTH] = arena_alloc(&arena, patches, sizeof *tokens);
     NEED(tokens);
-    pass->work.kernels->layer_norm(pass->work.wide, FORMAT_F32, pass->rows.stream + WIDTH, &encoder->final_norm,
-                              (int)patches);
+    pass->work.kernels->layer_norm(pass->work.wide, FORMAT_F32, pass->rows.stream + WIDTH,
+                                   &encoder->final_norm, (int)patches);
     TRY(device_read(&encoder->device, tokens, pass->work.wide, patches * sizeof *tokens));
     for (size_t patch = 0; patch < patches; patch++)
         memcpy(out + patch * stride, tokens[patch], sizeof *tokens);
@@ -145,7 +146,8 @@ int dinov2_run(Dinov2 *encoder, Picture picture, View view, int rows, int column
     Device *device = &encoder->device;
     Dinov2Pass pass = {{device->kernels, encoder->no_rotation}, {1 + (size_t)rows * columns}};
     size_t floats = pass.rows.count * sizeof(float);
-    NEED(pass.work.normed = pass.work.attended = device_reserve(device, &encoder->normed, floats * WIDTH));
+    NEED(pass.work.normed = pass.work.attended =
+             device_reserve(device, &encoder->normed, floats * WIDTH));
     NEED(pass.rows.queries = device_reserve(device, &encoder->queries, floats * WIDTH));
     NEED(pass.work.wide = device_reserve(device, &encoder->wide, floats * ENCODER_HIDDEN));
     TRY(plan_attention(encoder, &pass));

@@ -177,7 +177,8 @@ static int encode_vector(const Quantizer *quantizer, const Array *rows, size_t f
                          uint16_t *codes)
 {
     const Modality *modality = quantizer->modality;
-    double slack = 1 + 2.0 / modality_vocabulary(quantizer->config, modality); // one code, for rounding at the ends
+    double slack = 1 + 2.0 / modality_vocabulary(quantizer->config,
+                                                 modality); // one code, for rounding at the ends
     float values[MOST_CODES];
     for (int i = 0; i < modality->codes; i++) {
         double value = values[i] = (float)array_at(rows, first + i);
@@ -240,7 +241,8 @@ static int check_pose(Tokenizer *tokenizer, const Quantizer *camera, const float
     for (int i = 0; i < POSE_VALUES; i++) {
         if (!isfinite(pose[i]))
             return FAIL("a camera pose is not finite");
-        clamped |= !modality->axis_angle && fabs(pose[i] - modality->centre[i]) > fabs(modality->range[i]);
+        clamped |=
+            !modality->axis_angle && fabs(pose[i] - modality->centre[i]) > fabs(modality->range[i]);
     }
     if (asked && quantizer_check_vector(camera, pose) < 0)
         return FAIL_IN("the camera move");
@@ -274,8 +276,8 @@ static int encode_camera(Tokenizer *tokenizer, Record *record)
     if (quantizer_vector_size(camera) != POSE_VALUES)
         return FAIL("the model's camera does not have %d values", POSE_VALUES);
     int each = camera->modality->codes;
-    uint16_t *codes = record_add_array(record, "codes.camera", U16,
-                                       SHAPE((int)poses->count / POSE_VALUES, each));
+    uint16_t *codes =
+        record_add_array(record, "codes.camera", U16, SHAPE((int)poses->count / POSE_VALUES, each));
     NEED(codes);
     for (size_t at = 0; at < poses->count; at += POSE_VALUES, codes += each) {
         const float *pose = (const float *)poses->data + at;

@@ -55,8 +55,8 @@ static int encode(PatchBatch *batch)
     const Quantizer *quantizer = batch->quantizer;
     for (size_t i = 0; i < (size_t)batch->count; i++)
         TRY(patch_batch_store(batch, i,
-                       means_encode(quantizer->config, quantizer->modality,
-                                    batch->values + i * quantizer_patch_values(quantizer))));
+                              means_encode(quantizer->config, quantizer->modality,
+                                           batch->values + i * quantizer_patch_values(quantizer))));
     return 0;
 }
 

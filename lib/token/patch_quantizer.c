@@ -51,7 +51,8 @@ static const void *stream_windows(Quantizer *quantizer, const void *stream, cons
     size_t bytes = quantizer->modality->hidden * sizeof(float);
     const int32_t *index =
         device_stage(device, &nets_of(quantizer)->neighbours, around, count * sizeof *around);
-    void *windows = index ? device_reserve(device, &nets_of(quantizer)->windows, count * bytes) : NULL;
+    void *windows =
+        index ? device_reserve(device, &nets_of(quantizer)->windows, count * bytes) : NULL;
     if (windows)
         device->kernels->gather(windows, stream, index, count, bytes);
     return windows;
@@ -68,7 +69,8 @@ static int run_net(Quantizer *quantizer, const PackedNet *net, const float *inpu
     size_t bytes = rows * sizeof(float);
     void *at[NET_PLACES];
     for (NetPlace place = 0; place < NET_PLACES; place++)
-        NEED(at[place] = device_reserve(device, &nets_of(quantizer)->places[place], bytes * widths[place]));
+        NEED(at[place] =
+                 device_reserve(device, &nets_of(quantizer)->places[place], bytes * widths[place]));
     device->kernels->upload(at[AT_INPUT], inputs, bytes * widths[AT_INPUT]);
     for (int i = 0; i < shape->layers; i++) {
         const NetLayer *layer = &net->layers[i];
@@ -92,7 +94,8 @@ static int round_codes(void *context, int task)
     const Config *config = encoding->batch->quantizer->config;
     size_t first = (size_t)task * TASK_CODES;
     for (size_t i = first; i < MIN(first + TASK_CODES, encoding->count); i++)
-        TRY(patch_batch_store(encoding->batch, i, code_round(config, encoding->outputs + i * config->digits)));
+        TRY(patch_batch_store(encoding->batch, i,
+                              code_round(config, encoding->outputs + i * config->digits)));
     return 0;
 }
 

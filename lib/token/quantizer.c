@@ -1,10 +1,10 @@
 #include "lib/token/quantizer.h"
 
+#include "lib/base/parallel.h"
+#include "lib/base/random.h"
 #include "lib/image/pose.h"
 #include "lib/model/taught.h"
 #include "lib/record/poke.h"
-#include "lib/base/parallel.h"
-#include "lib/base/random.h"
 #include "lib/token/grid.h"
 
 #include <inttypes.h>
@@ -30,7 +30,8 @@ static uint64_t hash_weights(uint64_t hash, const Weights *weights)
     return hash_bytes(hash, weights->scale, weights->scale ? sizeof(float) * outputs : 0);
 }
 
-const Matrix *quantizer_pack(Quantizer *quantizer, TensorSpec weight, TensorSpec bias, uint64_t *hash)
+const Matrix *quantizer_pack(Quantizer *quantizer, TensorSpec weight, TensorSpec bias,
+                             uint64_t *hash)
 {
     Weights weights, biases;
     if (tensors_find(&quantizer->model->tensors, weight, &weights) < 0 ||
@@ -74,7 +75,7 @@ int quantizer_open(Quantizer *quantizer, const Model *model, const char *modalit
     *quantizer = (Quantizer){.model = model, .config = &model->config, .device = {model->kernels}};
     TRY(quantizer->index = config_modality(&model->config, modality));
     quantizer->modality = &model->config.modalities[quantizer->index];
-    quantizer->methods = quantizer->modality->cell                 ? &CELL_QUANTIZER
+    quantizer->methods = quantizer->modality->cell                ? &CELL_QUANTIZER
                          : modality_has_nets(quantizer->modality) ? &PATCH_QUANTIZER
                                                                   : &MEAN_QUANTIZER;
     quantizer->flow_vectors = strcmp(modality, "flow") != 0 ? NULL : model->flow_vectors;

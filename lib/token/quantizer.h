@@ -88,7 +88,8 @@ struct QuantizerMethods {
 extern const QuantizerMethods MEAN_QUANTIZER, PATCH_QUANTIZER, CELL_QUANTIZER;
 
 // What those share. The first packs a layer in float32, and hashes it unless `hash` is NULL.
-const Matrix *quantizer_pack(Quantizer *quantizer, TensorSpec weight, TensorSpec bias, uint64_t *hash);
+const Matrix *quantizer_pack(Quantizer *quantizer, TensorSpec weight, TensorSpec bias,
+                             uint64_t *hash);
 MUST_CHECK int patch_batch_apply_curve(PatchBatch *batch);
 // Fails for a negative code, which stands for values that were not numbers.
 MUST_CHECK int patch_batch_store(const PatchBatch *batch, size_t index, int code);

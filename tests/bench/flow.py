@@ -1,7 +1,7 @@
 """Sets psi-flow beside OpenCV's DeepFlow and DIS: mean endpoint error, and seconds a pair.
 
 It takes a stream of pairs with truth.flow, or else generates some of 640 by 480 pixels. It needs
-OpenCV with its contributed modules, as Debian's python3-opencv has. psi's time is of whole commands.
+OpenCV with its contributed modules, as Debian's python3-opencv has. psi is timed as a command.
 """
 
 import io
@@ -24,7 +24,9 @@ GENERATED = "psi-synth --kind rich --size 640 --seed 4100 --count 3 | psi-crop -
 
 def run(command, stdin=b""):
     environment = {**os.environ, "PATH": f"{BUILD / 'bin'}:{os.environ['PATH']}"}
-    return subprocess.check_output(["bash", "-o", "pipefail", "-c", command], input=stdin, env=environment)
+    return subprocess.check_output(
+        ["bash", "-o", "pipefail", "-c", command], input=stdin, env=environment
+    )
 
 
 def with_psi(command):
@@ -55,7 +57,10 @@ def main():
         began = time.perf_counter()
         flows = [estimate(pair["frames"][:2]) for pair in pairs]
         seconds = (time.perf_counter() - began) / len(pairs)
-        errors = [np.linalg.norm(flow - pair["truth.flow"][0], axis=-1) for flow, pair in zip(flows, pairs, strict=True)]
+        errors = [
+            np.linalg.norm(flow - pair["truth.flow"][0], axis=-1)
+            for flow, pair in zip(flows, pairs, strict=True)
+        ]
         print(f"{name:18}{seconds:8.2f} ", *(f"{np.nanmean(error):6.2f}" for error in errors))
 
 

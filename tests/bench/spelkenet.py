@@ -23,19 +23,28 @@ def noise(*shape):
 
 
 def transformer():
-    tensors = {"token_embedding": noise(TOKENS, WIDTH), "positional_embedding": noise(POSITIONS, WIDTH)}
+    tensors = {
+        "token_embedding": noise(TOKENS, WIDTH),
+        "positional_embedding": noise(POSITIONS, WIDTH),
+    }
     for layer in range(LAYERS):
         tensors |= {f"h.{layer}.{name}": torch.ones(WIDTH) for name in ("ln_1", "ln_2")}
-        tensors |= {f"h.{layer}.{name}": noise(o * WIDTH, i * WIDTH) for name, (o, i) in MATRICES.items()}
+        tensors |= {
+            f"h.{layer}.{name}": noise(o * WIDTH, i * WIDTH) for name, (o, i) in MATRICES.items()
+        }
     tensors["ln_f"] = torch.ones(WIDTH)
-    return {f"transformer.{name}.weight": t for name, t in tensors.items()} | {"lm_head.weight": noise(TOKENS, WIDTH)}
+    return {f"transformer.{name}.weight": t for name, t in tensors.items()} | {
+        "lm_head.weight": noise(TOKENS, WIDTH)
+    }
 
 
 def quantizer(channels, bits):
     shapes = {"encoder.0": (512, channels, 4, 4), "decoder.11": (channels, 128, 3, 3)}
     shapes |= {"quantizer.project_in": (bits, 512), "quantizer.project_out": (512, bits)}
     shapes |= {"decoder.3.conv": (256, 512, 3, 3), "decoder.7.conv": (128, 256, 3, 3)}
-    blocks = [("encoder.2", 512, 1)] + [(f"decoder.{i}", 512 >> i // 4, 3) for i in range(11) if i % 4 < 3]
+    blocks = [("encoder.2", 512, 1)] + [
+        (f"decoder.{i}", 512 >> i // 4, 3) for i in range(11) if i % 4 < 3
+    ]
     for name, width, side in blocks:
         shapes[f"{name}.ln1"] = (width,)
         shapes[f"{name}.conv1"] = (2 * width, width, side, side)
@@ -56,7 +65,10 @@ def write_files(folder, weights):
 class Twin:
     def __init__(self, weights):
         names = ["ln_1", "ln_2", *MATRICES]
-        self.layers = [[weights[f"transformer.h.{i}.{name}.weight"].to(DEVICE, FLOAT) for name in names] for i in range(LAYERS)]
+        self.layers = [
+            [weights[f"transformer.h.{i}.{name}.weight"].to(DEVICE, FLOAT) for name in names]
+            for i in range(LAYERS)
+        ]
         self.head = weights["lm_head.weight"][:FLOW_CODES].to(DEVICE, FLOAT)
         self.flows = torch.ones(FLOW_CODES, 2, device=DEVICE)
         shape = (LAYERS, 2, 1, HEADS, PREFIX + POKED + ASKED, WIDTH // HEADS)
@@ -64,7 +76,11 @@ class Twin:
 
     def run(self, start, count, answers):
         x = torch.randn(count, WIDTH, dtype=FLOAT, device=DEVICE)
-        mask = torch.ones(count, start + count, dtype=torch.bool, device=DEVICE).tril(start) if start else None
+        mask = (
+            torch.ones(count, start + count, dtype=torch.bool, device=DEVICE).tril(start)
+            if start
+            else None
+        )
         for i, (ln_1, ln_2, qkv, out, up, down) in enumerate(self.layers):
             projected = functional.linear(functional.layer_norm(x, (WIDTH,), ln_1), qkv)
             parts = projected.view(1, count, 3, HEADS, -1).permute(2, 0, 3, 1, 4)
@@ -72,9 +88,14 @@ class Twin:
             if i == LAYERS - 1 and not answers:
                 return None
             keys, values = self.cache[i, :, :, :, : start + count]
-            mixed = functional.scaled_dot_product_attention(parts[0], keys, values, mask, is_causal=not start)
+            mixed = functional.scaled_dot_product_attention(
+                parts[0], keys, values, mask, is_causal=not start
+            )
             x = x + functional.linear(mixed[0].transpose(0, 1).flatten(1), out)
-            x = x + functional.linear(functional.gelu(functional.linear(functional.layer_norm(x, (WIDTH,), ln_2), up)), down)
+            x = x + functional.linear(
+                functional.gelu(functional.linear(functional.layer_norm(x, (WIDTH,), ln_2), up)),
+                down,
+            )
         logits = functional.linear(functional.layer_norm(x[-answers:], (WIDTH,)), self.head)
         return logits.float().softmax(-1) @ self.flows
 
@@ -104,7 +125,11 @@ def main():
     del weights
     model, scene = folder / "model.safetensors", folder / "scene.psi"
     output(["psi-synth", "--size", "256", "-o", scene])
-    print("Import: {:.1f} s, {:.2f} GB".format(*usage(folder, "psi-model", "--import", "spelkenet", "-o", model, folder)))
+    print(
+        "Import: {:.1f} s, {:.2f} GB".format(
+            *usage(folder, "psi-model", "--import", "spelkenet", "-o", model, folder)
+        )
+    )
     probe = f"psi-segment -p 128,128 --zooms 0 --directions {POKES} --fixed 0 --device {DEVICE} -m"
     seconds, gigabytes = usage(folder, *probe.split(), model, scene)
     print(f"One view, {POKES} pokes: {seconds:.1f} s, {gigabytes:.2f} GB")

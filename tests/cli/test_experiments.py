@@ -88,7 +88,8 @@ def test_the_cycle_learns_from_a_folder_and_holds_videos_out(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("variable", "cause"), [("DATA=/no/such", b"folder of videos"), ("SIZE=huge", b"full, laptop or smoke")]
+    ("variable", "cause"),
+    [("DATA=/no/such", b"folder of videos"), ("SIZE=huge", b"full, laptop or smoke")],
 )
 def test_a_mistaken_setting_makes_nothing(tmp_path, variable, cause):
     result = make("cycle", tmp_path / "out", variable, call=attempt)
@@ -100,7 +101,9 @@ def test_the_cycle_runs_in_the_world_of_slides(tmp_path):
     found = json.loads(run("psi-model --json {}", tmp_path / LAST))
     assert found["configuration"]["grid"] == 8
     assert set(found["quantizers"]) == {"rgb", "flow", "segments"}
-    assert not any("truth" in name for clip in records("cat {}", tmp_path / "traced-1.psi") for name in clip)
+    assert not any(
+        "truth" in name for clip in records("cat {}", tmp_path / "traced-1.psi") for name in clip
+    )
     disc = np.mean(scores(tmp_path / "trivial/poked.json", "point_iou"))
     for radius in (6, 14, 25):
         command = "psi-eval --json segments --last-object --baseline disc --radius {} {} -o {}"
@@ -114,7 +117,8 @@ def test_integrating_traced_flow_teaches_flow_tokens(tmp_path):
     slides() { psi-synth --kind slides --size 64 --count $1 --seed $2; }
     slides 500 1 | psi-cat --drop truth | psi-kltrace -m "$0" --flow --sparse 1 --masks 2 \\
         --reveal 0.45 --sigma 8 --amplitude 0.12 --least-response 1 -o labels.psi
-    psi-train --quantizer flow --codes 1 -m "$0" -o codes --steps 100 --batch 4 --rate 0.01 labels.psi
+    psi-train --quantizer flow --codes 1 -m "$0" -o codes --steps 100 --batch 4 --rate 0.01 \\
+        labels.psi
     psi-model --add flow --from codes/model.safetensors -o start.safetensors "$0"
     psi-tokenize -m start.safetensors --codes-only -o codes.psi labels.psi
     psi-train --init start.safetensors -o flow --steps 200 --batch 8 --rate 0.01 \\
@@ -125,7 +129,9 @@ def test_integrating_traced_flow_teaches_flow_tokens(tmp_path):
     """
     control = ROOT / "tests/fixtures/slides-control.safetensors"
     run("bash -o pipefail -c {} {}", script, control, cwd=tmp_path)
-    tokens, zero = (np.mean(scores(tmp_path / f"{name}.json", "epe")) for name in ("tokens", "zero"))
+    tokens, zero = (
+        np.mean(scores(tmp_path / f"{name}.json", "epe")) for name in ("tokens", "zero")
+    )
     print(tokens, zero)
     assert tokens < 0.8 * zero
 

@@ -204,7 +204,9 @@ def test_refusals(parts, options, cause):
 
 
 def test_weak_responses_give_no_label_and_the_rest_are_better():
-    command = "psi-synth --kind layered --seed 3 | psi-kltrace --flow --sparse 0.25 --least-response {}"
+    command = (
+        "psi-synth --kind layered --seed 3 | psi-kltrace --flow --sparse 0.25 --least-response {}"
+    )
     (every,), (kept,) = (records(command, least) for least in (0, 1))
     traced, known = (np.isfinite(record["flow"][..., 0]) for record in (every, kept))
     errors = np.linalg.norm(every["flow"] - every["truth.flow"], axis=-1)

@@ -211,13 +211,18 @@ def test_a_model_of_another_size_keeps_the_quantizers_and_refuses_the_others_cod
     assert fingerprints(small) == fingerprints(STARTER)
     (record,) = records("psi-synth | psi-tokenize -m {}", small)
     assert record["codes.rgb"].shape == (2, 8, 8, 4)
-    for tool in ("psi-seq | psi-sample", "psi-train --evaluate", "psi-seq --train | psi-train --evaluate"):
+    for tool in (
+        "psi-seq | psi-sample",
+        "psi-train --evaluate",
+        "psi-seq --train | psi-train --evaluate",
+    ):
         assert "a picture of 64 pixels" in refusal(tool, stdin=stream(record))
     assert "multiple of the patch" in refusal("psi-model --assemble --size 60")
 
 
 def test_a_version_3_model_gives_its_recorded_results():
-    command = "psi-synth --size 16 | psi-poke -p 8,8 --directions 1 | psi-tokenize -m {0} | psi-seq | PSI_KERNELS=plain psi-sample -m {0}"
+    command = "psi-synth --size 16 | psi-poke -p 8,8 --directions 1 | psi-tokenize -m {0}"
+    command += " | psi-seq | PSI_KERNELS=plain psi-sample -m {0}"
     (record,) = records(command, FIXTURE.with_name("model-v3.safetensors"))
     assert record["codes.rgb"][0, 0].ravel().tolist() == [57] * 11 + [49]
     assert record["entropy.flow0"].sum() == pytest.approx(10.06124, abs=1e-3)

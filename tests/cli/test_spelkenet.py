@@ -12,9 +12,10 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from models import describe, load
 from recipes import make, table
 from support import ROOT, attempt, records, refusal, run, stream
+
+from models import describe, load
 
 FIXTURES = ROOT / "tests/fixtures/spelkenet"
 NETWORK, MAPPING = "SpelkeNet1B.pt", "flow_token_to_flow_vector_mapping.pt"
@@ -42,7 +43,9 @@ def golden():
     start = 8 + int.from_bytes(data[:8], "little")
     types = {"F32": "<f4", "I32": "<i4", "U8": "u1"}
     return {
-        name: np.frombuffer(data[start:][slice(*t["data_offsets"])], types[t["dtype"]]).reshape(t["shape"])
+        name: np.frombuffer(data[start:][slice(*t["data_offsets"])], types[t["dtype"]]).reshape(
+            t["shape"]
+        )
         for name, t in json.loads(data[8:start]).items()
     }
 
@@ -98,7 +101,9 @@ def test_the_import_states_the_model_and_doubts_random_weights(published, tmp_pa
 
 
 def test_exporting_gives_what_the_int8_import_does(published, model, tmp_path):
-    run(IMPORT + " && psi-model --export -o {} {}", tmp_path / "a", published, tmp_path / "b", model)
+    run(
+        IMPORT + " && psi-model --export -o {} {}", tmp_path / "a", published, tmp_path / "b", model
+    )
     (first, a), (second, b) = load(tmp_path / "a"), load(tmp_path / "b")
     assert first == second and a.keys() == b.keys()
     assert all(a[name].tobytes() == b[name].tobytes() for name in a)
@@ -106,7 +111,9 @@ def test_exporting_gives_what_the_int8_import_does(published, model, tmp_path):
 
 def test_psi_sample_reads_out_what_the_authors_predictor_does(model, golden, picture):
     """In their order of patches, with their three sequential ones given."""
-    (record,) = records("psi-poke -p 150,100 --move 13.5,-7.25 | psi-tokenize -m {} | psi-seq", model, stdin=picture)
+    (record,) = records(
+        "psi-poke -p 150,100 --move 13.5,-7.25 | psi-tokenize -m {} | psi-seq", model, stdin=picture
+    )
     rows, tokens, positions = [], golden["poke.tokens"], golden["poke.positions"]
     parallel = golden["poke.given"][0] + 15
     for at in np.flatnonzero((positions < 22528) & (positions % 5 == 0) | (positions == 22528)):
@@ -118,7 +125,9 @@ def test_psi_sample_reads_out_what_the_authors_predictor_does(model, golden, pic
         rows.append([2 * flow, 0, patch % 32, patch // 32, *codes, -1, -1, -1])
     poked = next(row for row in rows if row[:4] == [2, 0, 18, 12])
     assert poked[4:8] == list(record["codes.pokes"][0, 0])
-    kept = {name: value for name, value in record.items() if "pokes" not in name and "fork" not in name}
+    kept = {
+        name: value for name, value in record.items() if "pokes" not in name and "fork" not in name
+    }
     prompt = stream(kept | {"sequence": np.array(rows, "i4")})
     (answer,) = records("PSI_KERNELS=portable psi-sample -m {} -t 0", model, stdin=prompt)
 
@@ -133,8 +142,9 @@ def test_psi_sample_reads_out_what_the_authors_predictor_does(model, golden, pic
 
 
 def test_pokes_take_their_length_and_still_corners_from_the_file(model, picture):
-    command = "psi-poke -p 100,100 --directions 1 {} | psi-tokenize -m {} | psi-seq | psi-sample -m {} | psi-cluster"
-    (record,) = records(command, "--", model, model, stdin=picture)
+    command = "psi-poke -p 100,100 --directions 1 | psi-tokenize -m {} | psi-seq"
+    command += " | psi-sample -m {} | psi-cluster"
+    (record,) = records(command, model, model, stdin=picture)
     assert record["pokes"][0, 0].tolist() == [100, 100, 17.5, 0]
     given_patches = {(x, y) for y, x in np.argwhere(record["given.flow0"][0, 0, 0])}
     assert given_patches == {*CORNERS, (12, 12)}
@@ -148,7 +158,8 @@ def test_psi_segment_asks_as_the_file_says(model, picture):
     result = attempt(command, model, stdin=picture)
     assert f" {5128 + 2 * (5 * 5 + 1019)} tokens".encode() in result.stderr
     usual, stated, other = (
-        records(command + more, model, stdin=picture)[0]["segments"] for more in ("", " --length 17.5", " --length 6")
+        records(command + more, model, stdin=picture)[0]["segments"]
+        for more in ("", " --length 17.5", " --length 6")
     )
     assert (usual == stated).all() and (usual != other).any()
 
@@ -188,13 +199,41 @@ FAULTS = {
     "a page": (NETWORK, lambda path: b"<html>Not found</html>", "no file of torch.save"),
     "another archive": (MAPPING, lambda path: archive({"a.txt": b""}), "no file of torch.save"),
     "damaged": ("rgb_quantizer.pt", lambda path: damage_a_storage(path.read_bytes()), "is damaged"),
-    "swapped": ("rgb_quantizer.pt", lambda path: (FIXTURES / "flow_quantizer.pt").read_bytes(), "'encoder.0.weight': its axis 1 has the size 2, not 3"),
-    "a quantizer": (NETWORK, lambda path: (FIXTURES / "rgb_quantizer.pt").read_bytes(), "no tensor 'transformer.ln_f.weight'"),
-    "the mapping": ("flow_quantizer.pt", lambda path: (FIXTURES / MAPPING).read_bytes(), "holds no network"),
-    "a network": (MAPPING, lambda path: (FIXTURES / "rgb_quantizer.pt").read_bytes(), "keys are codes"),
-    "a lost tensor": (NETWORK, lambda path: with_pickle(path, lambda p: p.replace(b"1.mlp.c_fc", b"1.mlp.c_xx")), "no tensor 'transformer.h.1.mlp.c_fc.weight'"),
-    "a wrong entry": (MAPPING, lambda path: mapping_of({5: np.ones((4, 2))}), "code 5: it is not 4 by 4 by 2"),
-    "a new protocol": (MAPPING, lambda path: archive({"a/data.pkl": pickle.dumps({}, 4)}), "protocol 2"),
+    "swapped": (
+        "rgb_quantizer.pt",
+        lambda path: (FIXTURES / "flow_quantizer.pt").read_bytes(),
+        "'encoder.0.weight': its axis 1 has the size 2, not 3",
+    ),
+    "a quantizer": (
+        NETWORK,
+        lambda path: (FIXTURES / "rgb_quantizer.pt").read_bytes(),
+        "no tensor 'transformer.ln_f.weight'",
+    ),
+    "the mapping": (
+        "flow_quantizer.pt",
+        lambda path: (FIXTURES / MAPPING).read_bytes(),
+        "holds no network",
+    ),
+    "a network": (
+        MAPPING,
+        lambda path: (FIXTURES / "rgb_quantizer.pt").read_bytes(),
+        "keys are codes",
+    ),
+    "a lost tensor": (
+        NETWORK,
+        lambda path: with_pickle(path, lambda p: p.replace(b"1.mlp.c_fc", b"1.mlp.c_xx")),
+        "no tensor 'transformer.h.1.mlp.c_fc.weight'",
+    ),
+    "a wrong entry": (
+        MAPPING,
+        lambda path: mapping_of({5: np.ones((4, 2))}),
+        "code 5: it is not 4 by 4 by 2",
+    ),
+    "a new protocol": (
+        MAPPING,
+        lambda path: archive({"a/data.pkl": pickle.dumps({}, 4)}),
+        "protocol 2",
+    ),
 }
 
 
@@ -235,7 +274,11 @@ def test_nothing_in_a_pickle_is_run(published, tmp_path):
 @given(
     st.dictionaries(
         st.integers(0, 32767),
-        st.tuples(st.sampled_from([int, np.int64, np.uint16]), st.sampled_from(["f2", "f4", "f8"]), st.sampled_from("CF")),
+        st.tuples(
+            st.sampled_from([int, np.int64, np.uint16]),
+            st.sampled_from(["f2", "f4", "f8"]),
+            st.sampled_from("CF"),
+        ),
         min_size=3,
     )
 )
@@ -263,4 +306,6 @@ def test_the_recipe_scores_the_benchmark(published, golden, tmp_path):
     (record,) = records("cat {}", tmp_path / "out/masks/0.psi")
     found, true = record["segments"][0] > 0, golden["zoom.inner"] > 0
     (iou,) = table((tmp_path / "out/table.txt").read_text())["mIoU"]
-    assert found.any() and float(iou) == pytest.approx((found & true).sum() / (found | true).sum(), abs=1e-3)
+    assert found.any() and float(iou) == pytest.approx(
+        (found & true).sum() / (found | true).sum(), abs=1e-3
+    )

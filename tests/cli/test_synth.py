@@ -150,5 +150,8 @@ def test_slides_move_by_whole_patches_and_keep_their_pixels(seed):
     steps = np.rint(flow).astype(int)
     assert np.abs(flow - steps).max() < 1e-3 and set(np.unique(steps)) <= {-8, 0, 8}
     y, x = np.nonzero(seen)
-    before, after = scene["frames"][0][seen], scene["frames"][1][y + steps[seen][:, 1], x + steps[seen][:, 0]]
+    before, after = (
+        scene["frames"][0][seen],
+        scene["frames"][1][y + steps[seen][:, 1], x + steps[seen][:, 0]],
+    )
     assert np.mean(np.abs(before.astype(int) - after) <= 1) > 0.9

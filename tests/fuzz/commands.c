@@ -67,7 +67,8 @@ static char *fill_in(Arena *arena, char *word, const void *bytes, size_t size)
     if (!(place = strstr(word, "FILE")))
         return word;
     REQUIRE(!ftruncate(input_file, 0) && pwrite(input_file, bytes, size, 0) == (ssize_t)size);
-    const char *path = arena_printf(arena, "/proc/self/fd/%d", input_file), *extension = place + strlen("FILE");
+    const char *path = arena_printf(arena, "/proc/self/fd/%d", input_file),
+               *extension = place + strlen("FILE");
     if (*extension) {
         const char *link = arena_printf(arena, "input-%d%s", input_file, extension);
         REQUIRE(!symlink(path, link) || errno == EEXIST);

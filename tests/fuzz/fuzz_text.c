@@ -1,4 +1,5 @@
-// Tables, .flo, PFM, EXR, TIFF, depth video, .npy and .npz files, files of scores, layouts and the values of options.
+// Tables, .flo, PFM, EXR, TIFF, depth video, .npy and .npz files, files of scores, layouts and the
+// values of options.
 #include "tests/fuzz/commands.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *input, size_t size)

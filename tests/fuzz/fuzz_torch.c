@@ -15,7 +15,8 @@ static void read_items(TorchFile *file, const Pickled *dict)
     for (size_t i = 0; i < MOST_ITEMS && pickled_item(dict, i); i++) {
         TorchTensor tensor;
         int64_t integer = 0, count = 1;
-        if (torch_integer(dict->items[i], &integer) || torch_describe(file, dict->items[i], &tensor) < 0)
+        if (torch_integer(dict->items[i], &integer) ||
+            torch_describe(file, dict->items[i], &tensor) < 0)
             continue;
         for (int axis = 0; axis < tensor.rank; axis++)
             count *= tensor.shape[axis];
@@ -35,7 +36,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *input, size_t size)
 {
     SCRATCH(arena);
     SCOPED(torch_close) TorchFile file = {0};
-    if (!size || torch_open(&file, *input ? "network.pt" : store(&arena, input + 1, size - 1)) < 0) {
+    if (!size ||
+        torch_open(&file, *input ? "network.pt" : store(&arena, input + 1, size - 1)) < 0) {
         REQUIRE(!size || !*input);
         return 0;
     }

@@ -32,7 +32,12 @@ LABELS = f"{GROWN} --from depth=truth.depth --from segments=truth.segments"
 LISTS = f"{SCENE} | psi-tokenize {LABELS}"
 READING = f"{LISTS} | psi-seq -l rgb0,segments:0,depth:0 --points-from truth.points"
 # fuzz_model.c numbers them in this order, and then "tuned", which records what it was taught.
-FILES = {"model": "model-v1", "checkpoint": "checkpoint-v1", "grown": "model-v2", "tables": "model-v3"}
+FILES = {
+    "model": "model-v1",
+    "checkpoint": "checkpoint-v1",
+    "grown": "model-v2",
+    "tables": "model-v3",
+}
 
 # What makes the seed, and the command that reads it.
 STREAMS = [
@@ -240,12 +245,18 @@ def write_torch_seeds():
     shutil.copy(FIXTURES / "spelkenet/flow_quantizer.pt", "network.pt")
     with zipfile.ZipFile("network.pt") as network:
         tensors = network.read(next(n for n in network.namelist() if n.endswith("data.pkl")))
-    arrays = pickle.dumps({np.int64(1): np.ones((4, 4, 2), "f4"), 2**40: np.ones((2, 3), "f8", "F")}, 2)
+    arrays = pickle.dumps(
+        {np.int64(1): np.ones((4, 4, 2), "f4"), 2**40: np.ones((2, 3), "f8", "F")}, 2
+    )
     whole = io.BytesIO()
     with zipfile.ZipFile(whole, "w") as small:
         small.writestr("a/data.pkl", arrays)
     Path("fuzz_torch").mkdir()
-    for name, seed in {"tensors": b"\1" + tensors, "arrays": b"\1" + arrays, "whole": b"\0" + whole.getvalue()}.items():
+    for name, seed in {
+        "tensors": b"\1" + tensors,
+        "arrays": b"\1" + arrays,
+        "whole": b"\0" + whole.getvalue(),
+    }.items():
         Path("fuzz_torch", name).write_bytes(seed)
 
 

@@ -138,8 +138,9 @@ void case_linear(Trial *trial, Shape shape)
         trial_numbers(trial, rows * shape.width, size, shape.exact ? FORMAT_F32 : trial->operand);
     const char *in = trial_input(trial, trial_encode(trial, values, rows * shape.width, in_format),
                                  rows * in_row);
-    float *before =
-        shape.epilogue == EPILOGUE_ADD || shape.epilogue == EPILOGUE_ADD_SILU ? trial_numbers(trial, count, 1, FORMAT_F32) : NULL;
+    float *before = shape.epilogue == EPILOGUE_ADD || shape.epilogue == EPILOGUE_ADD_SILU
+                        ? trial_numbers(trial, count, 1, FORMAT_F32)
+                        : NULL;
     char *out = trial_output(trial, before, rows * out_row);
 
     trial->flops = 2.0 * count * shape.width;

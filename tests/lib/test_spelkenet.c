@@ -34,7 +34,8 @@ static void import(Fixture *fixture, bool int8)
     char folder[] = "/tmp/psi-spelkenet-XXXXXX";
     CHECK(mkdtemp(folder));
     shell(arena_printf(&fixture->arena,
-                       "cp " FIXTURES "/*.pt %s && xz -dc " FIXTURES "/SpelkeNet1B.pt.xz >%s/SpelkeNet1B.pt",
+                       "cp " FIXTURES "/*.pt %s && xz -dc " FIXTURES
+                       "/SpelkeNet1B.pt.xz >%s/SpelkeNet1B.pt",
                        folder, folder));
     const char *path = arena_printf(&fixture->arena, "%s/model", folder);
     int status = modelfile_import_spelkenet(folder, int8, path);
@@ -65,7 +66,8 @@ static const void *golden(const Fixture *fixture, const char *name, size_t rows,
 {
     const char *dtype = tensors_dtype(&fixture->golden, name);
     CHECK_THAT(dtype, "no %s", name);
-    const void *data = tensors_data(&fixture->golden, name, dtype, *dtype == 'U' ? 1 : 4, rows, columns);
+    const void *data =
+        tensors_data(&fixture->golden, name, dtype, *dtype == 'U' ? 1 : 4, rows, columns);
     CHECK_MADE(data);
     return data;
 }
@@ -90,13 +92,15 @@ static int cell_of(int patch, int code)
     return (patch / GRID * 2 + code / 2) * CELLS + patch % GRID * 2 + code % 2;
 }
 
-static void check_quantizer(Fixture *fixture, const char *name, const float *image, const float *decoded, double tolerance)
+static void check_quantizer(Fixture *fixture, const char *name, const float *image,
+                            const float *decoded, double tolerance)
 {
     Quantizer quantizer;
     CHECK_OK(quantizer_open(&quantizer, &fixture->model, name));
     uint16_t codes[PATCHES * CODES];
     CHECK_OK(quantizer_encode(&quantizer, image, NULL, PATCHES, codes));
-    const int32_t *wanted = golden(fixture, arena_printf(&fixture->arena, "%s.codes", name), CELLS, CELLS);
+    const int32_t *wanted =
+        golden(fixture, arena_printf(&fixture->arena, "%s.codes", name), CELLS, CELLS);
     for (int i = 0; i < PATCHES * CODES; i++)
         CHECK(codes[i] == wanted[cell_of(i / CODES, i % CODES)]);
     size_t count = PATCHES * quantizer_patch_values(&quantizer);
@@ -104,7 +108,8 @@ static void check_quantizer(Fixture *fixture, const char *name, const float *ima
     if (decoded)
         CHECK_OK(quantizer_decode(&quantizer, codes, made));
     for (size_t i = 0; decoded && i < count; i++)
-        CHECK_THAT(fabsf(made[i] - decoded[i]) < tolerance, "%s %zu: %g, not %g", name, i, made[i], decoded[i]);
+        CHECK_THAT(fabsf(made[i] - decoded[i]) < tolerance, "%s %zu: %g, not %g", name, i, made[i],
+                   decoded[i]);
     quantizer_close(&quantizer);
 }
 
@@ -114,13 +119,15 @@ static void check_quantizers(Fixture *fixture)
     size_t pixels = (size_t)SIDE * SIDE;
     const uint8_t *picture = golden(fixture, "rgb.picture", pixels, 3);
     const float *raw = golden(fixture, "rgb.decoded", pixels, 3);
-    float *image = allocate(fixture, 3 * pixels, sizeof *image), *decoded = allocate(fixture, 3 * pixels, sizeof *image);
+    float *image = allocate(fixture, 3 * pixels, sizeof *image),
+          *decoded = allocate(fixture, 3 * pixels, sizeof *image);
     for (size_t i = 0; i < 3 * pixels; i++) {
         image[i] = (float)picture[i] / UINT8_MAX;
         decoded[i] = raw[i] * DEVIATIONS[i % 3] + MEANS[i % 3];
     }
     check_quantizer(fixture, "rgb", image, is_slow(fixture) ? NULL : decoded, 1e-4);
-    check_quantizer(fixture, "flow", golden(fixture, "flow.field", pixels, 2), golden(fixture, "flow.decoded", pixels, 2), 1e-3);
+    check_quantizer(fixture, "flow", golden(fixture, "flow.field", pixels, 2),
+                    golden(fixture, "flow.decoded", pixels, 2), 1e-3);
 }
 
 TEST(codes_are_equal_and_their_decodings_agree)
@@ -159,7 +166,8 @@ TEST(cameras_have_the_same_codes)
 static Token read_token(int id, int position)
 {
     enum { GROUP = 1 + CODES, FRAME = PATCHES * GROUP, FIRST_CAMERA_POSITION = 22528 };
-    static const int POINTERS[] = {65536, 66560, 100352, 111376}, FIRST_CODES[] = {0, 0, FIRST_FLOW_TOKEN, 101376};
+    static const int POINTERS[] = {65536, 66560, 100352, 111376},
+                     FIRST_CODES[] = {0, 0, FIRST_FLOW_TOKEN, 101376};
     bool camera = position >= FIRST_CAMERA_POSITION;
     int term = camera ? 3 : position / FRAME, patch = camera ? 0 : position % FRAME / GROUP;
     Token token = token_pointer(term < 2 ? RGB : term - 1, term == 1, patch, GRID);
@@ -176,9 +184,11 @@ typedef struct {
     int first_code, codes; // of the modality that is asked for
 } Sequence;
 
-static const void *part(Fixture *fixture, Sequence sequence, const char *name, size_t rows, size_t columns)
+static const void *part(Fixture *fixture, Sequence sequence, const char *name, size_t rows,
+                        size_t columns)
 {
-    return golden(fixture, arena_printf(&fixture->arena, "%s.%s", sequence.name, name), rows, columns);
+    return golden(fixture, arena_printf(&fixture->arena, "%s.%s", sequence.name, name), rows,
+                  columns);
 }
 
 // Asks at every fourth of the golden rows, where a code of the asked modality follows.
@@ -190,7 +200,8 @@ static int feed(Fixture *fixture, Engine *engine, Sequence sequence, int *asked)
     const int32_t *rows = part(fixture, sequence, "rows", 1, sequence.rows);
     CacheNode *root = engine_branch(engine, NULL);
     int count = 0;
-    for (int row = 0, fed = 0; row < sequence.rows && (count < FEW || !is_slow(fixture)); row += SAMPLED_EVERY) {
+    for (int row = 0, fed = 0; row < sequence.rows && (count < FEW || !is_slow(fixture));
+         row += SAMPLED_EVERY) {
         for (; fed <= rows[row]; fed++) {
             Token token = read_token(ids[fed], positions[fed]);
             bool answered = fed == rows[row] && token.slot < CODES;
@@ -214,9 +225,11 @@ static double log_total(const float *logits)
 // Theirs are over all tokens, and psi's over the modality's own.
 static void check_sequence(Fixture *fixture, Engine *engine, Sequence sequence)
 {
-    int *asked = allocate(fixture, sequence.rows, sizeof *asked), count = feed(fixture, engine, sequence, asked);
+    int *asked = allocate(fixture, sequence.rows, sizeof *asked),
+        count = feed(fixture, engine, sequence, asked);
     const int32_t *samples = golden(fixture, "sample_ids", 1, SAMPLES);
-    const float *wanted = part(fixture, sequence, "log_probs", (sequence.rows + 3) / SAMPLED_EVERY, SAMPLES);
+    const float *wanted =
+        part(fixture, sequence, "log_probs", (sequence.rows + 3) / SAMPLED_EVERY, SAMPLES);
     const float *totals = part(fixture, sequence, "log_total", 1, sequence.rows);
     const float *ranges = part(fixture, sequence, "log_range", 1, sequence.rows);
     enum { AT_ONCE = 64 };
@@ -238,7 +251,8 @@ static void check_sequence(Fixture *fixture, Engine *engine, Sequence sequence)
             compared++;
         }
     }
-    printf("  %s: %.0f log-probabilities differ by %.2g on average and %.2g at most\n", sequence.name, compared, sum / compared, most);
+    printf("  %s: %.0f log-probabilities differ by %.2g on average and %.2g at most\n",
+           sequence.name, compared, sum / compared, most);
     bool exact = fixture->model.kernels->operand == FORMAT_F32 &&
                  tensors_format(&fixture->model.tensors, "blocks.0.qkv.weight") != FORMAT_I8;
     CHECK(compared > 200 && (exact ? most < 5e-3 : sum / compared <= 0.08));

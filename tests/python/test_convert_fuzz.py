@@ -23,12 +23,25 @@ import psi_stream
 fuzzed = settings(max_examples=int(os.environ.get("FUZZ_EXAMPLES", 150)))
 PIXELS = np.arange(2 * 3 * 4 * 3, dtype="u1").reshape(2, 3, 4, 3)
 ARRAYS = npst.arrays(
-    st.sampled_from(["u1", "i8", "f4", "?", "S2"]), npst.array_shapes(min_dims=0, max_dims=4, min_side=0, max_side=4)
+    st.sampled_from(["u1", "i8", "f4", "?", "S2"]),
+    npst.array_shapes(min_dims=0, max_dims=4, min_side=0, max_side=4),
 )
-CHANGES = st.lists(st.tuples(st.integers(0, 9999), st.integers(0, 2), st.binary(max_size=2)), min_size=1, max_size=3)
+CHANGES = st.lists(
+    st.tuples(st.integers(0, 9999), st.integers(0, 2), st.binary(max_size=2)),
+    min_size=1,
+    max_size=3,
+)
 HDF5 = {
     "spelkebench": {"a/rgb": PIXELS[0], "a/segment": PIXELS[..., 0], "a/centroid": np.ones((2, 2))},
-    "3deditbench": {"image1": PIXELS[0], "image2": PIXELS[1], "GT_segment": PIXELS[0, ..., 0], "K": np.eye(3), "R": np.eye(3), "T": np.ones(3), "point_prompt": np.ones(2)},
+    "3deditbench": {
+        "image1": PIXELS[0],
+        "image2": PIXELS[1],
+        "GT_segment": PIXELS[0, ..., 0],
+        "K": np.eye(3),
+        "R": np.eye(3),
+        "T": np.ones(3),
+        "point_prompt": np.ones(2),
+    },
     "nyu": {"images": np.zeros((1, 3, 640, 480), "u1"), "depths": np.ones((1, 640, 480), "f4")},
 }
 
@@ -94,7 +107,10 @@ def test_anything_in_place_of_an_array(folder, benchmark, which, value):
 @given(st.sampled_from(["rgb.txt", "depth.txt", "a.png", "b.png"]), CHANGES)
 def test_a_damaged_file_of_a_sequence(folder, name, changes):
     files = {"rgb.txt": b"# list\n1.0 a.png\n", "depth.txt": b"1.01 b.png\n"}
-    files |= {"a.png": picture(PIXELS[0], "PNG"), "b.png": picture(np.full((3, 4), 5000, "u2"), "PNG")}
+    files |= {
+        "a.png": picture(PIXELS[0], "PNG"),
+        "b.png": picture(np.full((3, 4), 5000, "u2"), "PNG"),
+    }
 
     def write(fault):
         for each, data in files.items():

@@ -1,4 +1,5 @@
-// The primitives of simd.h for AVX2, for NEON, and for the 128-bit vectors that every processor has.
+// The primitives of simd.h for AVX2, for NEON, and for the 128-bit vectors that every processor
+// has.
 #pragma once
 
 #if VECTOR_BYTES == 32

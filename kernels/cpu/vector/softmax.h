@@ -101,8 +101,8 @@ INLINE void softmax_start(OnlineSoftmax *softmax, const Operand *queries, size_t
     }
 }
 
-// The visit's first query is the block's `row`. Pages lie too far apart for the processor to foresee,
-// so `next`, unless NULL, is the page to fetch meanwhile.
+// The visit's first query is the block's `row`. Pages lie too far apart for the processor to
+// foresee, so `next`, unless NULL, is the page to fetch meanwhile.
 INLINE void softmax_visit(OnlineSoftmax *softmax, const Visit *visit, const Operand *keys,
                           const Operand *next, int row, const int size)
 {

@@ -132,7 +132,8 @@ static int poke_place(const SupportProbe *probe, int object, int patch)
     NEED(builders);
     for (int i = 0; i <= pattern.directions; i++) {
         builders[i] = builder_new(&arena, probe->random);
-        Point move = i < pattern.directions ? prober_move(probe->prober, pattern, i) : (Point){0, 0};
+        Point move =
+            i < pattern.directions ? prober_move(probe->prober, pattern, i) : (Point){0, 0};
         TRY(give_poke(probe, &builders[i], patch, move));
         TRY(ask_others(probe, &builders[i], object, patch));
     }
@@ -140,8 +141,8 @@ static int poke_place(const SupportProbe *probe, int object, int patch)
     const SupportGraph *result = probe->result;
     size_t row = (size_t)object * result->count;
     for (int i = 0; i < pattern.directions; i++)
-        add_responses(probe, &builders[i], prober_move(probe->prober, pattern, i), result->follows + row,
-                      result->moves + row);
+        add_responses(probe, &builders[i], prober_move(probe->prober, pattern, i),
+                      result->follows + row, result->moves + row);
     add_responses(probe, &builders[pattern.directions], (Point){0, 0}, NULL, result->escapes + row);
     return 0;
 }

@@ -49,6 +49,7 @@ int flow_query_trace(const FlowReader *reader, Random random, FlowQuery *query)
     memset(query->flows, 0, config_patches(config) * sizeof(PatchFlow));
     for (const Tracer *tracer = tracers; tracer < tracers + count; tracer++)
         query->flows[patch_at(config, tracer->at)] =
-            (PatchFlow){{tracer->found.x - tracer->at.x, tracer->found.y - tracer->at.y}, tracer->peak >= reader->least_response};
+            (PatchFlow){{tracer->found.x - tracer->at.x, tracer->found.y - tracer->at.y},
+                        tracer->peak >= reader->least_response};
     return 0;
 }

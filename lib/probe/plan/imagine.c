@@ -100,7 +100,8 @@ static int give_controls(const Imagination *imagination, ImaginedState state, co
 }
 
 // Lists the controls, and asks for the flow where a poke or a point needs that: all of it if a
-// frame is to follow or the corners are to be held, and else the point's alone. Returns how many groups that makes.
+// frame is to follow or the corners are to be held, and else the point's alone. Returns how many
+// groups that makes.
 static int write_step(const Imagination *imagination, ImaginedState state, const float *controls,
                       bool frame_follows, Group *groups)
 {

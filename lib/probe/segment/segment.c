@@ -51,7 +51,7 @@ psi_segment_params psi_segment_defaults(void)
                                 .samples = 1,
                                 .sampling = psi_sampling_defaults(),
                                 .fixed = 0.05,
-.scales = 3};
+                                .scales = 3};
 }
 
 bool segment_draws(const psi_segment_params *settings)
@@ -74,8 +74,8 @@ int segment_poke_points(const CachedView *cached, const psi_segment_params *sett
     Poke *pokes = ARENA_NEW(&arena, Poke, count * directions);
     NEED(pokes);
     for (size_t i = 0; i < count * directions; i++)
-        pokes[i] =
-            (Poke){points[i / directions], prober_move(cached->prober, settings->pokes, (int)(i % directions))};
+        pokes[i] = (Poke){points[i / directions],
+                          prober_move(cached->prober, settings->pokes, (int)(i % directions))};
     for (int i = 0; i < count; i += POINTS_AT_ONCE)
         TRY(view_poke(cached, segment_poke_method(settings), pokes + i * directions,
                       MIN(count - i, POINTS_AT_ONCE), (int)directions, maps + i * patches));
@@ -111,7 +111,8 @@ static int poke_round(Refinement *refinement, const CachedView *cached, float ri
     for (int k = 0; k < pattern.directions; k++) {
         double angle = M_PI * (2 * k + refinement->count) / fmax(pattern.directions - 1, 1);
         Point off = k ? (Point){ring * cos(angle), ring * sin(angle)} : (Point){0, 0};
-        pokes[k] = (Poke){point_plus(refinement->point, off), prober_move(refinement->prober, pattern, k)};
+        pokes[k] =
+            (Poke){point_plus(refinement->point, off), prober_move(refinement->prober, pattern, k)};
         if (!score_map_holds(&refinement->score_map, pokes[k].at))
             pokes[k].at = refinement->point;
     }
@@ -119,8 +120,8 @@ static int poke_round(Refinement *refinement, const CachedView *cached, float ri
         TRY(note_motion(refinement, cached));
     round->framing = cached->framing;
     refinement->count++;
-    return view_poke(cached, segment_poke_method(&settings), pokes, 1,
-                     pattern.directions, round->map);
+    return view_poke(cached, segment_poke_method(&settings), pokes, 1, pattern.directions,
+                     round->map);
 }
 
 View segment_view(Picture picture, Point middle, Point size, int side)
@@ -259,7 +260,8 @@ static int zoom_round(Refinement *refinement, int chosen)
 static int start_refinement(Refinement *refinement, Arena *arena)
 {
     const Config *config = refinement->prober->config;
-    int side = config_side(config), most = 2 + refinement->settings->scales + refinement->settings->zooms;
+    int side = config_side(config),
+        most = 2 + refinement->settings->scales + refinement->settings->zooms;
     refinement->score_map.framing = framing_of_whole(refinement->picture, side);
     NEED(refinement->score_map.scores = ARENA_NEW(arena, float, (size_t)side *side));
     NEED(refinement->rounds = ARENA_NEW(arena, Round, most));

@@ -277,7 +277,8 @@ static int follow_plainly(const ChainStep *step)
     }
     TRY(trace_points(&step->pyramid, 0, step->settings->zooms, traces, count));
     for (int i = 0; i < count; i++) {
-        bool seen = picture_holds(step->before, traces[i].to) && traces[i].response >= step->settings->threshold;
+        bool seen = picture_holds(step->before, traces[i].to) &&
+                    traces[i].response >= step->settings->threshold;
         step->owners[i]->now = (TrackPoint){traces[i].to, seen, traces[i].response};
     }
     return 0;

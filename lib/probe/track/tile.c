@@ -103,7 +103,8 @@ static void pair_answers(TracerBatch *batch, int index)
 }
 
 // Frame 0 with the patches of those tracers in place of its own.
-static const CacheNode *show_perturbed(const TracerBatch *batch, const ShownTile *tile, int first, int end)
+static const CacheNode *show_perturbed(const TracerBatch *batch, const ShownTile *tile, int first,
+                                       int end)
 {
     const Tracing *tracing = batch->masking->tracing;
     size_t each = tracing->rgb->modality->codes;
@@ -113,7 +114,8 @@ static const CacheNode *show_perturbed(const TracerBatch *batch, const ShownTile
         for (int i = 0; i < one->count; i++)
             for (int j = 0; j < list.count; j++)
                 if (list.patches[j] == one->patches[i])
-                    memcpy(batch->codes + j * each, one->codes + i * each, each * sizeof *one->codes);
+                    memcpy(batch->codes + j * each, one->codes + i * each,
+                           each * sizeof *one->codes);
     return patches_branch(tracing->engine, tile->untouched, tracing->rgb, 0, list);
 }
 
@@ -212,8 +214,7 @@ static int trace_batch(TracerBatch batch, const ShownTile *tiles, int count)
         int tile = batch.tracers[first].tile;
         while (end < count && batch.tracers[end].tile == tile)
             end++;
-        TRY(ask_tile(&batch, tiles + (tile - batch.tracers->tile),
-                     first, end));
+        TRY(ask_tile(&batch, tiles + (tile - batch.tracers->tile), first, end));
     }
     TRY(engine_run(tracing->engine));
     TRY(engine_kl_divergence(tracing->engine, batch.traced, batch.clean, batch.pairs,
@@ -242,7 +243,8 @@ static int set_touched_apart(const Tracing *tracing, ShownTile *tile, PatchList 
     for (size_t i = 0; i < all; i++) {
         bool touched = false;
         for (int t = 0; t < count && !touched; t++)
-            touched = box_holds(tracer_patches(tracing, &tracers[t]), frame->patches[i], tracing->rgb->config->grid);
+            touched = box_holds(tracer_patches(tracing, &tracers[t]), frame->patches[i],
+                                tracing->rgb->config->grid);
         size_t to = touched * all + sizes[touched]++;
         patches[to] = frame->patches[i];
         memcpy(codes + to * each, frame->codes + i * each, each * sizeof *codes);
@@ -253,18 +255,20 @@ static int set_touched_apart(const Tracing *tracing, ShownTile *tile, PatchList 
 }
 
 // The tile has its `reveals` already. The tracers are those on it.
-static int show_tile(const Tracing *tracing, ShownTile *tile, PatchList frame, const Tracer *tracers,
-                     int count, Arena *arena)
+static int show_tile(const Tracing *tracing, ShownTile *tile, PatchList frame,
+                     const Tracer *tracers, int count, Arena *arena)
 {
     if (tracing->rgb->config->prompting.early_tracers) {
         TRY(set_touched_apart(tracing, tile, &frame, tracers, count, arena));
         NEED(tile->untouched = patches_branch(tracing->engine, NULL, tracing->rgb, 0, frame));
         frame = tile->touched;
     }
-    const CacheNode *first = patches_branch(tracing->engine, tile->untouched, tracing->rgb, 0, frame);
+    const CacheNode *first =
+        patches_branch(tracing->engine, tile->untouched, tracing->rgb, 0, frame);
     NEED(first && (tile->masks = arena_alloc(arena, tracing->settings.masks, sizeof(void *))));
     for (int i = 0; i < tracing->settings.masks; i++)
-        NEED(tile->masks[i] = patches_branch(tracing->engine, first, tracing->rgb, 1, tile->reveals[i]));
+        NEED(tile->masks[i] =
+                 patches_branch(tracing->engine, first, tracing->rgb, 1, tile->reveals[i]));
     return engine_run_ahead(tracing->engine);
 }
 
@@ -292,7 +296,8 @@ static int trace_tiles(const RevealMasks *masking, const Tile *tiles, Tracer *tr
         while (end < count && tracers[end].tile == tracers[first].tile)
             end++;
         shown[tile].reveals = encoded.reveals + tile * each;
-        TRY(show_tile(tracing, &shown[tile], encoded.frames[tile], tracers + first, end - first, &arena));
+        TRY(show_tile(tracing, &shown[tile], encoded.frames[tile], tracers + first, end - first,
+                      &arena));
     }
     int room = room_for(tracing, group_tokens(tracing, shown, tracers));
     for (int first = 0, end = 0; first < count; first = end) {

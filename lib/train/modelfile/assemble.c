@@ -26,8 +26,7 @@ static int take_modalities(TensorList *list, Config *config, const Model *source
     if (config_check_trainable(&source->config) < 0)
         return FAIL_IN("model %s", source->path);
     if (!modelfile_codes_agree(config, &source->config))
-        return FAIL("model %s: its patch or levels differ from the first model's",
-                    source->path);
+        return FAIL("model %s: its patch or levels differ from the first model's", source->path);
     Config timed = world_shape(&source->config, -1, config->frames);
     for (int i = 0; i < timed.modality_count; i++) {
         Modality *modality = &timed.modalities[i];

@@ -45,7 +45,8 @@ static int check_shape(const TorchTensor *tensor, const int *shape)
         return FAIL("it has %d axes, not %d", tensor->rank, rank);
     for (int i = 0; i < rank; i++)
         if (shape[i] < 0 ? tensor->shape[i] > INT32_MAX : tensor->shape[i] != shape[i])
-            return FAIL("its axis %d has the size %" PRId64 ", not %d", i, tensor->shape[i], shape[i]);
+            return FAIL("its axis %d has the size %" PRId64 ", not %d", i, tensor->shape[i],
+                        shape[i]);
     return 0;
 }
 
@@ -78,7 +79,8 @@ static int read_finite(const Tensor *tensor, float *values)
         return FAIL_IN("%s", file->path);
     return isfinite(largest_size(values, tensor_count(tensor)))
                ? 0
-               : FAIL("%s: the tensor for '%s' holds a value that is not finite", file->path, tensor->name);
+               : FAIL("%s: the tensor for '%s' holds a value that is not finite", file->path,
+                      tensor->name);
 }
 
 static int fill(const Tensor *tensor, void *out)
@@ -97,6 +99,9 @@ static int fill(const Tensor *tensor, void *out)
 
 int network_list(Network *network, TensorList *list, TorchTensor from, TensorSpec to, Format format)
 {
-    Tensor tensor = {.format = format, .data = arena_copy(&list->arena, &from, sizeof from), fill, &network->file};
+    Tensor tensor = {.format = format,
+                     .data = arena_copy(&list->arena, &from, sizeof from),
+                     fill,
+                     &network->file};
     return tensor.data ? tensor_list_add_as(list, tensor, &to) : -1;
 }

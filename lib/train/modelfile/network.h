@@ -1,4 +1,5 @@
-// Tensors on their way from a PyTorch checkpoint to a model's file. Each is read when it is written.
+// Tensors on their way from a PyTorch checkpoint to a model's file. Each is read when it is
+// written.
 #pragma once
 
 #include "lib/import/torch.h"

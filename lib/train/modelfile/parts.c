@@ -6,8 +6,7 @@
 
 bool modelfile_has_transformer(const Model *model)
 {
-    return tensors_dtype(&model->tensors, "embed.x") ||
-           tensors_dtype(&model->tensors, "head.gain");
+    return tensors_dtype(&model->tensors, "embed.x") || tensors_dtype(&model->tensors, "head.gain");
 }
 
 bool modelfile_codes_agree(const Config *a, const Config *b)
@@ -32,10 +31,13 @@ static int list_tables(TensorList *list, const Model *model, const Modality *mod
 {
     for (int which = 0; which < MODALITY_TABLES; which++)
         TRY(list_stored(list, model, table_spec(&model->config, modality, which)));
-    return modality->kind == KIND_GRID ? list_stored(list, model, own_head_spec(&model->config, modality)) : 0;
+    return modality->kind == KIND_GRID
+               ? list_stored(list, model, own_head_spec(&model->config, modality))
+               : 0;
 }
 
-static int list_cell_net(TensorList *list, const Model *model, const Modality *modality, NetKind kind)
+static int list_cell_net(TensorList *list, const Model *model, const Modality *modality,
+                         NetKind kind)
 {
     for (int i = 0; i < cell_layer_count(modality, kind); i++) {
         CellLayer layer = cell_layer(modality, kind, i);

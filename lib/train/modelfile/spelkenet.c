@@ -18,33 +18,45 @@
 enum { RGB, FLOW, CAMERA, MODALITIES };
 enum { TOKENS = 111616, POSITIONS = 22536, ANY_SIZE = -1 };
 
-// The rows of the authors' tables at which each modality's begin, and their settings' names for them.
+// The rows of the authors' tables at which each modality's begin, and their settings' names for
+// them.
 static const struct {
     int first;
     const char *setting;
 } ROWS[MODALITIES][MODALITY_TABLES] = {
     [RGB] = {{65536, "rgb_patch_0_idx_range"}, {0, "rgb_range"}, {0, "frame_0_rgb_pos_range"}},
     [FLOW] = {{100352, "flow_patch_idx_range"}, {67584, "flow_range"}, {10240, "flow_pos_range"}},
-    [CAMERA] = {{111376, "campose_patch_idx_range"}, {101376, "campose_range"}, {22528, "campose_pos_range"}},
+    [CAMERA] = {{111376, "campose_patch_idx_range"},
+                {101376, "campose_range"},
+                {22528, "campose_pos_range"}},
 };
 
 // Their nets take (value - mean) / deviation.
 static const struct {
     float means[3], deviations[3];
-} NORMALISED[] = {[RGB] = {{0.485F, 0.456F, 0.406F}, {0.229F, 0.224F, 0.225F}}, [FLOW] = {{0}, {20, 20}}};
+} NORMALISED[] = {
+    [RGB] = {{0.485F, 0.456F, 0.406F}, {0.229F, 0.224F, 0.225F}}, [FLOW] = {{0}, {20, 20}}};
 
 static const Config PUBLISHED = {
-    .grid = 32, .patch = 8, .frames = 2, .vocabulary = 65536, .tables = true,
-    .norm_epsilon = 1e-5, .layer_norm = true, .raw_heads = true,
+    .grid = 32,
+    .patch = 8,
+    .frames = 2,
+    .vocabulary = 65536,
+    .tables = true,
+    .norm_epsilon = 1e-5,
+    .layer_norm = true,
+    .raw_heads = true,
     .modality_count = MODALITIES,
-    .modalities = {
-        [RGB] = {"rgb", KIND_GRID, .times = 2, .codes = 4, .vocabulary = 65536, .channels = 3, .gain = 1,
-                 .encoder_blocks = 1, .decoder_blocks = 3, .cell = 4},
-        [FLOW] = {"flow", KIND_GRID, .times = 1, .codes = 4, .vocabulary = 32768, .channels = 2, .gain = 1,
-                  .encoder_blocks = 1, .decoder_blocks = 3, .cell = 4, .still = {11646, 11582}, .still_count = 2},
-        [CAMERA] = {"camera", KIND_VECTOR, .times = 1, .codes = AXIS_ANGLE_VALUES, .vocabulary = 10000,
-                    .axis_angle = true},
-    },
+    .modalities =
+        {
+            [RGB] = {"rgb", KIND_GRID, .times = 2, .codes = 4, .vocabulary = 65536, .channels = 3,
+                     .gain = 1, .encoder_blocks = 1, .decoder_blocks = 3, .cell = 4},
+            [FLOW] = {"flow", KIND_GRID, .times = 1, .codes = 4, .vocabulary = 32768, .channels = 2,
+                      .gain = 1, .encoder_blocks = 1, .decoder_blocks = 3, .cell = 4,
+                      .still = {11646, 11582}, .still_count = 2},
+            [CAMERA] = {"camera", KIND_VECTOR, .times = 1, .codes = AXIS_ANGLE_VALUES,
+                        .vocabulary = 10000, .axis_angle = true},
+        },
     // The length is the middle of their 10 to 25 pixels.
     .prompting = {17.5, .still_corners = true, .causal_pointers = true, .early_tracers = true},
 };
@@ -74,8 +86,10 @@ static const char *find_transformer(Arena *arena, const char *folder)
     bool has_small = access(small, F_OK) == 0, has_large = access(large, F_OK) == 0;
     if (has_small != has_large)
         return has_small ? small : large;
-    error_set(has_small ? "%s has both SpelkeNet1B.pt and SpelkeNet7B.pt; name one in place of the folder"
-                        : "%s has neither SpelkeNet1B.pt nor SpelkeNet7B.pt", folder);
+    error_set(has_small
+                  ? "%s has both SpelkeNet1B.pt and SpelkeNet7B.pt; name one in place of the folder"
+                  : "%s has neither SpelkeNet1B.pt nor SpelkeNet7B.pt",
+              folder);
     return NULL;
 }
 
@@ -90,7 +104,8 @@ static int open_files(Import *import, const char *source)
     TRY(network_open(&import->transformer, path));
     int folder = strrchr(path, '/') ? (int)(strrchr(path, '/') + 1 - path) : 0;
     for (int m = RGB; m <= FLOW; m++) {
-        const char *own = arena_printf(arena, "%.*s%s_quantizer.pt", folder, path, PUBLISHED.modalities[m].name);
+        const char *own =
+            arena_printf(arena, "%.*s%s_quantizer.pt", folder, path, PUBLISHED.modalities[m].name);
         NEED(own);
         TRY(network_open(&import->quantizers[m], own));
     }
@@ -131,16 +146,19 @@ static int read_sizes(Config *config, Network *network)
     int width = config->width = (int)tensor.shape[0];
     int64_t heads = network_setting(network, "n_head", width / (width == WIDTH_OF_7B ? 128 : 64));
     if (width > INT16_MAX || heads < 1 || width % heads)
-        return FAIL("%s: its width of %d does not go with %" PRId64 " heads", network->file.path, width, heads);
+        return FAIL("%s: its width of %d does not go with %" PRId64 " heads", network->file.path,
+                    width, heads);
     config->head_size = width / (int)heads;
     config->hidden = 4 * width;
     // A layer that lacks a tensor is still counted, and so is refused by that tensor's name.
     for (size_t i = 0; i < network->tensors->count; i += 2) {
         const char *layer = strstr(network->tensors->items[i]->text, ".h.");
         long number = layer ? strtol(layer + strlen(".h."), NULL, 10) : -1;
-        config->layers = number >= config->layers && number < INT16_MAX ? (int)number + 1 : config->layers;
+        config->layers =
+            number >= config->layers && number < INT16_MAX ? (int)number + 1 : config->layers;
     }
-    config->layers = (int)fmin(fmax(config->layers, (double)network_setting(network, "n_layer", 1)), INT16_MAX);
+    config->layers =
+        (int)fmin(fmax(config->layers, (double)network_setting(network, "n_layer", 1)), INT16_MAX);
     return 0;
 }
 
@@ -157,18 +175,22 @@ static int configure(Import *import)
     for (int m = RGB; m <= FLOW; m++) {
         Modality *modality = &config->modalities[m];
         TorchTensor first;
-        TRY(network_tensor(&import->quantizers[m], SIZES(ANY_SIZE, modality->channels, modality->cell, modality->cell),
+        TRY(network_tensor(&import->quantizers[m],
+                           SIZES(ANY_SIZE, modality->channels, modality->cell, modality->cell),
                            &first, "encoder.0.weight"));
         modality->hidden = (int)first.shape[0];
     }
-    return tensor_list_configure(&import->list, config) < 0 ? FAIL_IN("its files state a model that psi cannot run") : 0;
+    return tensor_list_configure(&import->list, config) < 0
+               ? FAIL_IN("its files state a model that psi cannot run")
+               : 0;
 }
 
 // Lists as many rows of one of their tables as `to` has.
 static int list_rows(Import *import, const char *name, int rows, int first, TensorSpec to)
 {
     TorchTensor table;
-    TRY(network_tensor(&import->transformer, SIZES(rows, import->config.width), &table, "%s.weight", name));
+    TRY(network_tensor(&import->transformer, SIZES(rows, import->config.width), &table, "%s.weight",
+                       name));
     table.offset += first * table.strides[0];
     table.shape[0] = to.rows;
     return network_list(&import->transformer, &import->list, table, to, FORMAT_BF16);
@@ -183,19 +205,22 @@ static int list_tables(Import *import, int m)
             return FAIL("%s: its '%s' does not start at %d, as SpelkeNet's does",
                         import->transformer.file.path, ROWS[m][which].setting, first);
         bool positions = which == TABLE_POSITIONS;
-        TRY(list_rows(import, positions ? "transformer.positional_embedding" : "transformer.token_embedding",
-                      positions ? POSITIONS : TOKENS, first, table_spec(&import->config, modality, which)));
+        TRY(list_rows(
+            import, positions ? "transformer.positional_embedding" : "transformer.token_embedding",
+            positions ? POSITIONS : TOKENS, first, table_spec(&import->config, modality, which)));
     }
     if (modality->kind != KIND_GRID)
         return 0;
-    return list_rows(import, "lm_head", TOKENS, ROWS[m][TABLE_CODES].first, own_head_spec(&import->config, modality));
+    return list_rows(import, "lm_head", TOKENS, ROWS[m][TABLE_CODES].first,
+                     own_head_spec(&import->config, modality));
 }
 
 // The authors round the weights to bf16 as they load them.
 static int list_transformer(Import *import)
 {
-    static const char *const NAMES[] = {[QKV] = "attn.c_attn", [OUT] = "attn.c_proj", [UP] = "mlp.c_fc",
-                                        [DOWN] = "mlp.c_proj", [ATTENTION_GAIN] = "ln_1", [MLP_GAIN] = "ln_2"};
+    static const char *const NAMES[] = {
+        [QKV] = "attn.c_attn", [OUT] = "attn.c_proj",     [UP] = "mlp.c_fc",
+        [DOWN] = "mlp.c_proj", [ATTENTION_GAIN] = "ln_1", [MLP_GAIN] = "ln_2"};
     Network *network = &import->transformer;
     TorchTensor tensor;
     for (int m = 0; m < MODALITIES; m++)
@@ -203,8 +228,10 @@ static int list_transformer(Import *import)
     for (int layer = 0; layer < import->config.layers; layer++) {
         for (int i = 0; i < (int)COUNT_OF(NAMES); i++) {
             TensorSpec spec = layer_spec(&import->config, layer, i);
-            TRY(network_tensor(network, spec.shape, &tensor, "transformer.h.%d.%s.weight", layer, NAMES[i]));
-            TRY(network_list(network, &import->list, tensor, spec, i <= DOWN ? FORMAT_BF16 : FORMAT_F32));
+            TRY(network_tensor(network, spec.shape, &tensor, "transformer.h.%d.%s.weight", layer,
+                               NAMES[i]));
+            TRY(network_list(network, &import->list, tensor, spec,
+                             i <= DOWN ? FORMAT_BF16 : FORMAT_F32));
         }
     }
     if (network_find(network, "transformer.ln_f.bias"))
@@ -215,10 +242,12 @@ static int list_transformer(Import *import)
 }
 
 // Their weight and bias for a layer, with the weight's axes in psi's order.
-static int find_cell_layer(Import *import, int m, NetKind kind, const CellLayer *layer, TorchTensor *pair)
+static int find_cell_layer(Import *import, int m, NetKind kind, const CellLayer *layer,
+                           TorchTensor *pair)
 {
-    static const char *const PARTS[] = {[CELL_IN] = "", [CELL_NORM] = ".ln1", [CELL_UP] = ".conv1",
-                                        [CELL_DOWN] = ".conv2", [CELL_UPSAMPLE] = ".conv", [CELL_OUT] = ""};
+    static const char *const PARTS[] = {
+        [CELL_IN] = "",         [CELL_NORM] = ".ln1",      [CELL_UP] = ".conv1",
+        [CELL_DOWN] = ".conv2", [CELL_UPSAMPLE] = ".conv", [CELL_OUT] = ""};
     const Modality *modality = &import->config.modalities[m];
     bool encoder = kind == NET_ENCODER, cuts = encoder && layer->role == CELL_IN;
     bool projects = layer->role == (encoder ? CELL_OUT : CELL_IN);
@@ -231,7 +260,8 @@ static int find_cell_layer(Import *import, int m, NetKind kind, const CellLayer 
     int window = projects ? 0 : cuts ? modality->cell : layer->window;
     int inputs = layer->role == CELL_NORM ? 0 : cuts ? modality->channels : layer->inputs;
     Network *network = &import->quantizers[m];
-    TRY(network_tensor(network, SIZES(layer->outputs, inputs, window, window), &pair[0], "%s.weight", name));
+    TRY(network_tensor(network, SIZES(layer->outputs, inputs, window, window), &pair[0],
+                       "%s.weight", name));
     TorchTensor stored = pair[0];
     for (int axis = 1; stored.rank == TORCH_RANK && axis < TORCH_RANK; axis++) { // channels go last
         pair->shape[axis] = stored.shape[axis % 3 + 1];
@@ -241,7 +271,8 @@ static int find_cell_layer(Import *import, int m, NetKind kind, const CellLayer 
 }
 
 // Makes the nets take and give psi's own units, and the decoder bits of size 1.
-static void fold_units(const Modality *modality, int m, NetKind kind, const CellLayer *layer, float *weights, float *bias)
+static void fold_units(const Modality *modality, int m, NetKind kind, const CellLayer *layer,
+                       float *weights, float *bias)
 {
     const float *means = NORMALISED[m].means, *deviations = NORMALISED[m].deviations;
     int columns = layer->weight.columns;
@@ -259,7 +290,8 @@ static void fold_units(const Modality *modality, int m, NetKind kind, const Cell
     }
 }
 
-static int list_cell_layer(Import *import, TensorList *list, int m, NetKind kind, const CellLayer *layer)
+static int list_cell_layer(Import *import, TensorList *list, int m, NetKind kind,
+                           const CellLayer *layer)
 {
     Network *network = &import->quantizers[m];
     TorchTensor pair[2];
@@ -273,7 +305,8 @@ static int list_cell_layer(Import *import, TensorList *list, int m, NetKind kind
         NEED(listed[i].data = tensor_elements(&listed[i], &list->arena));
         listed[i].fill = NULL;
     }
-    fold_units(&import->config.modalities[m], m, kind, layer, (float *)listed[0].data, (float *)listed[1].data);
+    fold_units(&import->config.modalities[m], m, kind, layer, (float *)listed[0].data,
+               (float *)listed[1].data);
     return 0;
 }
 
@@ -293,7 +326,8 @@ static int read_entry(TorchFile *mapping, const Pickled *entry, float *mean)
     enum { CELL = 4, PIXELS = CELL * CELL };
     TorchTensor tensor;
     TRY(torch_describe(mapping, entry, &tensor));
-    if (tensor.rank != 3 || tensor.shape[0] != CELL || tensor.shape[1] != CELL || tensor.shape[2] != FLOW_CHANNELS)
+    if (tensor.rank != 3 || tensor.shape[0] != CELL || tensor.shape[1] != CELL ||
+        tensor.shape[2] != FLOW_CHANNELS)
         return FAIL("it is not %d by %d by %d", CELL, CELL, FLOW_CHANNELS);
     float flows[PIXELS][FLOW_CHANNELS];
     TRY(torch_read(mapping, &tensor, *flows));
@@ -330,8 +364,8 @@ static int encode_no_flow(const char *path, uint16_t *codes)
     return quantizer_encode_flat(&flow, (const float[FLOW_CHANNELS]){0}, codes);
 }
 
-// This tests the file, its scaling and the order of its bits together, on a model of that net alone.
-// Returns 1 if zero flow is not still.
+// This tests the file, its scaling and the order of its bits together, on a model of that net
+// alone. Returns 1 if zero flow is not still.
 static int check_still(Import *import)
 {
     SCOPED(tensor_list_free) TensorList list = {0};
@@ -348,7 +382,8 @@ static int check_still(Import *import)
     const int *still = PUBLISHED.modalities[FLOW].still;
     if (*codes == still[0] || *codes == still[1])
         return 0;
-    error_set("%s: zero flow has the code %d, and not the authors' %d or %d, so these are not the published weights",
+    error_set("%s: zero flow has the code %d, and not the authors' %d or %d, so these are not the "
+              "published weights",
               import->quantizers[FLOW].file.path, *codes, still[0], still[1]);
     return 1;
 }
