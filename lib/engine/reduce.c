@@ -8,7 +8,7 @@
 
 // Some answers that have one head.
 typedef struct {
-    const Head *head;
+    const OutputHead *head;
     int rows;
 } Chunk;
 

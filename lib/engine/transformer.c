@@ -151,7 +151,8 @@ void transformer_flow_meaning(const Transformer *transformer, int code, float *m
 }
 
 // `flow` is NULL unless the head serves that.
-static int load_code_values(Head *head, const Model *model, Device *device, const Modality *flow)
+static int load_code_values(OutputHead *head, const Model *model, Device *device,
+                            const Modality *flow)
 {
     if (flow && !model->flow_vectors)
         return FAIL("no tensor 'flow.vectors' with a flow for each code");
@@ -174,7 +175,7 @@ static int load_code_values(Head *head, const Model *model, Device *device, cons
     return 0;
 }
 
-static int load_head(Head *head, const Model *model, Device *device, int number)
+static int load_head(OutputHead *head, const Model *model, Device *device, int number)
 {
     const Config *config = &model->config;
     const Modality *modality = &config->modalities[number];
@@ -189,9 +190,9 @@ static int load_head(Head *head, const Model *model, Device *device, int number)
     return 0;
 }
 
-const Head *transformer_head(Transformer *transformer, Device *device, int number)
+const OutputHead *transformer_head(Transformer *transformer, Device *device, int number)
 {
-    Head *head = &transformer->heads[number];
+    OutputHead *head = &transformer->heads[number];
     return head->matrix || load_head(head, transformer->model, device, number) == 0 ? head : NULL;
 }
 

@@ -17,16 +17,17 @@ typedef struct {
     // Only some codes have a flow. Its expectation is over those, whose mass takes MEAN_CODE's
     // place.
     bool partial_flow;
-} Head;
+} OutputHead;
 
 typedef struct {
     const Config *config;
     const Model *model;
     LayerWeights *blocks;
     LayerNorm before_head;
-    Head heads[MOST_MODALITIES]; // with tables, each modality's; otherwise the first serves all
-    const float *rope_table;     // [frames][grid][grid][head_size]
-    const Matrix *feature_map;   // NULL without features
+    OutputHead
+        heads[MOST_MODALITIES]; // with tables, each modality's; otherwise the first serves all
+    const float *rope_table;    // [frames][grid][grid][head_size]
+    const Matrix *feature_map;  // NULL without features
 
     // All embeddings as one table, and the row at which each starts; the last entry is its end.
     // With features, room for those of MOST_PICTURES follows, a row for each patch.
@@ -48,7 +49,7 @@ MUST_CHECK int transformer_make_rope_table(Transformer *transformer, Device *dev
 void transformer_terms(const Transformer *transformer, Token token, int32_t *rows);
 // In a model with tables, the token's input, [width].
 void transformer_sum_tables(const Transformer *transformer, Token token, float *input);
-const Head *transformer_head(Transformer *transformer, Device *device, int number);
+const OutputHead *transformer_head(Transformer *transformer, Device *device, int number);
 // The row of the embeddings with the features that the token carries in that picture, or -1.
 int transformer_feature_row(const Transformer *transformer, int picture, Token token,
                             const TermSet *before);

@@ -118,7 +118,7 @@ bool torch_integer(const Pickled *object, int64_t *value)
 {
     *value = object ? object->integer : 0;
     const Pickled *type = pickled_argument(pickled_argument(object, "scalar", 0), "dtype", 0);
-    if (!type)
+    if (!object || !type)
         return pickled_is(object, PICKLED_INTEGER, NULL);
     size_t size = read_bytes(pickled_item(object->arguments, 1), (uint8_t *)value, sizeof *value);
     return size <= sizeof *value && (*type->text == 'i' || *type->text == 'u');

@@ -364,9 +364,7 @@ static int draw_example(const LayoutMix *mixing, const Record *clip, const Array
         parts[i].weight = (float)(term->emphasis * (first_frame ? mixing->first_frame_weight : 1));
     }
     TRY(write_example(example, parts, layout->count, (float)mixing->first_code_weight, &random));
-    const Value *side = record_find(clip, "view.side"); // models of two sizes may share a quantizer
-    if (side)
-        TRY(record_set(example, "view.side", *side));
+    TRY(record_copy_family(example, clip, "view.side")); // two sizes of model may share a quantizer
     return record_copy_family(example, clip, "quantizers");
 }
 

@@ -132,7 +132,6 @@ def test_integrating_traced_flow_teaches_flow_tokens(tmp_path):
     tokens, zero = (
         np.mean(scores(tmp_path / f"{name}.json", "epe")) for name in ("tokens", "zero")
     )
-    print(tokens, zero)
     assert tokens < 0.8 * zero
 
 

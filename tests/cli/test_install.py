@@ -115,7 +115,7 @@ def complete(prefix, *words):
         ("psi-synth --s", "--seed --size --speed"),
         (
             "psi-synth --kind ",
-            "all collage desk heap interior layered mixed outdoors rich room tabletop",
+            "all collage desk heap interior layered mixed outdoors rich room slides tabletop",
         ),
         ("psi-sample --device c", "cpu cuda"),
         ("psi-sample --device =", "auto cpu cuda"),

@@ -205,4 +205,4 @@ def test_bad_additions_are_refused_and_leave_no_file(tmp_path, options, status, 
 def test_a_quantizer_for_other_pictures_is_refused(tmp_path):
     training.write_model(tmp_path / "m", modalities=1)
     line = refusal("psi-model --add flow --from {} -o out m", models.STARTER, cwd=tmp_path)
-    assert "picture, patch or levels differ" in line
+    assert "patch or levels differ" in line

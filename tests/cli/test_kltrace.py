@@ -8,7 +8,7 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from scenery import panning, texture
-from support import records, refusal, stream
+from support import ROOT, records, refusal, stream
 
 POINTS = np.array([[40.5, 30.5], [43, 33], [100.2, 60.7]], np.float32)
 TRACKERS = pytest.mark.parametrize("tool", ["psi-kltrace", "psi-flow"])
@@ -204,10 +204,10 @@ def test_refusals(parts, options, cause):
 
 
 def test_weak_responses_give_no_label_and_the_rest_are_better():
-    command = (
-        "psi-synth --kind layered --seed 3 | psi-kltrace --flow --sparse 0.25 --least-response {}"
-    )
-    (every,), (kept,) = (records(command, least) for least in (0, 1))
+    command = "psi-synth --kind slides --size 64 --seed 3 | psi-kltrace -m {} --flow --sparse 1"
+    command += " --reveal 0.45 --sigma 8 --amplitude 0.12 --least-response {}"
+    model = ROOT / "tests/fixtures/slides-control.safetensors"
+    (every,), (kept,) = (records(command, model, least) for least in (0, 1))
     traced, known = (np.isfinite(record["flow"][..., 0]) for record in (every, kept))
     errors = np.linalg.norm(every["flow"] - every["truth.flow"], axis=-1)
     assert (kept["flow"][known] == every["flow"][known]).all() and 0 < known.sum() < traced.sum()

@@ -20,9 +20,7 @@ INLINE void attend_head(const Attention *job, QueryBlock block, int head, const 
     for (int v = 0; v < block.visits; v++) {
         const Visit *visit = &job->visits[block.first_visit + v];
         const Operand *keys = page_keys(visit->page, job->heads, head);
-        const Operand *next =
-            v + 1 < block.visits ? page_keys(visit[1].page, job->heads, head) : NULL;
-        softmax_visit(&softmax, visit, keys, next, visit->first - block.first, size);
+        softmax_visit(&softmax, visit, keys, visit->first - block.first, size);
     }
     softmax_finish(&softmax, job->out + first, width, block.count, size);
 }

@@ -70,7 +70,7 @@ INLINE void attend_head(const AttentionJob job, const int size)
         softmax_start(&softmax, queries, stride, count, size);
         for (size_t seen = 0; seen <= first; seen += PAGE) {
             Visit visit = {.count = count, .high = (int)(first - seen) + 1, .high_step = 1};
-            softmax_visit(&softmax, &visit, pages + seen * 2 * size, NULL, 0, size);
+            softmax_visit(&softmax, &visit, pages + seen * 2 * size, 0, size);
         }
         softmax_finish(&softmax, job.out + first * job.width, job.width, count, size);
         for (int r = 0; r < count; r++)

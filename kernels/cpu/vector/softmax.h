@@ -101,18 +101,12 @@ INLINE void softmax_start(OnlineSoftmax *softmax, const Operand *queries, size_t
     }
 }
 
-// The visit's first query is the block's `row`. Pages lie too far apart for the processor to
-// foresee, so `next`, unless NULL, is the page to fetch meanwhile.
-INLINE void softmax_visit(OnlineSoftmax *softmax, const Visit *visit, const Operand *keys,
-                          const Operand *next, int row, const int size)
+// The visit's first query is the block's `row`.
+INLINE void softmax_visit(OnlineSoftmax *softmax, const Visit *visit, const Operand *keys, int row,
+                          const int size)
 {
-    const size_t each_query = sizeof(Operand) * 2 * PAGE_TOKENS * size / BLOCK_QUERIES;
-    for (int i = 0; i < visit->count; i += TILE_ROWS) {
-        int rows = least(TILE_ROWS, visit->count - i);
-        for (size_t at = i * each_query; next && at < (i + rows) * each_query; at += CACHE_LINE)
-            __builtin_prefetch((const char *)next + at, 0, 2);
-        visit_tile(softmax, visit, keys, i, row + i, rows, size);
-    }
+    for (int i = 0; i < visit->count; i += TILE_ROWS)
+        visit_tile(softmax, visit, keys, i, row + i, least(TILE_ROWS, visit->count - i), size);
 }
 
 INLINE void softmax_finish(const OnlineSoftmax *softmax, Operand *out, size_t stride, int count,

@@ -126,6 +126,7 @@ static int keep(void *task, const Record *record, Record *kept)
         return keep_codes(world, record, kept);
     if (world->settings.mixing.mix || world->settings.decoy)
         return FAIL("it is a finished sequence; --layout and --decoy need psi-tokenize's codes");
+    TRY(record_copy_family(kept, record, "view.side"));
     TRY(record_copy_family(kept, record, "codes.features"));
     return record_copy_family(kept, record, "sequence") < 0 ? -1 : 1;
 }
