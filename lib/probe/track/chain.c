@@ -208,8 +208,9 @@ static int seems_visible(const Track *track, Picture picture)
     Template there;
     TRY(template_sample(&there, picture, track->now.at, template_side(picture)));
     float trust = 1 - track->staleness / MOST_STALENESS;
-    return trust < 0 || (track->own.mean_cost &&
-                         trust * template_colour_error(&there, track->own.colour) < COLOUR_NOISE);
+    bool has_history = track->own.mean_cost || track->staleness; // its own, or its supporter's
+    return trust < 0 ||
+           (has_history && trust * template_colour_error(&there, track->own.colour) < COLOUR_NOISE);
 }
 
 // Decides whether a point without a match is visible, and whether to take a new template for it.
