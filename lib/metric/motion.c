@@ -156,6 +156,7 @@ int motion_read_prior(char *path, float *prior)
         clips++;
     }
     TRY(got);
+    TRY(losses_check(&losses));
     for (int i = 0; i < PRIOR_CELLS; i++)
         prior[i] = (float)mean_value(means[i]);
     return clips ? 0 : FAIL("%s: no clip has %s", path, MOTION_METRIC.truth);
