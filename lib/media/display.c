@@ -1,5 +1,6 @@
 #include "lib/media/display.h"
 
+#include "lib/base/vectorised.h"
 #include "lib/media/container.h"
 
 #include <libavutil/avstring.h>
@@ -72,10 +73,12 @@ static void write_chain(char *chain, const AVFrame *frame, Orientation orientati
              stored.width, stored.height, matrix_name(frame),
              frame->color_range == AVCOL_RANGE_JPEG ? "pc" : "auto");
     // swscale's quick way from YUV to packed RGB is up to three levels dark. Its exact way takes
-    // half the time when it goes through planes.
-    if (av_pix_fmt_desc_get(frame->format)->log2_chroma_w > 0 && !tone_is_hdr(frame))
-        av_strlcat(chain, ",format=gbrp,scale", CHAIN_SIZE);
-    av_strlcatf(chain, CHAIN_SIZE, ",format=%s%s%s%s", tone_is_hdr(frame) ? "gbrp16le" : "rgb24",
+    // half the time when it ends in planes.
+    bool planes = av_pix_fmt_desc_get(frame->format)->log2_chroma_w > 0;
+    av_strlcatf(chain, CHAIN_SIZE, ",format=%s%s%s%s",
+                tone_is_hdr(frame) ? "gbrp16le"
+                : planes           ? "gbrp"
+                                   : "rgb24",
                 orientation.transpose ? ",transpose=cclock_flip" : "",
                 orientation.mirror ? ",hflip" : "", orientation.flip ? ",vflip" : "");
 }
@@ -88,6 +91,21 @@ static int prepare(Display *display, const AVFrame *frame, Orientation orientati
         return 0;
     memcpy(display->chain, chain, sizeof chain);
     return filter_open(&display->filter, frame, chain, display->threads);
+}
+
+VECTORISED static void interleave(const AVFrame *planes, uint8_t *restrict rgb)
+{
+    size_t width = planes->width;
+    for (ptrdiff_t y = 0; y < planes->height; y++, rgb += 3 * width) {
+        const uint8_t *green = planes->data[0] + y * planes->linesize[0];
+        const uint8_t *blue = planes->data[1] + y * planes->linesize[1];
+        const uint8_t *red = planes->data[2] + y * planes->linesize[2];
+        for (size_t x = 0; x < width; x++) {
+            rgb[3 * x] = red[x];
+            rgb[3 * x + 1] = green[x];
+            rgb[3 * x + 2] = blue[x];
+        }
+    }
 }
 
 int display_draw(Display *display, AVFrame *frame, Orientation orientation, Size size, uint8_t *rgb)
@@ -103,6 +121,8 @@ int display_draw(Display *display, AVFrame *frame, Orientation orientation, Size
     int row = 3 * size.width;
     if (tone_is_hdr(frame))
         tone_map(&display->tone, frame, shown, rgb);
+    else if (shown->format == AV_PIX_FMT_GBRP)
+        interleave(shown, rgb);
     else
         av_image_copy_plane(rgb, row, shown->data[0], shown->linesize[0], row, size.height);
     return 0;
