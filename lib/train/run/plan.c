@@ -1,7 +1,6 @@
 #include "lib/train/run/plan.h"
 
 #include <math.h>
-#include <unistd.h>
 
 // Items in a pass beyond which nothing gets faster.
 enum { GPU_PASS_ITEMS = 1 << 17, CPU_PASS_ITEMS = 1 << 13 };
@@ -14,12 +13,10 @@ MemoryPlan plan_machine(const TrainSettings *settings, const Kernels *kernels, i
                        settings->gpus || kernels->free_bytes};
     if (settings->memory)
         plan.room = settings->memory * GIB;
-    else if (kernels->free_bytes)
-        plan.room = (double)kernels->free_bytes();
-    else if (settings->gpus)
+    else if (settings->gpus && !kernels->free_bytes)
         plan.room = DEFAULT_GPU_GIB * GIB;
     else
-        plan.room = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
+        plan.room = (double)device_room(kernels);
     return plan;
 }
 
