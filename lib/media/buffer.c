@@ -133,6 +133,8 @@ static int write_frames(FrameBuffer *buffer, int first, int count, bool last)
     TRY(describe_source(buffer, &record));
     TRY(record_set(&record, "start", INT_VALUE(buffer->start)));
     TRY(record_set(&record, "last", BOOL_VALUE(last)));
+    if (!last && buffer->duration > 0)
+        TRY(record_set(&record, "duration", FLOAT_VALUE(buffer->duration)));
     TRY(set_borrowed_array(&record, "times", buffer->times + first, F64, SHAPE(count)));
     TRY(set_borrowed_array(&record, "indices", buffer->indices + first, I64, SHAPE(count)));
     TRY(set_borrowed_array(&record, "frames", pixels, U8,

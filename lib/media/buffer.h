@@ -13,10 +13,11 @@ typedef struct {
     int length;    // of each clip, or 0. A clip of fixed length is written only once it is whole.
     const char *source, *key;
 
-    bool numbered; // whether the key ends in the first frame's index
-    double clock;  // the Unix time of the source's first frame, or 0
-    Size size;     // of the frames held
-    Size shown;    // of the same before scaling, or 0 where joined files differ
+    bool numbered;   // whether the key ends in the first frame's index
+    double clock;    // the Unix time of the source's first frame, or 0
+    double duration; // of the source, as far as its files state it, or 0
+    Size size;       // of the frames held
+    Size shown;      // of the same before scaling, or 0 where joined files differ
     int count;
     uint8_t *pixels;  // [count,height,width,3], or a part of them while they lie in `spill`
     double *times;    // [count]

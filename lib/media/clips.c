@@ -179,6 +179,8 @@ static int read_file(ClipSplitter *splitter, const char *path)
     SCOPED(video_close)
     Video *video = video_open(path, params->threads, params->frames > 1 && !params->span_cuts);
     int status = video ? MORE_CLIPS : BAD_FILE;
+    double duration = video ? video_duration(video) : 0;
+    splitter->buffer.duration = duration > 0 ? splitter->position.file_time + duration : 0;
     while (status == MORE_CLIPS) {
         if (splitter->sink->enough && *splitter->sink->enough)
             return ENOUGH_CLIPS;

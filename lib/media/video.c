@@ -47,6 +47,13 @@ Video *video_open(const char *path, int threads, bool find_cuts)
     return video;
 }
 
+double video_duration(const Video *video)
+{
+    const Container *container = &video->decoder.container;
+    int64_t ticks = container->format->duration;
+    return container->pictures || ticks < 0 ? 0 : (double)ticks / AV_TIME_BASE;
+}
+
 static bool is_interlaced(const Video *video, const AVFrame *frame)
 {
     // In a PNG the flag tells the order of its bytes, not that rows differ in time.

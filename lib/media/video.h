@@ -17,6 +17,8 @@ typedef struct Video Video;
 
 // "-" is standard input. 0 threads means one for each CPU. Cuts are marked only if `find_cuts`.
 Video *video_open(const char *path, int threads, bool find_cuts);
+// The seconds that its file claims to last, or 0.
+double video_duration(const Video *video);
 // Moves to the next frame. 1 for a frame, 0 at the file's proper end, -1 on failure.
 MUST_CHECK int video_next(Video *video, FrameInfo *info);
 // Draws that frame at any size into `rgb`, u8 [height,width,3]. Frames not drawn cost less.

@@ -2,6 +2,7 @@
 
 #include "kernels/pool.h"
 #include "lib/api/model.h"
+#include "tools/common/progress.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -34,6 +35,12 @@ static int begin(Run *run)
     return inner->begin ? inner->begin(run) : 0;
 }
 
+static int each(Run *run, Record *record)
+{
+    progress_note_part(record);
+    return inner->each(run, record);
+}
+
 static void release(void)
 {
     if (inner->release)
@@ -56,6 +63,7 @@ int model_tool_main(const Tool *tool, const ModelOptions *options, int argc, cha
     chosen = options;
     Tool outer = *tool;
     outer.begin = begin;
+    outer.each = tool->each ? each : NULL;
     outer.release = release;
     return tool_main(&outer, argc, argv);
 }

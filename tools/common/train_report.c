@@ -1,12 +1,13 @@
 #include "tools/common/train_report.h"
 
+#include "tools/common/progress.h"
 #include "tools/common/tool.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <unistd.h>
 
-enum { LINE_SIZE = 200, MINUTE = 60, HOUR = 3600 };
+enum { LINE_SIZE = 200 };
 // Between lines. In a log the gap doubles from the first to the longest.
 static const double TERMINAL_SECONDS = 0.5, FIRST_LOG_SECONDS = 5, LONGEST_LOG_SECONDS = 60;
 
@@ -57,8 +58,8 @@ static void print_time_left(FILE *line, const Schedule *schedule, SchedulePositi
     double gained = done - schedule_progress(schedule, began);
     if (gained <= 0)
         return;
-    long left = lround(fmax(1 - done, 0) / gained * (now.seconds - began.seconds));
-    fprintf(line, "  %ld:%02ld:%02ld left", left / HOUR, left % HOUR / MINUTE, left % MINUTE);
+    fprintf(line, "  %s left",
+            time_text(fmax(1 - done, 0) / gained * (now.seconds - began.seconds)).text);
 }
 
 static double seconds_to_wait(double elapsed)
