@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.lib.stride_tricks import sliding_window_view
 from pytest import approx
-from support import records, refusal, run, stream
+from support import BEGIN, pack, records, refusal, run, stream
 
 NAN = np.nan
 SEEDS = st.integers(0, 2**32)
@@ -354,3 +354,6 @@ def test_a_prior_is_where_another_stream_moves_at_any_size(tmp_path):
     assert score(task, moved_at(np.s_[300:]))["auc"] < 0.1
     (tmp_path / "prior").write_bytes(stream({"key": "a"}))
     assert "no clip has" in refusal(f"psi-eval {task}", stdin=stream(moved_at(0)))
+    lost = {"psi": "end", "records": 1, "skipped": 1, "causes": ["a.mp4: cut short"]}
+    (tmp_path / "prior").write_bytes(pack(BEGIN, moved_at(0), lost))
+    assert "a.mp4" in refusal(f"psi-eval {task}", stdin=stream(moved_at(0)))
