@@ -33,9 +33,9 @@ demo: all
 	@$(if $(FFMPEG),,echo 'demo: FFmpeg was not found; run make deps' >&2; exit 1)
 	@$(WITH_TOOLS) pipelines/demo.sh $(BUILD)/demo "$$VIDEO"
 
-# The experiments of psi-experiments(7), psi-adapt(7), psi-starter(7), psi-photo(7) and
-# psi-spelkenet(7). Each is a recipe of its own, in pipelines/.
-EXPERIMENTS := cycle ablations scaling adapt starter photo-model spelkebench
+# The experiments of psi-experiments(7), psi-adapt(7), psi-starter(7), psi-photo(7),
+# psi-matcher(7) and psi-spelkenet(7). Each is a recipe of its own, in pipelines/.
+EXPERIMENTS := cycle ablations scaling adapt starter photo-model matcher spelkebench
 
 ifeq ($(and $(filter command,$(origin OUT)),$(value OUT)),)
 override OUT :=

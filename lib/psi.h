@@ -17,7 +17,7 @@ extern "C" {
 #endif
 #pragma GCC visibility push(default)
 
-#define PSI_VERSION "0.5.0"
+#define PSI_VERSION "0.6.0"
 
 // That of the library, which may be newer than this header.
 const char *psi_version(void);
@@ -122,8 +122,8 @@ typedef struct {
 } psi_progress;
 
 typedef struct {
-    // A file, "starter" or "photo". NULL is $PSI_MODEL, or else whichever of those two suits a
-    // call.
+    // A file, "starter", "photo" or "matcher". NULL is $PSI_MODEL, or else whichever of those
+    // suits a call.
     const char *path;
     psi_device device;
     int threads; // 0 for one for each CPU. The first model that a process opens sets this for all.

@@ -49,7 +49,7 @@ OBJECTS := $(foreach isa,$(ISAS),$(VECTOR_SOURCES:%.c=$(BUILD)/obj/%.$(isa).o)) 
 # Everything, for the tools and the tests to link against. It is not installed.
 LIBRARY := $(BUILD)/obj/internal.a
 # Tools look for them beside their own folder, here as after installing.
-MODELS := $(addprefix $(BUILD)/share/psi/,starter.safetensors photo.safetensors)
+MODELS := $(addprefix $(BUILD)/share/psi/,starter.safetensors photo.safetensors matcher.safetensors)
 
 SHARED_LIBRARY := $(BUILD)/lib/libpsi.so.0
 

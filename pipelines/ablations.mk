@@ -47,7 +47,7 @@ sequential-%.json: scenes.psi
 by-%.json: scenes.psi
 	$(SEGMENT) --directions $(lastword $(POKES)) --by $* | $(EVAL_MASKS)
 
-TRACE = psi-kltrace --points-from truth.points $<
+TRACE = psi-kltrace -m "$${PSI_MODEL:-starter}" --points-from truth.points $<
 EVAL_TRACKS = psi-eval tracks --side 0 --json -o $@
 
 masks-%.json: scenes.psi

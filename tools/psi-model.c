@@ -110,8 +110,8 @@ static int produce(Run *run)
         return show(run->output_path);
     SCOPED(tensor_list_free) TensorList list = {0};
     assembly.seed = addition.seed;
-    bool from_nothing = assembly.preset == PRESET_PHOTO && !run->operand_count && !assembly.only;
-    TRY(from_nothing ? modelfile_assemble_photo(&list, &assembly)
+    bool from_nothing = assembly.preset >= PRESET_PHOTO && !run->operand_count && !assembly.only;
+    TRY(from_nothing ? modelfile_assemble_means(&list, &assembly)
         : assemble   ? modelfile_assemble(&list, models, model_count, &assembly)
         : export     ? modelfile_export(&list, models)
                      : modelfile_add(&list, models, &addition));

@@ -3,6 +3,7 @@
 #include "kernels/pool.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 _Static_assert((int)PSI_DEVICE_CPU == DEVICE_CPU && (int)PSI_DEVICE_CUDA == DEVICE_CUDA, "");
 
@@ -60,20 +61,21 @@ psi_model *psi_model_open(const psi_model_params *params)
 
 void psi_model_close(psi_model *model)
 {
-    if (!model)
-        return;
-    if (model->other)
-        close_file(model->other);
-    close_file(model);
+    for (psi_model *next = NULL; model; model = next) {
+        next = model->other;
+        close_file(model);
+    }
 }
 
 static psi_model *open_other(psi_model *model, const char *name)
 {
-    if (model->other)
-        return model->other;
+    for (; model->other; model = model->other)
+        if (!strcmp(model->other->name, name))
+            return model->other;
     psi_model *other = allocate_zeroed(sizeof *other);
     if (!other)
         return NULL;
+    other->name = name;
     other->tokenizer.model = &other->file;
     if (model_open(&other->file, name, model->file.kernels) == 0)
         return model->other = other;
@@ -84,6 +86,11 @@ static psi_model *open_other(psi_model *model, const char *name)
 psi_model *model_for_pictures(psi_model *model)
 {
     return model->shipped ? open_other(model, PHOTO_NAME) : model;
+}
+
+psi_model *model_for_flow(psi_model *model)
+{
+    return model->shipped ? open_other(model, MATCHER_NAME) : model;
 }
 
 psi_model *model_for_frames(psi_model *model)
@@ -102,9 +109,8 @@ Engine *model_engine(psi_model *model)
 
 int engine_scope_open(EngineScope *scope, psi_model *model)
 {
-    NEED(scope->engine = model_engine(model));
-    scope->mark = engine_mark(scope->engine);
-    return 0;
+    *scope = engine_scope_of(model_engine(model));
+    return scope->engine ? 0 : -1;
 }
 
 void engine_scope_close(EngineScope *scope)

@@ -20,7 +20,8 @@ struct psi_model {
     psi_progress progress;
     const char *fallback;
     bool shipped;     // no model was chosen, so each call takes the shipped one that suits it
-    psi_model *other; // the shipped model that it falls back on, once that is needed
+    psi_model *other; // a list of the shipped models that calls have needed
+    const char *name; // of one of those
 
     OpenNode *nodes; // the oldest first
     size_t node_count, node_capacity;
@@ -32,6 +33,8 @@ Engine *model_engine(psi_model *model);
 
 // The model that answers about one picture: the photograph model, unless another was chosen.
 psi_model *model_for_pictures(psi_model *model);
+// The model that reads flow tokens: the matcher, unless another was chosen.
+psi_model *model_for_flow(psi_model *model);
 // The model that draws frames: the starter, if the chosen one sees only features.
 psi_model *model_for_frames(psi_model *model);
 
@@ -43,6 +46,12 @@ typedef struct {
     Engine *engine;
     size_t mark;
 } EngineScope;
+
+// The engine may be NULL.
+static inline EngineScope engine_scope_of(Engine *engine)
+{
+    return (EngineScope){engine, engine ? engine_mark(engine) : 0};
+}
 
 MUST_CHECK int engine_scope_open(EngineScope *scope, psi_model *model);
 void engine_scope_close(EngineScope *scope);

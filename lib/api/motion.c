@@ -9,12 +9,13 @@
 #include <stdlib.h>
 
 struct psi_tracker {
-    psi_model *model;
+    Engine *engine;
     Sweep *sweep; // that of one of these two
     Arena arena;
 
     psi_track_params params;
-    FlowReader reader;
+    FlowReader reader, drafter;
+    Tracing draft;
     Tracker points;
 
     psi_follow_params following;
@@ -25,10 +26,16 @@ static int open_reader(FlowReader *reader, psi_model *model, psi_method method, 
 {
     if (method > PSI_FLOW_TOKENS)
         return FAIL("there is no method %u", method);
-    reader->tracing.settings = tracer;
-    NEED(reader->tracing.engine = model_engine(model));
-    NEED(reader->tracing.rgb = tokenizer_get(&model->tokenizer, "rgb", 3));
-    if (method == PSI_FLOW_TOKENS)
+    bool tokens = method == PSI_FLOW_TOKENS;
+    NEED(model = tokens ? model_for_flow(model) : model);
+    const Config *config = &model->file.config;
+    reader->tracing = (Tracing){model_engine(model), config, .settings = tracer};
+    NEED(reader->tracing.engine);
+    if (tokens && config_matches(config))
+        NEED(reader->matches = tokenizer_get(&model->tokenizer, "features", ANY));
+    else
+        NEED(reader->tracing.rgb = tokenizer_get(&model->tokenizer, "rgb", 3));
+    if (tokens)
         NEED(reader->flow = tokenizer_get(&model->tokenizer, "flow", 2));
     return 0;
 }
@@ -36,14 +43,14 @@ static int open_reader(FlowReader *reader, psi_model *model, psi_method method, 
 int psi_flow(psi_model *model, const psi_flow_params *params, uint64_t seed, psi_record *record)
 {
     TRY(flow_check(*params));
-    ENGINE_SCOPE(scope, model);
     FlowFinder finder = {{.spacing = params->spacing,
                           .share = params->sparse,
-                          .least_response = params->least_response},
+                          .least_response = params->sparse ? params->least_response : 0},
                          *params,
                          seed,
                          model->progress};
     TRY(open_reader(&finder.reader, model, params->method, params->tracer));
+    SCOPED(engine_scope_close) EngineScope scope = engine_scope_of(finder.reader.tracing.engine);
     TRY(record_drop_stale(record, "flow"));
     return flow_find(&finder, record);
 }
@@ -51,16 +58,18 @@ int psi_flow(psi_model *model, const psi_flow_params *params, uint64_t seed, psi
 static int start_tracker(psi_tracker *tracker, psi_model *model, const psi_track_params *params,
                          uint64_t seed)
 {
-    tracker->model = model;
     tracker->params = *params;
     TRY(track_check(*params));
     TRY(open_reader(&tracker->reader, model, params->method, params->tracer));
-    Tracing tracing = tracker->reader.tracing;
-    if (params->method == PSI_FLOW_TOKENS) {
-        tracing.stand_in = tiles_follow;
-        tracing.reader = &tracker->reader;
+    TrackContext context = {tracing_by(&tracker->reader), &tracker->params, seed, model->progress};
+    // A model that the user chose is to be judged by its own answers.
+    if (params->method == PSI_KL_TRACING && model->shipped && !params->plain) {
+        TRY(open_reader(&tracker->drafter, model, PSI_FLOW_TOKENS, params->tracer));
+        tracker->draft = tracing_by(&tracker->drafter);
+        context.tracing.draft = &tracker->draft;
     }
-    tracker->points = tracker_new((TrackContext){tracing, &tracker->params, seed, model->progress});
+    tracker->engine = context.tracing.engine;
+    tracker->points = tracker_new(context);
     tracker->sweep = &tracker->points.sweep;
     return 0;
 }
@@ -78,8 +87,8 @@ static int start_follower(psi_tracker *tracker, psi_model *model, const psi_foll
                           uint64_t seed)
 {
     TRY(follow_check(*params));
-    psi_model *seeing = tracker->model = model_for_pictures(model);
-    NEED(seeing && model_engine(seeing));
+    psi_model *seeing = model_for_pictures(model);
+    NEED(seeing && (tracker->engine = model_engine(seeing)));
     Prober prober;
     TRY(prober_open(&prober, seeing->engine, &seeing->tokenizer));
     if (!prober.features || !prober.flow)
@@ -104,7 +113,8 @@ psi_tracker *psi_tracker_open_masks(psi_model *model, const psi_follow_params *p
 
 int psi_tracker_put(psi_tracker *tracker, psi_record *part)
 {
-    ENGINE_SCOPE(scope, tracker->model);
+    SCOPED(engine_scope_close) EngineScope scope = engine_scope_of(tracker->engine);
+    SCOPED(engine_scope_close) EngineScope drafts = engine_scope_of(tracker->draft.engine);
     return sweep_take(tracker->sweep, part);
 }
 

@@ -18,6 +18,7 @@ void engine_close(Engine **engine);
 
 // A causal node that sees what `parent` has been fed so far. NULL as the parent makes a root.
 CacheNode *engine_branch(Engine *engine, const CacheNode *parent);
+enum { MOST_PICTURES = 16 }; // whose features the engine holds at once
 // A root that knows a picture's features, [grid][grid][channels] as lib/token/features.h makes
 // them; or a plain root if they are NULL. In it and below it, each token of a patch at time 0
 // carries that patch's features, once the features' own token has been fed.

@@ -6,7 +6,6 @@
 #include "lib/model/token.h"
 #include "lib/model/weights.h"
 
-enum { MOST_PICTURES = 4 };
 // What a code of features is worth as an input, so that typical ones have a deviation near 1.
 static const float FEATURE_STEP = 1.0F / 16;
 

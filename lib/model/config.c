@@ -135,6 +135,7 @@ static int read_grid(Modality *modality, json_t *map, const Config *config)
     TRY(read_size(map, "channels", MOST_CHANNELS, 1, &modality->channels));
     if (config->tables)
         return read_cells(modality, map, config);
+    modality->centres = json_is_true(json_object_get(map, "centres"));
     if (json_is_true(json_object_get(map, "means")))
         return modality->codes == 1 && config->digits % modality->channels == 0
                    ? 0
@@ -164,13 +165,18 @@ static int read_encoder(Modality *modality, json_t *map)
                : FAIL("'channels' must be %d for each of the encoder's layers", ENCODER_WIDTH);
 }
 
-static int read_features(Modality *modality, json_t *map)
+static int read_features(Modality *modality, json_t *map, const Config *config)
 {
     if (strcmp(modality->name, "features") != 0 || modality->times != 1)
         return FAIL("features have the name 'features' and one time");
     TRY(read_curve(modality, map));
     TRY(read_size(map, "channels", MOST_FEATURES, 1, &modality->channels));
     json_t *encoder = json_object_get(map, "encoder");
+    modality->matches = json_is_true(json_object_get(map, "matches"));
+    if (modality->matches &&
+        (encoder || modality->channels != MATCH_CHANNELS || config->patch != MATCH_PATCH))
+        return FAIL("'matches' takes %d channels, patches of %d pixels and no 'encoder'",
+                    MATCH_CHANNELS, MATCH_PATCH);
     return encoder ? read_encoder(modality, encoder) : 0;
 }
 
@@ -211,7 +217,7 @@ static int read_sizes(Modality *modality, json_t *map, const Config *config)
         TRY(read_size(map, "vocabulary", MOST_VOCABULARY,
                       modality->kind == KIND_GRID ? WIDTH_STEP : 2, &modality->vocabulary));
     if (modality->kind == KIND_FEATURES)
-        return read_features(modality, map);
+        return read_features(modality, map, config);
     TRY(read_size(map, "codes", MOST_CODES, 1, &modality->codes));
     if (modality->kind == KIND_LIST)
         return check_list(modality, config);
@@ -351,6 +357,11 @@ const Modality *config_features(const Config *config)
         if (config->modalities[i].kind == KIND_FEATURES)
             return &config->modalities[i];
     return NULL;
+}
+
+bool config_matches(const Config *config)
+{
+    return config_features(config) && config_features(config)->matches;
 }
 
 int config_check_place(const Config *config, int index, int time, int x, int y)

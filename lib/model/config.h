@@ -8,7 +8,7 @@
 #include <stdint.h>
 
 enum {
-    MODEL_VERSION = 3,
+    MODEL_VERSION = 4,
     MOST_MODALITIES = 16,
     MOST_FRAMES = 16,
     MOST_GRID = 128, // patches a side
@@ -27,9 +27,10 @@ enum {
 // A list's codes are the same in every model, which must have room for them.
 enum { LIST_CODES = 2, LIST_VOCABULARY = 4096, LIST_MOST_GRID = 32 };
 
-// The one encoder of features that psi runs: lib/token/dinov2.h.
+// The encoders of features that psi runs: lib/token/dinov2.h and lib/token/matches.h.
 #define ENCODER_NAME "facebook/dinov2-small"
 enum { ENCODER_WIDTH = 384, ENCODER_LAYERS = 12 };
+enum { MATCH_PATCH = 8, MATCH_CHANNELS = 288 };
 
 // For each time: one vector, a grid of patches, a list of masks (lib/token/mask_list.h), or a
 // grid of features (lib/token/features.h).
@@ -50,6 +51,9 @@ typedef struct {
     int channels, hidden;
     double offset, gain;
     bool asinh;
+    // In place of the mean, the code states the value at the patch's centre. It is rounded up or
+    // down by chance, so that a model's expectation is finer than the codes.
+    bool centres;
     bool relative; // its value is the logarithm of the field over that picture's median
     int encoder_blocks, decoder_blocks; // residual; each of the decoder's sees one patch further
     int cell; // unless 0, each code states a square of so many pixels a side: lib/token/cells.h
@@ -60,6 +64,7 @@ typedef struct {
     // user's.
     unsigned encoder_layers;
     char encoder_fingerprint[FINGERPRINT_SIZE];
+    bool matches; // they are of two frames, and each patch's have a token of their own
 
     // A vector's codes span centre - range to centre + range evenly.
     double range[MOST_CODES], centre[MOST_CODES];
@@ -137,6 +142,8 @@ MUST_CHECK int config_append(Config *config, const Modality *modality);
 MUST_CHECK int config_modality(const Config *config, const char *name);
 // Its features, or NULL.
 const Modality *config_features(const Config *config);
+// Whether its features are matches.
+bool config_matches(const Config *config);
 // Fails unless the model knows that modality at that time and patch.
 MUST_CHECK int config_check_place(const Config *config, int index, int time, int x, int y);
 // Fails unless psi-train can build such a model.
@@ -148,10 +155,21 @@ static inline int config_side(const Config *config)
     return config->grid * config->patch;
 }
 
+static inline bool modality_has_patches(const Modality *modality)
+{
+    return modality->kind == KIND_GRID || modality->kind == KIND_LIST || modality->matches;
+}
+
+// Whether psi makes these features from the frames.
+static inline bool modality_has_encoder(const Modality *modality)
+{
+    return modality->encoder_layers || modality->matches;
+}
+
 // Of the square of places that a modality's pointers name.
 static inline int modality_side(const Config *config, const Modality *modality)
 {
-    return modality->kind == KIND_GRID || modality->kind == KIND_LIST ? config->grid : 1;
+    return modality_has_patches(modality) ? config->grid : 1;
 }
 
 // Whether its quantizer is that of lib/token/net.h.

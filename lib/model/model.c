@@ -31,7 +31,7 @@ int model_open(Model *model, const char *path, const Kernels *kernels)
 {
     path = model_chosen(path) ? model_chosen(path) : STARTER_NAME;
     *model = (Model){.path = path, .kernels = kernels};
-    if (!strcmp(path, STARTER_NAME) || !strcmp(path, PHOTO_NAME)) {
+    if (!strcmp(path, STARTER_NAME) || !strcmp(path, PHOTO_NAME) || !strcmp(path, MATCHER_NAME)) {
         NEED(path = arena_printf(&model->arena, "share/psi/%s.safetensors", path));
         NEED(model->path = installed_path(&model->arena, path));
     }

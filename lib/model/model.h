@@ -20,6 +20,7 @@ typedef struct {
 // The names that stand for the shipped models in place of a path.
 #define STARTER_NAME "starter"
 #define PHOTO_NAME "photo"
+#define MATCHER_NAME "matcher"
 
 // `path` itself, or else $PSI_MODEL; NULL if neither is given.
 const char *model_chosen(const char *path);

@@ -39,6 +39,7 @@ static const struct {
     [PRESET_SMALL] = {&SMALL, 256, 6, 64, 1024},  [PRESET_STARTER] = {&SMALL, 384, 8, 64, 1536},
     [PRESET_100M] = {&LARGE, 768, 12, 128, 3072}, [PRESET_1B] = {&LARGE, 2048, 18, 128, 8192},
     [PRESET_7B] = {&LARGE, 4096, 32, 128, 16384}, [PRESET_PHOTO] = {&MEANS, 256, 3, 64, 512},
+    [PRESET_MATCHER] = {&MEANS, 128, 4, 64, 384},
 };
 
 enum { RGB, FLOW, CAMERA, DEPTH, SEGMENTS, FEATURES };
@@ -56,6 +57,9 @@ static const Modality KNOWN[] = {
                   .asinh = true, .encoder_layers = 1U << (6 - 1) | 1U << (9 - 1),
                   .encoder_fingerprint = "dd5bec78e19d1ad6"},
 };
+
+static const Modality MATCHES = {"features", KIND_FEATURES,  .times = 1, .channels = MATCH_CHANNELS,
+                                 .gain = 1,  .matches = true};
 
 // Means of flow reach 14 pixels, and of depth a factor of 11 each way from the median.
 static const double MEAN_GAINS[COUNT_OF(KNOWN)] = {[FLOW] = 0.2, [DEPTH] = 1.5};
@@ -119,6 +123,11 @@ Config preset_config(Preset preset)
     set_rotation(&config);
     add_modality(&config, codes == &MEANS ? FEATURES : RGB, codes);
     add_modality(&config, FLOW, codes);
-    add_modality(&config, codes == &MEANS ? DEPTH : CAMERA, codes);
+    if (preset == PRESET_MATCHER) {
+        config.modalities[0] = MATCHES;
+        config.modalities[1].centres = true;
+    } else {
+        add_modality(&config, codes == &MEANS ? DEPTH : CAMERA, codes);
+    }
     return config;
 }

@@ -17,9 +17,8 @@ static inline void term_set_add(TermSet *set, Token token)
 static inline bool features_are_carried(const Config *config, Token token, const TermSet *before)
 {
     const Modality *features = config_features(config);
-    ModalityKind kind = config->modalities[token.modality].kind;
     return features && before->times[features - config->modalities] && !token.time &&
-           (kind == KIND_GRID || kind == KIND_LIST);
+           modality_has_patches(&config->modalities[token.modality]);
 }
 
 // The record of a transformer that has yet to learn anything.

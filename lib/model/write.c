@@ -248,10 +248,11 @@ static json_t *encoder_json(const Modality *modality)
 // Of a grid or of features.
 static json_t *grid_json(const Modality *modality)
 {
-    json_t *json = json_pack("{s:i,s:f,s:f,s:s,s:o*}", "channels", modality->channels, "offset",
-                             modality->offset, "gain", modality->gain, "curve",
-                             modality->asinh ? "asinh" : "linear", "relative",
-                             unless_false(modality->relative));
+    json_t *json = json_pack(
+        "{s:i,s:f,s:f,s:s,s:o*,s:o*,s:o*}", "channels", modality->channels, "offset",
+        modality->offset, "gain", modality->gain, "curve", modality->asinh ? "asinh" : "linear",
+        "relative", unless_false(modality->relative), "centres", unless_false(modality->centres),
+        "matches", unless_false(modality->matches));
     if (modality->kind == KIND_GRID)
         json_object_update_new(json, nets_json(modality));
     if (modality->encoder_layers)
@@ -281,7 +282,7 @@ static json_t *modality_json(const Modality *modality)
     return json;
 }
 
-// The settings that came with version 3. A file with none of them stays at version 2.
+// The settings that came with version 3.
 static json_t *switches_json(const Config *config)
 {
     Prompting how = config->prompting;
@@ -295,6 +296,15 @@ static json_t *switches_json(const Config *config)
                      json_object_size(prompting) ? prompting : NULL);
 }
 
+// A file has the earliest version that can state it, so that earlier releases open it if they can.
+static int least_version(const Config *config, const json_t *switches)
+{
+    for (int i = 0; i < config->modality_count; i++)
+        if (config->modalities[i].matches || config->modalities[i].centres)
+            return 4;
+    return json_object_size(switches) ? 3 : 2;
+}
+
 json_t *config_json(const Config *config)
 {
     json_t *levels = integers_json(config->levels, config->digits);
@@ -305,11 +315,11 @@ json_t *config_json(const Config *config)
     json_error_t error;
     json_t *json = json_pack_ex(
         &error, 0, "{s:i,s:s,s:i,s:i,s:i,s:o*,s:i,s:i,s:i,s:i,s:f,s:o,s:o,s:o*}", "version",
-        json_object_size(switches) ? MODEL_VERSION : 2, "origin", config->origin, "grid",
-        config->grid, "patch", config->patch, "frames", config->frames, "levels", levels, "width",
-        config->width, "layers", config->layers, "head_size", config->head_size, "hidden",
-        config->hidden, "norm_epsilon", config->norm_epsilon, "rotation", rotation_json(config),
-        "modalities", modalities, "taught", config->taught.recorded ? taught_json(config) : NULL);
+        least_version(config, switches), "origin", config->origin, "grid", config->grid, "patch",
+        config->patch, "frames", config->frames, "levels", levels, "width", config->width, "layers",
+        config->layers, "head_size", config->head_size, "hidden", config->hidden, "norm_epsilon",
+        config->norm_epsilon, "rotation", rotation_json(config), "modalities", modalities, "taught",
+        config->taught.recorded ? taught_json(config) : NULL);
     if (!json)
         error_set("the configuration cannot be written: %s", error.text);
     json_object_update(json, switches);

@@ -20,6 +20,7 @@ static const char FLOW_MIX[] = "rgb0,camera/0.3,rgb1,flow@6+rgb0:late,camera/0.3
 static const char FEATURES_MIX[] =
     "features,flow/0.125:poke:isolated@24+features,flow/0.125:isolated@3+"
     "features,depth/0.125:isolated@10+features,flow/0.03-0.25:poke@1+features,depth/0.03-0.25@0.3";
+static const char MATCHES_MIX[] = "features,flow:isolated";
 
 // Late blocks are shaped as KL tracing asks: a few marks, after a small part of the next frame.
 enum { MOST_LATE_BLOCKS = 6, LATE_BLOCK_REACH = 1 };
@@ -54,7 +55,7 @@ static int choose_mix(Mix *mix, const LayoutMix *mixing, const Record *clip)
     if (mixing->mix)
         return mix_parse(mix, mixing->mix);
     if (rgb->dtype == I8)
-        return mix_parse(mix, FEATURES_MIX);
+        return mix_parse(mix, source_has_matches(clip) ? MATCHES_MIX : FEATURES_MIX);
     if (rgb->shape[0] < 2 || mixing->frames < 2)
         return mix_parse(mix, STILL_MIX);
     return mix_parse(mix, record_find(clip, "codes.flow") ? FLOW_MIX : VIDEO_MIX);

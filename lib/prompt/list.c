@@ -6,7 +6,7 @@
 #include <string.h>
 
 // A model that never draws the end code is stopped after entries for this many whole pictures.
-enum { MOST_PICTURES = 4 };
+enum { LONGEST_LIST = 4 };
 
 // One rollout's list on its way.
 typedef struct {
@@ -184,7 +184,7 @@ int lists_complete(Engine *engine, const Config *config, int modality, const Cac
                    Arena *arena)
 {
     SCOPED(job_free)
-    ListJob job = {{0},           engine, config, modality, MOST_PICTURES * config_patches(config),
+    ListJob job = {{0},           engine, config, modality, LONGEST_LIST * config_patches(config),
                    .count = count};
     NEED(job.lists = ARENA_NEW(&job.arena, ListState, count));
     TRY(complete_before(&job, prefix, rollouts, sampler));

@@ -27,6 +27,8 @@ static int lay_out_term(const SequenceBuilder *builder, const Term *term, const 
 {
     Random random = random_branch(random_for(builder->random.state, term->modality), term->time);
     int all = source->height * source->width;
+    if (source->kind == KIND_FEATURES) // those that are not known cannot be asked for
+        return source_groups(source, all, &random, builder->arena, groups);
     if (source->kind != KIND_LIST)
         return source_groups(source, (int)lround(share * all), &random, builder->arena, groups) < 0
                    ? -1

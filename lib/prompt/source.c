@@ -23,6 +23,11 @@ const Array *source_frames(const Record *record)
     return NULL;
 }
 
+bool source_has_matches(const Record *record)
+{
+    return record_find(record, "known.features");
+}
+
 static int find_known(TermCodes *source, const Record *record, const char *modality, int times,
                       size_t before)
 {
@@ -57,7 +62,7 @@ int source_find(TermCodes *source, const Record *record, const char *modality, i
     FieldName name = field_name("codes", modality, -1);
     const Value *value = record_find(record, name.text);
     ModalityKind kind = kinds_find(record, modality);
-    bool vector = kind == KIND_VECTOR || kind == KIND_FEATURES;
+    bool vector = kind == KIND_VECTOR || (kind == KIND_FEATURES && !source_has_matches(record));
     *source =
         (TermCodes){.time = time, kind, vector ? 1 : rgb->shape[1], vector ? 1 : rgb->shape[2]};
     if (!value)
@@ -66,7 +71,7 @@ int source_find(TermCodes *source, const Record *record, const char *modality, i
         return find_masks(source, record, name.text);
     if (kind == KIND_FEATURES) {
         source->values = time ? NULL : NO_CODES;
-        return 0;
+        return find_known(source, record, modality, 1, 0);
     }
     if (!vector)
         NEED(record_array(record, name.text, U16, SHAPE(ANY, source->height, source->width, ANY)));

@@ -13,8 +13,7 @@ enum { ASKED = -1 };
 typedef struct {
     int modality, time; // as its rows state them
     ModalityKind kind;
-    int height,
-        width; // in patches; 1 for a vector, and for features, which are one token without codes
+    int height, width; // in patches; 1 for a vector, and for features other than matches
     int codes;
     const uint16_t *values; // [height][width][codes], or NULL where the record has none
     const uint8_t *known;   // [height][width], or NULL for all
@@ -23,6 +22,8 @@ typedef struct {
 
 // The field `codes.rgb`, or without that `codes.features`, whose grid every other grid must have.
 const Array *source_frames(const Record *record);
+// Whether its features have a token for each patch, as those of lib/token/matches.h do.
+bool source_has_matches(const Record *record);
 // Finds a modality's codes at one time.
 MUST_CHECK int source_find(TermCodes *source, const Record *record, const char *modality, int time);
 // The place of a name in a list of modalities, to which it is added if it is new.

@@ -5,6 +5,8 @@
 #include "lib/record/poke.h"
 #include "lib/stream/registry.h"
 #include "lib/token/masks.h"
+#include "lib/token/matches.h"
+#include "lib/token/patches.h"
 #include "lib/token/pictures.h"
 #include "lib/token/tokenizer.h"
 
@@ -118,6 +120,26 @@ static int encode_futures(Quantizer *flow, Record *record, const char *field, Fr
     return 0;
 }
 
+static int encode_matches(const Quantizer *features, Record *record, Framing framing, int8_t *codes)
+{
+    const Array *frames = record_frames(record);
+    if (frames->shape[0] < 2)
+        return FAIL("this model matches two frames; psi-decode --clip joins pictures");
+    const Config *config = features->config;
+    Box shown = patches_shown(config, framing);
+    ShownPair pair = {.shown = {shown, shown}};
+    SCRATCH(arena);
+    for (int time = 0, side = framing.side; time < 2; time++) {
+        NEED(pair.images[time] = arena_alloc(&arena, (size_t)side * side, sizeof(float[3])));
+        TRY(resample(picture_of(frames, time), framing.view, pair.images[time], side, side));
+    }
+    uint8_t *known = add_known(record, features, 1);
+    NEED(known);
+    for (int y = shown.y0; y < shown.y1; y++)
+        memset(known + (size_t)y * config->grid + shown.x0, 1, shown.x1 - shown.x0);
+    return matches_encode(config, &pair, codes);
+}
+
 // They are the encoder's if `field` is NULL.
 static int encode_features(Tokenizer *tokenizer, const Quantizer *features, Record *record,
                            const char *field, Framing framing)
@@ -126,6 +148,8 @@ static int encode_features(Tokenizer *tokenizer, const Quantizer *features, Reco
     int8_t *codes = record_add_array(record, "codes.features", I8, SHAPE(1, grid, grid, channels));
     NEED(codes);
     TRY(fingerprint_store(record, features));
+    if (features->modality->matches)
+        return encode_matches(features, record, framing, codes);
     if (!field)
         return features_of_picture(&tokenizer->encoder, features,
                                    picture_of(record_frames(record), 0), framing.view, codes);
@@ -294,7 +318,7 @@ int origins_set(Origins *origins, const Config *config, const char *modality, co
     if (modality_is_basic(&config->modalities[index]) && strcmp(modality, "flow") != 0)
         return FAIL("'%s' always comes from its own field; psi-cat --rename changes fields",
                     modality);
-    if (config->modalities[index].encoder_layers)
+    if (modality_has_encoder(&config->modalities[index]))
         return FAIL("the model's features come from its encoder; psi-model --add features "
                     "--channels declares your own");
     if (origins->fields[index])
@@ -309,7 +333,7 @@ static const char *choose_field(const Record *record, const Config *config, cons
                                 int index)
 {
     const Modality *modality = &config->modalities[index];
-    if (modality->encoder_layers)
+    if (modality_has_encoder(modality))
         return NULL;
     bool flow = !strcmp(modality->name, "flow");
     const char *named = origins->fields[index];
@@ -371,7 +395,7 @@ static int encode_sight(Tokenizer *tokenizer, Record *record, const Array *frame
         NEED(rgb);
         TRY(encode_frames(rgb, record, frames, framing.view));
     }
-    if (!features || !features->encoder_layers)
+    if (!features || !modality_has_encoder(features))
         return 0;
     const Quantizer *quantizer = tokenizer_get(tokenizer, "features", ANY);
     return quantizer ? encode_features(tokenizer, quantizer, record, NULL, framing) : -1;

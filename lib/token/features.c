@@ -49,6 +49,8 @@ static View view_of_box(const Config *config, View view, Box box, float cell)
 int features_open_encoder(Dinov2 *encoder, const Quantizer *features)
 {
     const Modality *modality = features->modality;
+    if (modality->matches)
+        return FAIL("this model matches two frames, and says nothing of one picture");
     if (!modality->encoder_layers)
         return FAIL("the model's features are your own, so psi cannot make them from a picture; "
                     "attach them, and use psi-tokenize, psi-seq and psi-sample");

@@ -1,5 +1,6 @@
 #include "lib/token/means.h"
 
+#include "lib/base/random.h"
 #include "lib/token/grid.h"
 #include "lib/token/quantizer.h"
 
@@ -19,18 +20,41 @@ static float level_value(const Modality *modality, float level, int levels)
     return value;
 }
 
-int means_encode(const Config *config, const Modality *modality, const float *patch)
+// Of the whole patch, or of the pixels about its centre.
+static float channel_mean(const Config *config, const Modality *modality, const float *values)
 {
-    int pixels = config->patch * config->patch, code = 0;
+    int size = config->patch, first = modality->centres ? (size - 1) / 2 : 0, end = size - first;
+    float mean = 0, pixels = (float)((end - first) * (end - first));
+    for (int y = first; y < end; y++)
+        for (int x = first; x < end; x++)
+            mean += values[(size_t)(y * size + x) * modality->channels] / pixels;
+    return mean;
+}
+
+// Takes the level above with the chance that makes the expected value exact.
+static float round_by_chance(const Modality *modality, float value, float below, int levels,
+                             int place)
+{
+    Random random = {hash_bytes(place, &value, sizeof value)};
+    float low = level_value(modality, below, levels),
+          high = level_value(modality, below + 1, levels);
+    return below + (float)(random_uniform(&random) < (value - low) / (high - low));
+}
+
+int means_encode(const Config *config, const Modality *modality, const float *patch, int place)
+{
+    int code = 0;
     for (int c = 0; c < modality->channels; c++) {
-        float mean = 0;
-        for (int i = 0; i < pixels; i++)
-            mean += patch[i * modality->channels + c] / (float)pixels;
-        curve_apply(modality, &mean, 1);
-        if (isnan(mean))
+        float mean = channel_mean(config, modality, patch + c), curved = mean;
+        curve_apply(modality, &curved, 1);
+        if (isnan(curved))
             return -1;
         int levels = channel_levels(config, modality, c), middle = levels / 2;
-        float level = rintf(mean * (float)levels / (2 * NET_REACH)) + (float)middle;
+        float steps = curved * (float)levels / (2 * NET_REACH);
+        float level = modality->centres
+                          ? round_by_chance(modality, mean, floorf(steps) + (float)middle, levels,
+                                            place * modality->channels + c)
+                          : rintf(steps) + (float)middle;
         code = code * levels + (int)fminf(fmaxf(level, 0), (float)levels - 1);
     }
     return code;
@@ -56,7 +80,8 @@ static int encode(PatchBatch *batch)
     for (size_t i = 0; i < (size_t)batch->count; i++)
         TRY(patch_batch_store(batch, i,
                               means_encode(quantizer->config, quantizer->modality,
-                                           batch->values + i * quantizer_patch_values(quantizer))));
+                                           batch->values + i * quantizer_patch_values(quantizer),
+                                           (int)i)));
     return 0;
 }
 

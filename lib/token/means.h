@@ -6,7 +6,8 @@
 #include "lib/model/config.h"
 
 // The code of a patch [patch][patch][channels], in the modality's own units; -1 if it holds NaN.
-int means_encode(const Config *config, const Modality *modality, const float *patch);
+// Where rounding is by chance, patches of one value are rounded apart by their `place`.
+int means_encode(const Config *config, const Modality *modality, const float *patch, int place);
 // What a code stands for, [channels].
 void means_decode(const Config *config, const Modality *modality, int code, float *mean);
 // The same for a grid of one channel, where the code may lie between whole ones.

@@ -58,6 +58,8 @@ static int load(Quantizer *quantizer)
         hash = hash_bytes(hash, modality->centre, bytes);
     if (modality->relative)
         hash = hash_bytes(hash, "relative", sizeof "relative");
+    if (modality->centres || modality->matches)
+        hash = hash_bytes(hash, "matches", sizeof "matches");
     if (modality->kind == KIND_FEATURES) {
         const unsigned sizes[] = {modality->channels, modality->encoder_layers};
         hash = hash_bytes(hash, sizes, sizeof sizes);

@@ -15,6 +15,8 @@ ENVIRONMENT = {**os.environ, "PATH": f"{BUILD / 'bin'}:{os.environ['PATH']}"}
 CPUS = sorted(os.sched_getaffinity(0))
 FFMPEG = "ffmpeg -nostdin -v error -y"
 H264 = "-c:v libx264 -pix_fmt yuv420p -preset veryfast"
+# The quickest way that ffmpeg has to psi-decode's colours.
+EXACT = "scale=flags=bicubic+accurate_rnd+full_chroma_int+full_chroma_inp,format=gbrp,scale"
 ONE = "--threads 1"
 MODEL = f"--device cpu {ONE}"
 
@@ -64,6 +66,14 @@ def compare(name: str, ours: str, theirs: str, cpus: list[int]) -> None:
     )
 
 
+def to_rgb(clips: list[str], filters: str, threads: int) -> str:
+    return "; ".join(
+        f"{FFMPEG} -threads {threads} -filter_threads {threads} -i {clip}"
+        f" -an -vf {filters} -pix_fmt rgb24 -f null -"
+        for clip in clips
+    )
+
+
 def speed(folder: Path | None) -> None:
     clips = find_clips(folder)
     print("psi-decode | psi-tokenize, and ffmpeg to RGB of the same size, on 720p clips")
@@ -78,12 +88,14 @@ def speed(folder: Path | None) -> None:
                 f"psi-decode --threads {count} {options} {' '.join(clips)} |"
                 f" psi-tokenize --device cpu --threads {count}"
             )
-            theirs = "; ".join(
-                f"{FFMPEG} -threads {count} -filter_threads {count} -i {clip}"
-                f" -an -vf {filters} -pix_fmt rgb24 -f null -"
-                for clip in clips
-            )
-            compare(options or "at full size", ours, theirs, CPUS[:count])
+            compare(options or "at full size", ours, to_rgb(clips, filters, count), CPUS[:count])
+    alone = f"psi-decode {' '.join(clips)}"
+    for name, ours, filters in (
+        ("the same, ffmpeg exact", f"{alone} | psi-tokenize --device cpu", EXACT),
+        ("psi-decode alone", alone, "null"),
+        ("psi-decode alone, ffmpeg exact", alone, EXACT),
+    ):
+        compare(name, ours, to_rgb(clips, filters, len(CPUS)), CPUS)
 
 
 SCENES = "psi-synth --kind tabletop --size 64 --count {n}"

@@ -1,10 +1,11 @@
-"""Sets psi-flow beside OpenCV's DeepFlow and DIS: mean endpoint error, and seconds a pair.
+"""Sets psi-flow beside OpenCV's DeepFlow and DIS, and the trackers beside each other.
 
-It takes a stream of pairs with truth.flow, or else generates some of 640 by 480 pixels. It needs
-OpenCV with its contributed modules, as Debian's python3-opencv has. psi is timed as a command.
+Dense flow takes a stream of pairs with truth.flow, or else generates some of 640 by 480 pixels. It
+needs OpenCV with its contributed modules, as Debian's python3-opencv has. psi is timed as a command.
 """
 
 import io
+import json
 import os
 import subprocess
 import sys
@@ -19,7 +20,13 @@ BUILD = ROOT / os.environ.get("BUILD", "build")
 sys.path.insert(0, str(ROOT / "python"))
 import psi_stream  # noqa: E402
 
-GENERATED = "psi-synth --kind rich --size 640 --seed 4100 --count 3 | psi-crop --box 0,80,640,480"
+CROP = " | psi-crop --box 0,80,640,480"
+GENERATED = "psi-synth --kind rich --size 640 --seed 4100 --count 3" + CROP
+TIMED = "psi-synth --kind room --size 640 --seed 4101 --frames {} --speed 0.3" + CROP
+SCORED = "psi-synth --kind rich --size 320 --seed 4102 --frames 8 --speed 0.5 --count 5"
+# A grid's spacing, and the frames through which it is followed.
+GRIDS = [(140, 9), (35, 3)]
+MODES = ["", " --plain", " -m starter", " -m starter --plain"]
 
 
 def run(command, stdin=b""):
@@ -43,16 +50,14 @@ def with_opencv(method):
     return lambda frames: method.calc(*(cv2.cvtColor(f, cv2.COLOR_RGB2GRAY) for f in frames), None)
 
 
-def main():
-    data = Path(sys.argv[1]).read_bytes() if sys.argv[1:] else run(GENERATED)
+def dense(data):
     pairs = list(psi_stream.read(io.BytesIO(data)))
     methods = {
-        "psi-flow": with_psi("psi-flow"),
-        "psi-flow --plain": with_psi("psi-flow --plain"),
+        **{f"psi-flow{mode}": with_psi(f"psi-flow{mode}") for mode in MODES},
         "DeepFlow": with_opencv(cv2.optflow.createOptFlow_DeepFlow()),
         "DIS medium": with_opencv(cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)),
     }
-    print(f"{'':18}{'seconds':>8}  error of each pair")
+    print(f"{'':32}{'seconds':>8}  error of each pair")
     for name, estimate in methods.items():
         began = time.perf_counter()
         flows = [estimate(pair["frames"][:2]) for pair in pairs]
@@ -61,8 +66,29 @@ def main():
             np.linalg.norm(flow - pair["truth.flow"][0], axis=-1)
             for flow, pair in zip(flows, pairs, strict=True)
         ]
-        print(f"{name:18}{seconds:8.2f} ", *(f"{np.nanmean(error):6.2f}" for error in errors))
+        print(f"{name:32}{seconds:8.2f} ", *(f"{np.nanmean(error):6.2f}" for error in errors))
+
+
+def steps_a_second(command, spacing, clip):
+    began = time.perf_counter()
+    data = run(f"{command} --grid {spacing}", clip)
+    seconds = time.perf_counter() - began
+    points, frames = next(psi_stream.read(io.BytesIO(data)))["visible"].shape
+    return f"{points * (frames - 1) / seconds:6.0f} at {points:3}"
+
+
+def tracks():
+    timed, scored = [(step, run(TIMED.format(frames))) for step, frames in GRIDS], run(SCORED)
+    print(f"\n{'':32}{'point-steps a second':>27}  average Jaccard")
+    for command in [tool + mode for tool in ("psi-flow", "psi-kltrace") for mode in MODES]:
+        if command == "psi-kltrace --plain":  # which takes the starter alone in any case
+            continue
+        lines = run(f"{command} --points-from truth.points | psi-eval --json tracks", scored)
+        score = np.mean([json.loads(line)["scores"]["aj"] for line in lines.splitlines()])
+        speeds = (steps_a_second(command, *case) for case in timed)
+        print(f"{command:32}", *speeds, f"{score:15.3f}", flush=True)
 
 
 if __name__ == "__main__":
-    main()
+    dense(Path(sys.argv[1]).read_bytes() if sys.argv[1:] else run(GENERATED))
+    tracks()

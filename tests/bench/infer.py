@@ -169,8 +169,11 @@ def large(preset):
     folder = tempfile.TemporaryDirectory()
     path, label = random_model(preset, folder.name), f"{preset}: "
     model = load(path)
+    exported = path.with_suffix(".int8")
+    output(["psi-model", "--export", "-o", exported, path])
     rows = [
         read_row(model, path, 512, label),
+        read_row(load(exported), exported, 512, f"{preset} exported: "),
         sample_row(
             Inferrer(model.twin, dynamic=False) if ON_GPU else model,
             path,

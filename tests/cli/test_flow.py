@@ -1,11 +1,16 @@
 """psi-flow, and psi-kltrace's flow."""
 
+import os
+import pty
+import re
+
 import numpy as np
 import pytest
+from footage import video
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from scenery import panning, texture
-from support import records, refusal, stream
+from support import records, refusal, run, stream
 
 from models import STARTER, load, save
 
@@ -25,9 +30,9 @@ def errors(flow, truth):
     return np.linalg.norm(flow - truth, axis=-1)
 
 
-def sliding_square():
+def sliding_square(width=104):
     """A square that moves over still ground, off the grid of patches; and the true flow."""
-    frames, truth = panning(2, (0, 0), 72, 104), np.zeros((72, 104, 2))
+    frames, truth = panning(2, (0, 0), 72, width), np.zeros((72, width, 2))
     frames[0, 19:55, 29:65] = frames[1, 21:57, 34:70] = texture(36, 36, seed=3) // 2
     truth[19:55, 29:65] = (5, 2)
     return frames, truth
@@ -40,10 +45,12 @@ def test_a_pan_has_no_seams_between_tiles():
     assert inside.mean(0).max() < 0.3
 
 
-def test_finer_levels_and_choosing_each_lower_the_error():
-    frames, truth = sliding_square()
+# The matcher gains nothing from enlarging a picture that fits its view.
+@pytest.mark.parametrize(("model", "width"), [("starter", 104), ("matcher", 300)])
+def test_finer_levels_and_choosing_each_lower_the_error(model, width):
+    frames, truth = sliding_square(width)
     plain, whole, fine = (
-        errors(flow_of(frames, f"psi-flow {options}"), truth).mean()
+        errors(flow_of(frames, f"psi-flow -m {model} {options}"), truth).mean()
         for options in ("--detail 0 --plain", "--detail 0", "")
     )
     assert fine < whole < 0.7 * plain
@@ -158,3 +165,20 @@ def test_only_tracing_does_without_flow_tokens(tmp_path):
 )
 def test_refusals(command, status, cause):
     assert cause in refusal(command, status=status, stdin=stream(clip(panning(1, (0, 0)))))
+
+
+def test_the_least_response_leaves_dense_flow_whole():
+    flow = flow_of(panning(2, (2, 1), 16, 128), "psi-kltrace --flow --detail 0 --least-response 99")
+    assert np.isfinite(flow).all()
+
+
+def test_a_terminal_is_told_the_time_left_in_a_long_clip(tmp_path):
+    path = video(tmp_path / "a.mkv", panning(9, (1, 0), 32, 48))
+    first, *_, last = parts = records("psi-decode --budget 0.02 {}", path)
+    assert first["duration"] == pytest.approx(0.9) and "duration" not in last
+    terminal, errors_to = pty.openpty()
+    run("psi-flow 2>{}", os.ttyname(errors_to), stdin=stream(*parts))
+    shown = os.read(terminal, 4096).decode()
+    os.close(terminal)
+    os.close(errors_to)
+    assert len(first["frames"]) < 6 and re.search(r"frame 2, 0:00:\d\d left", shown)

@@ -13,7 +13,8 @@ typedef struct {
 static const Tensors *fixture_for(uint8_t number)
 {
     // As seeds.py has them.
-    static const char *const NAMES[] = {"model", "checkpoint", "grown", "tables", "tuned"};
+    static const char *const NAMES[] = {"model",  "checkpoint", "grown",
+                                        "tables", "matches",    "tuned"};
     static Tensors fixtures[COUNT_OF(NAMES)];
     size_t index = number % COUNT_OF(NAMES);
     REQUIRE(fixtures[index].file || !tensors_open(&fixtures[index], NAMES[index]));

@@ -37,6 +37,7 @@ FILES = {
     "checkpoint": "checkpoint-v1",
     "grown": "model-v2",
     "tables": "model-v3",
+    "matches": "model-v4",
 }
 
 # What makes the seed, and the command that reads it.
@@ -115,6 +116,8 @@ MODELS = [
     ("tables", "psi-segment --model FILE --device cpu --point 8,8 --zooms 0 scene"),
     ("tables", "psi-kltrace --model FILE --device cpu --point 8,8 --zooms 0 scene"),
     ("tables", "psi-tokenize --model FILE --device cpu --decode cells"),
+    ("matches", "psi-flow --model FILE --device cpu --detail 0 scene"),
+    ("matches", "psi-tokenize --model FILE --device cpu --flow-from truth.flow scene"),
     ("tuned", "psi-model --export FILE"),
     ("tuned", "psi-sample --model FILE --device cpu prompt"),
 ]

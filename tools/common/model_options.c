@@ -1,5 +1,7 @@
 #include "tools/common/model_options.h"
 
+#include "tools/common/progress.h"
+
 #include <malloc.h>
 
 // A probe makes and frees pictures by the thousand. Left alone, glibc gives each back to the
@@ -13,18 +15,12 @@ static void keep_freed_memory(void)
 #endif
 }
 
-static void show_progress(void *context, int frame)
-{
-    (void)context;
-    tool_progress("frame %d", frame);
-}
-
 psi_model *model_options_open(const ModelOptions *options)
 {
     keep_freed_memory();
     static psi_device taken; // by the first job; the others must give the same results
     psi_model *model = psi_model_open(&(psi_model_params){
-        options->path, taken ? taken : options->device, options->threads, {show_progress}});
+        options->path, taken ? taken : options->device, options->threads, {progress_show_frame}});
     if (!model || taken)
         return model;
     psi_model_info info = psi_model_describe(model);

@@ -13,8 +13,8 @@ typedef struct {
 // clang-format off
 #define MODEL_OPTIONS(o)                                                                          \
     {"model", OPTION_PATH, &(o)->path, "FILE", NULL,                                              \
-     "a model's file, or starter or photo; if not given, $PSI_MODEL, or else the one of those "   \
-     "two that suits", .letter = 'm'},                                                            \
+     "a model's file, or starter, photo or matcher; if not given, $PSI_MODEL, or else the one "   \
+     "of those that suits", .letter = 'm'},                                                       \
     {"device", OPTION_CHOICE, &(o)->device, "auto|cpu|cuda", "auto", "where the model runs"},     \
     THREADS_OPTION(&(o)->threads), SEED_OPTION(&(o)->seed)
 // For a filter that starts by model_tool_main.

@@ -124,7 +124,7 @@ static int trace_view(const Parallax *run, const PromptBuilder *builder, Point *
         Point corner = view_undo(view_of_whole(side, side, blocks), pixel_place(i, blocks));
         traces[i] = (Trace){{run->image, F32, side, side, 3}, corner, corner};
     }
-    ZoomPyramid pyramid = {{run->prober->engine, rgb, settings.tracer},
+    ZoomPyramid pyramid = {{run->prober->engine, rgb->config, rgb, settings.tracer},
                            &settings,
                            builder->rollout.random,
                            {view, F32, side, side, 3}};

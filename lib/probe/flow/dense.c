@@ -59,7 +59,7 @@ static int make_level(FlowLevel *level, const FlowPyramid *pyramid, float scale,
     const Picture *pictures = pyramid->pictures;
     int height = (int)fmaxf(roundf(pictures->height * fminf(scale, 1)), 1);
     int width = (int)fmaxf(roundf(pictures->width * fminf(scale, 1)), 1);
-    float spacing = pyramid->finder->reader.tracing.rgb->config->patch / fmaxf(scale, 1);
+    float spacing = pyramid->finder->reader.tracing.config->patch / fmaxf(scale, 1);
     *level = (FlowLevel){{pictures[0], pictures[1]}, spacing};
     TRY(field_make(&level->before, height, width, arena));
     TRY(field_make(&level->patches, patches_along(height, spacing), patches_along(width, spacing),
@@ -101,13 +101,15 @@ static int enlarge(FlowField found, FlowField flow)
 int flow_dense(const FlowFinder *finder, const Picture *pictures, FlowField flow)
 {
     const psi_flow_params *settings = &finder->settings;
-    float whole = config_side(finder->reader.tracing.rgb->config) / fmaxf(flow.height, flow.width);
+    float whole = config_side(finder->reader.tracing.config) / fmaxf(flow.height, flow.width);
     Random random = random_for(finder->seed, "flow");
     FlowPyramid pyramid = {finder, pictures, {flow.vectors, 1, 1}};
     *flow.vectors = (Point){0, 0};
-    int passes = 0;
-    while (passes < WHOLE_PASSES)
-        TRY(refine(&pyramid, whole, (TileBudget){1, 0}, random_branch(random, passes++)));
+    // Matches reach only a ninth of a view, so they begin with the picture at half the size.
+    int passes = finder->reader.matches ? -1 : 0;
+    for (; passes < WHOLE_PASSES; passes++)
+        TRY(refine(&pyramid, passes < 0 ? whole / 2 : whole, (TileBudget){1, 0},
+                   random_branch(random, passes)));
     int levels = 0;
     while (ldexp(settings->detail, -levels) >= LEAST_GAIN * whole)
         levels++;

@@ -61,7 +61,8 @@ static int collect(void *context, int index, FlowQuery *query)
     return 0;
 }
 
-int tiles_follow(const void *reader, Random random, const Tile *tiles, Tracer *tracers, int count)
+static int tiles_follow(const void *reader, Random random, const Tile *tiles, Tracer *tracers,
+                        int count)
 {
     const FlowReader *flow_reader = reader;
     int tile_count = count ? tracers[count - 1].tile + 1 : 0;
@@ -72,4 +73,12 @@ int tiles_follow(const void *reader, Random random, const Tile *tiles, Tracer *t
     for (int i = 0; i < count; i++)
         follower.firsts[tracers[i].tile + 1] = i + 1;
     return flow_queries_run(flow_reader, random, tile_count, prepare, collect, &follower);
+}
+
+Tracing tracing_by(const FlowReader *reader)
+{
+    Tracing tracing = reader->tracing;
+    tracing.stand_in = reader->flow ? tiles_follow : NULL;
+    tracing.reader = reader;
+    return tracing;
 }

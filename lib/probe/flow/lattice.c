@@ -14,20 +14,20 @@ static Box window_of(const FlowReader *reader, Box shown, int x, int y)
 
 static int list_group(const FlowReader *reader, const FlowQuery *query, int shift, Tracer *tracers)
 {
-    const Config *config = reader->tracing.rgb->config;
+    const Config *config = reader->tracing.config;
     Box asked = query->asked;
     int count = 0;
     for (int y = asked.y0 + shift / reader->spacing; y < asked.y1; y += reader->spacing)
         for (int x = asked.x0 + shift % reader->spacing; x < asked.x1; x += reader->spacing)
             tracers[count++] = (Tracer){.at = patch_centre(config, y * config->grid + x),
-                                        .window = window_of(reader, query->shown[1], x, y),
+                                        .window = window_of(reader, query->pair.shown[1], x, y),
                                         .group = 1 + shift};
     return count;
 }
 
 int flow_query_trace(const FlowReader *reader, Random random, FlowQuery *query)
 {
-    const Config *config = reader->tracing.rgb->config;
+    const Config *config = reader->tracing.config;
     int side = config_side(config);
     int groups = reader->spacing * reader->spacing;
     SCRATCH(arena);
@@ -40,9 +40,9 @@ int flow_query_trace(const FlowReader *reader, Random random, FlowQuery *query)
     for (int i = 0; i < groups && count < wanted; i++)
         count += list_group(reader, query, shifts[i], tracers + count);
 
-    Tile tile = {.context = query->shown[0]};
+    Tile tile = {.context = query->pair.shown[0]};
     for (int time = 0; time < 2; time++) {
-        tile.pictures[time] = (Picture){query->images[time], F32, side, side, 3};
+        tile.pictures[time] = (Picture){query->pair.images[time], F32, side, side, 3};
         tile.views[time] = view_of_whole(side, side, side);
     }
     TRY(tiles_trace(&reader->tracing, random, &tile, tracers, count));

@@ -10,6 +10,7 @@ static const float ENTROPY_WEIGHT = 0.5F;
 // What is kept of a query while the model answers it.
 typedef struct {
     PatchList frames[2];
+    int8_t *matches;
     Box asked;
 } EncodedQuery;
 
@@ -42,7 +43,7 @@ static int prepare_query(const QueryRunner *runner, int index, FlowQuery *query,
     size_t side = config_side(runner->config);
     *query = (FlowQuery){.flows = runner->flows};
     for (int time = 0; time < 2; time++)
-        NEED(query->images[time] = ARENA_NEW(arena, float, side *side * 3));
+        NEED(query->pair.images[time] = ARENA_NEW(arena, float, side *side * 3));
     return runner->prepare(runner->context, index, query);
 }
 
@@ -54,11 +55,15 @@ static int cut_query(void *context, int index)
     FlowQuery query;
     TRY(prepare_query(runner, runner->first + index, &query, &arena));
     encoded->asked = query.asked;
+    if (encoded->matches) {
+        encoded->frames->count = list_box(runner, 0, query.pair.shown[0], encoded->frames->patches);
+        return matches_encode(runner->config, &query.pair, encoded->matches);
+    }
     for (int time = 0; time < 2; time++) {
         PatchList *frame = &encoded->frames[time];
-        frame->count = list_box(runner, time, query.shown[time], frame->patches);
-        frame->codes =
-            patch_batch_cut(&runner->patches, query.images[time], frame->patches, frame->count);
+        frame->count = list_box(runner, time, query.pair.shown[time], frame->patches);
+        frame->codes = patch_batch_cut(&runner->patches, query.pair.images[time], frame->patches,
+                                       frame->count);
     }
     return 0;
 }
@@ -68,14 +73,33 @@ static int encode_batch(QueryRunner *runner, int count, Arena *arena)
     Quantizer *rgb = runner->reader->tracing.rgb;
     size_t patches = config_patches(runner->config), most = 2 * patches * count;
     int *lists = ARENA_NEW(arena, int, most);
-    uint16_t *codes = ARENA_NEW(arena, uint16_t, most * rgb->modality->codes);
     runner->encoded = ARENA_NEW(arena, EncodedQuery, count);
-    NEED(lists && codes && runner->encoded);
+    NEED(lists && runner->encoded);
     for (int i = 0; i < 2 * count; i++)
         runner->encoded[i / 2].frames[i % 2].patches = lists + i * patches;
+    if (runner->reader->matches) {
+        for (int i = 0; i < count; i++)
+            NEED(runner->encoded[i].matches = arena_alloc(arena, patches, MATCH_CHANNELS));
+        return parallel_for(count, cut_query, runner);
+    }
+    uint16_t *codes = ARENA_NEW(arena, uint16_t, most * rgb->modality->codes);
+    NEED(codes);
     TRY(patch_batch_open(&runner->patches, rgb, most, codes));
     TRY(parallel_for(count, cut_query, runner));
     return patch_batch_encode(&runner->patches);
+}
+
+static const CacheNode *show_pair(const FlowReader *reader, const EncodedQuery *encoded)
+{
+    Engine *engine = reader->tracing.engine;
+    const Quantizer *rgb = reader->tracing.rgb;
+    const CacheNode *first = reader->matches
+                                 ? engine_root(engine, encoded->matches)
+                                 : patches_branch(engine, NULL, rgb, 0, encoded->frames[0]);
+    if (!first)
+        return NULL;
+    return reader->matches ? patches_branch(engine, first, reader->matches, 0, encoded->frames[0])
+                           : patches_branch(engine, first, rgb, 1, encoded->frames[1]);
 }
 
 // Queues frames before pointers, since only frames can run ahead. Returns the number of pointers.
@@ -87,9 +111,7 @@ static int queue_batch(const QueryRunner *runner, int count)
     const CacheNode **shown = arena_alloc(&arena, count, sizeof(void *));
     NEED(shown);
     for (int i = 0; i < count; i++) {
-        for (int time = 0; time < 2; time++)
-            NEED(shown[i] = patches_branch(engine, shown[i], reader->tracing.rgb, time,
-                                           runner->encoded[i].frames[time]));
+        NEED(shown[i] = show_pair(reader, &runner->encoded[i]));
         TRY(engine_run_ahead(engine));
     }
     int total = 0;
@@ -142,7 +164,7 @@ static int trace_each(const QueryRunner *runner, Random random, int count)
 int flow_queries_run(const FlowReader *reader, Random random, int count, FlowQueryHook prepare,
                      FlowQueryHook collect, void *context)
 {
-    const Config *config = reader->tracing.rgb->config;
+    const Config *config = reader->tracing.config;
     int patches = config_patches(config);
     SCRATCH(arena);
     QueryRunner runner = {reader, config, .prepare = prepare, .collect = collect,
@@ -155,8 +177,10 @@ int flow_queries_run(const FlowReader *reader, Random random, int count, FlowQue
     }
     if (!reader->flow)
         return trace_each(&runner, random, count);
-    int room = engine_room(reader->tracing.engine,
-                           patches * (2 * (1 + reader->tracing.rgb->modality->codes) + 1));
+    int room = reader->matches
+                   ? MOST_PICTURES
+                   : engine_room(reader->tracing.engine,
+                                 patches * (2 * (1 + reader->tracing.rgb->modality->codes) + 1));
     for (; runner.first < count; runner.first += room)
         TRY(ask_batch(&runner, count - runner.first < room ? count - runner.first : room));
     return 0;
@@ -165,8 +189,8 @@ int flow_queries_run(const FlowReader *reader, Random random, int count, FlowQue
 int flow_query_show(FlowQuery *query, const Config *config, const Tile *tile)
 {
     for (int time = 0; time < 2; time++) {
-        query->shown[time] = tile_shown(config, tile, time);
-        TRY(tile_resample(config, tile, time, query->shown[time], query->images[time]));
+        query->pair.shown[time] = tile_shown(config, tile, time);
+        TRY(tile_resample(config, tile, time, query->pair.shown[time], query->pair.images[time]));
     }
     return 0;
 }

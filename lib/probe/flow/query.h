@@ -1,15 +1,18 @@
 // A flow query asks the model one thing: where did each patch of this view go?
-// It is answered from flow tokens (rgb0,rgb1,flow), or by KL tracing with many tracers a pass.
+// It is answered from flow tokens (rgb0,rgb1,flow or features,flow), or by KL tracing with many
+// tracers a pass.
 #pragma once
 
 #include "lib/probe/track/tile.h"
+#include "lib/token/matches.h"
 
 typedef struct {
     Tracing tracing;
-    const Quantizer *flow; // NULL for KL tracing
-    int spacing;           // patches between the tracers of one pass
-    double share;          // of the patches that are traced, for sparse flow; 0 for dense
-    double least_response; // in nats; a tracer with a weaker one gives no answer
+    const Quantizer *flow;    // NULL for KL tracing
+    const Quantizer *matches; // if set, the model reads these features in place of RGB codes
+    int spacing;              // patches between the tracers of one pass
+    double share;             // of the patches that are traced, for sparse flow; 0 for dense
+    double least_response;    // in nats; a tracer with a weaker one gives no answer
 } FlowReader;
 
 typedef struct {
@@ -18,8 +21,7 @@ typedef struct {
 } PatchFlow;
 
 typedef struct {
-    float *images[2]; // [side][side][3]; only the shown patches are read
-    Box shown[2];
+    ShownPair pair;
     Box asked;
     PatchFlow *flows; // [grid][grid]; the asked ones are filled in
 } FlowQuery;
@@ -36,7 +38,7 @@ MUST_CHECK int flow_query_show(FlowQuery *query, const Config *config, const Til
 // Answers one query by KL tracing.
 MUST_CHECK int flow_query_trace(const FlowReader *reader, Random random, FlowQuery *query);
 
-// A Tracing.stand_in, whose `reader` is a FlowReader. A tracer's `peak` is the template
-// similarity of its two places: 1 when they are the same, and about 0 when unrelated.
-MUST_CHECK int tiles_follow(const void *reader, Random random, const Tile *tiles, Tracer *tracers,
-                            int count);
+// How tracks are to use a reader, which must last. Where flow tokens stand in for KL tracing, a
+// tracer's `peak` is the template similarity of its two places: 1 when they are the same, and about
+// 0 when unrelated.
+Tracing tracing_by(const FlowReader *reader);

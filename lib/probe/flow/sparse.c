@@ -14,7 +14,7 @@ static int prepare(void *context, int index, FlowQuery *query)
     (void)index;
     const SparseFlow *sparse = context;
     TRY(flow_query_show(query, sparse->config, &sparse->tile));
-    query->asked = query->shown[0];
+    query->asked = query->pair.shown[0];
     return 0;
 }
 
@@ -45,7 +45,7 @@ static int collect(void *context, int index, FlowQuery *query)
 
 int flow_sparse(const FlowFinder *finder, const Picture *pictures, FlowField flow)
 {
-    const Config *config = finder->reader.tracing.rgb->config;
+    const Config *config = finder->reader.tracing.config;
     size_t pixels = (size_t)flow.height * flow.width;
     for (size_t i = 0; i < pixels; i++)
         flow.vectors[i] = (Point){NAN, NAN};

@@ -182,10 +182,10 @@ static int prepare(void *context, int index, FlowQuery *query)
     const LevelTiles *tiling = context;
     Box box = tiling->regions[index].box;
     Box own = {0, 0, box.x1 - box.x0, box.y1 - box.y0};
-    query->shown[0] = query->shown[1] = query->asked = own;
+    query->pair.shown[0] = query->pair.shown[1] = query->asked = own;
     int width = own.x1 * tiling->config->patch;
     for (int left = 0; left < width; left += ROW_PIXELS)
-        warp_columns(tiling, box, left, MIN(ROW_PIXELS, width - left), query->images);
+        warp_columns(tiling, box, left, MIN(ROW_PIXELS, width - left), query->pair.images);
     return 0;
 }
 
@@ -218,7 +218,7 @@ static int collect(void *context, int index, FlowQuery *query)
 
 int level_read(const FlowLevel *level, const FlowReader *reader, TileBudget budget, Random random)
 {
-    const Config *config = reader->tracing.rgb->config;
+    const Config *config = reader->tracing.config;
     FlowField patches = level->patches;
     size_t count = (size_t)patches.height * patches.width;
     SCRATCH(arena);

@@ -36,8 +36,8 @@ int tile_resample(const Config *config, const Tile *tile, int time, Box box, flo
 // Masks are consecutive stretches of one shuffle, so that they reveal each patch equally often.
 int masks_draw(RevealMasks *masking, const Tracing *tracing, Random random, Arena *arena)
 {
-    int patches = config_patches(tracing->rgb->config), masks = tracing->settings.masks;
-    *masking = (RevealMasks){tracing, tracing->rgb->config, patches, ARENA_NEW(arena, int, patches),
+    int patches = config_patches(tracing->config), masks = tracing->settings.masks;
+    *masking = (RevealMasks){tracing, tracing->config, patches, ARENA_NEW(arena, int, patches),
                              ARENA_NEW(arena, bool, (size_t)masks *patches)};
     int *rank = ARENA_NEW(arena, int, patches);
     NEED(masking->order && masking->revealed && rank);

@@ -90,13 +90,13 @@ static float cost_limit(const TrackTarget *target)
     return target->mean_cost > 0 ? limit : FIRST_LIMIT;
 }
 
-static int check_match(TargetSearch *search, const ZoomPyramid *pyramid)
+static int check_match(TargetSearch *search, const ZoomPyramid *pyramid, int level)
 {
     Template pair[2];
     Point to = search->best.to;
     TRY(sample_pair(pair, search, pyramid->second, to, 1));
     search->cost = template_change(&pair[0], &pair[1]);
-    if (!pyramid->tracing.stand_in) // a stand-in's response is not in nats
+    if (!trace_method(pyramid, level)->stand_in) // a stand-in's response is not in nats
         search->cost *= powf(TYPICAL_NATS / (search->best.response + FLT_EPSILON), RESPONSE_POWER);
     float limit = cost_limit(search->target) /
                   (1 + DEVIATION_FACTOR * deviation(search, pyramid->second, to));
@@ -115,11 +115,16 @@ static int run_queue(SearchBatch *batch, int level, bool is_last)
         TargetSearch *search = batch->owners[i];
         float mismatch = 0;
         TRY(measure_mismatch(search, pyramid->second, batch->traces[i].to, &mismatch));
-        if (mismatch >= (is_last ? LAST_FACTOR * search->mismatch + LAST_MARGIN : search->mismatch))
+        if (mismatch <
+            (is_last ? LAST_FACTOR * search->mismatch + LAST_MARGIN : search->mismatch)) {
+            search->best = batch->traces[i];
+            search->mismatch = mismatch;
+        } else if (is_last && pyramid->tracing.draft) { // a draft's response is not in nats
+            search->best.response = batch->traces[i].response;
+        } else {
             continue;
-        search->best = batch->traces[i];
-        search->mismatch = mismatch;
-        TRY(check_match(search, pyramid));
+        }
+        TRY(check_match(search, pyramid, level));
     }
     batch->queued = 0;
     return 0;
@@ -143,7 +148,7 @@ static int try_whole_picture(SearchBatch *batch)
             queue(batch, search, from_frame(search, search->target->at));
     TRY(trace_points(pyramid, 0, near - 1, batch->traces, batch->queued));
     // A trace that has come within a patch of the prediction's candidate would only repeat it.
-    float patch = trace_side(pyramid, near) / pyramid->tracing.rgb->config->grid;
+    float patch = trace_side(pyramid, near) / pyramid->tracing.config->grid;
     int count = batch->queued;
     batch->queued = 0;
     for (int i = 0; i < count; i++) {

@@ -244,7 +244,7 @@ static int set_touched_apart(const Tracing *tracing, ShownTile *tile, PatchList 
         bool touched = false;
         for (int t = 0; t < count && !touched; t++)
             touched = box_holds(tracer_patches(tracing, &tracers[t]), frame->patches[i],
-                                tracing->rgb->config->grid);
+                                tracing->config->grid);
         size_t to = touched * all + sizes[touched]++;
         patches[to] = frame->patches[i];
         memcpy(codes + to * each, frame->codes + i * each, each * sizeof *codes);
@@ -258,7 +258,7 @@ static int set_touched_apart(const Tracing *tracing, ShownTile *tile, PatchList 
 static int show_tile(const Tracing *tracing, ShownTile *tile, PatchList frame,
                      const Tracer *tracers, int count, Arena *arena)
 {
-    if (tracing->rgb->config->prompting.early_tracers) {
+    if (tracing->config->prompting.early_tracers) {
         TRY(set_touched_apart(tracing, tile, &frame, tracers, count, arena));
         NEED(tile->untouched = patches_branch(tracing->engine, NULL, tracing->rgb, 0, frame));
         frame = tile->touched;

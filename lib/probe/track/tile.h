@@ -63,12 +63,15 @@ struct Tracer {
 
 struct Tracing {
     Engine *engine;
-    Quantizer *rgb;
+    const Config *config;
+    Quantizer *rgb; // NULL if the model reads matches
     psi_tracer settings;
     // If set, this finds the tracers in place of KL tracing, on the same tiles.
     int (*stand_in)(const void *reader, Random random, const Tile *tiles, Tracer *tracers,
                     int count);
     const void *reader;
+    // If set, this quicker model answers at every level of zoom but the last.
+    const Tracing *draft;
 };
 
 // The tracers are in the order of their tiles. A result depends on no tracer outside its group.

@@ -24,6 +24,8 @@ float trace_side(const ZoomPyramid *pyramid, int level);
 bool trace_shares(const ZoomPyramid *pyramid, int level);
 // The last level but one, where a search from a good prediction starts.
 int trace_near_level(const ZoomPyramid *pyramid);
+// What answers at that level: the pyramid's own model, or its draft.
+const Tracing *trace_method(const ZoomPyramid *pyramid, int level);
 // Traces at each level from `first` to `last`. A result does not depend on the other points.
 MUST_CHECK int trace_points(const ZoomPyramid *pyramid, int first, int last, Trace *traces,
                             int count);

@@ -45,7 +45,7 @@ Point peak_centroid(const Config *config, Box box, const float *weights)
 
 Box tracer_patches(const Tracing *tracing, const Tracer *tracer)
 {
-    const Config *config = tracing->rgb->config;
+    const Config *config = tracing->config;
     float spread = tracer->group ? 0 : TRACER_SIGMAS * tracing->settings.sigma;
     return box_around(config, tracer->at, config->patch / 2.0F + spread);
 }
@@ -54,7 +54,7 @@ Box tracer_patches(const Tracing *tracing, const Tracer *tracer)
 static int sample_patch(const Tracing *tracing, const Tile *tile, Point at, int patch,
                         float *colours, float *bumps)
 {
-    const Config *config = tracing->rgb->config;
+    const Config *config = tracing->config;
     int size = config->patch, left = patch % config->grid * size, top = patch / config->grid * size;
     float spread = (float)(2 * tracing->settings.sigma * tracing->settings.sigma);
     for (int y = top; y < top + size; y++) {
@@ -92,7 +92,7 @@ static float paint(float amplitude, float *colours, const float *bumps, size_t p
 
 int tracer_draw(const Tracing *tracing, const Tile *tile, Tracer *tracer, float *values)
 {
-    const Config *config = tracing->rgb->config;
+    const Config *config = tracing->config;
     Box box = tracer_patches(tracing, tracer);
     size_t count = box_area(box), each = (size_t)config->patch * config->patch;
     SCRATCH(arena);

@@ -73,9 +73,9 @@ static int set_side(Config *config, int side)
     return 0;
 }
 
-int modelfile_assemble_photo(TensorList *list, const Assembly *assembly)
+int modelfile_assemble_means(TensorList *list, const Assembly *assembly)
 {
-    Config config = preset_config(PRESET_PHOTO);
+    Config config = preset_config(assembly->preset);
     TRY(set_side(&config, assembly->side));
     taught_clear(&config.taught);
     const Modality *flow = &config.modalities[config_modality(&config, "flow")];

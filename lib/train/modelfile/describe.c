@@ -74,7 +74,9 @@ static void print_modality(FILE *file, const Modality *modality, const json_t *p
     fprintf(file, " fingerprint %s, ", json_string_value(json_object_get(part, "fingerprint")));
     if (modality->kind == KIND_FEATURES)
         fprintf(file, "%d a patch from %s", modality->channels,
-                modality->encoder_layers ? ENCODER_NAME : "the records");
+                modality->encoder_layers ? ENCODER_NAME
+                : modality->matches      ? "matching two frames"
+                                         : "the records");
     else
         fprintf(file, "%d code%s %s", modality->codes, modality->codes == 1 ? "" : "s",
                 UNITS[modality->kind]);

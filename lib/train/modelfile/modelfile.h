@@ -32,8 +32,8 @@ typedef struct {
 // borrows from the sources.
 MUST_CHECK int modelfile_assemble(TensorList *list, const Model *sources, int count,
                                   const Assembly *assembly);
-// The preset photo needs no sources, since none of its modalities has a quantizer to train.
-MUST_CHECK int modelfile_assemble_photo(TensorList *list, const Assembly *assembly);
+// The presets photo and matcher need no sources, since they have no quantizer to train.
+MUST_CHECK int modelfile_assemble_means(TensorList *list, const Assembly *assembly);
 
 typedef struct {
     Texts names;
