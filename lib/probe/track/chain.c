@@ -9,8 +9,7 @@
 
 #include <string.h>
 
-enum { NEVER = -2 };           // an age that no frame follows
-enum { UNCOVERED_FRAMES = 2 }; // a point that seems uncovered for so long gets a new template
+enum { NEVER = -2 };                   // an age that no frame follows
 static const float COST_UPDATE = 0.3F; // the newest match's share in a target's mean cost
 // Matches on a rigid surface cost up to RIGID_COST, from noise and resampling. What a target's cost
 // has over that is real change, which adds up from frame to frame. Past MOST_STALENESS it is lost.
@@ -23,7 +22,6 @@ struct Track {
     Point before; // its place in the frame before
     TrackTarget own, supporter;
     int known_age;   // the age at its own or its supporter's last match
-    int uncovered;   // frames in a row for which it has seemed uncovered
     int shot_end;    // while it is CUT_OFF: the age of the last frame before the cut
     float staleness; // how much its appearance should have changed since its last match
 };
@@ -160,7 +158,6 @@ static int take_result(const ChainStep *step, Track *track, const TargetSearch *
     }
     if (own) {
         track->staleness = 0;
-        track->uncovered = 0;
     } else {
         track->own.velocity = target->velocity;
         track->now.at = point_plus(track->before, target->velocity);
@@ -213,33 +210,15 @@ static int seems_visible(const Track *track, Picture picture)
            (has_history && trust * template_colour_error(&there, track->own.colour) < COLOUR_NOISE);
 }
 
-// Decides whether a point without a match is visible, and whether to take a new template for it.
 static int review_unmatched(const ChainStep *step, Track *track)
 {
-    Picture picture = step->pyramid.second;
-    Point at = track->now.at;
-    int patience = step->settings->patience;
-    bool inside = picture_holds(picture, at);
+    bool inside = picture_holds(step->pyramid.second, track->now.at);
     update_staleness(step, track);
-    int visible = inside ? seems_visible(track, picture) : 0;
+    int visible = inside ? seems_visible(track, step->pyramid.second) : 0;
     TRY(visible);
     track->now.visible = visible;
-    int seen = 0;
-    if (inside && track->supporter.age == step->age)
-        TRY(seen =
-                supporter_sees_point(step->before, track->before, picture, at, track->own.colour));
-    track->uncovered = seen ? track->uncovered + 1 : 0;
-    if (!inside && step->age - track->own.age > patience) {
+    if (!inside && step->age - track->own.age > step->settings->patience)
         track->state = GONE;
-    } else if (track->uncovered == UNCOVERED_FRAMES) {
-        track->uncovered = 0;
-        track->own.mean_cost = 0;
-        return target_move(&track->own, &step->pyramid, at, step->age);
-    } else if (inside && track->staleness > MOST_STALENESS &&
-               step->age - track->known_age > patience) {
-        track->known_age = step->age;
-        return target_start(&track->own, &step->pyramid, at, step->age);
-    }
     return 0;
 }
 

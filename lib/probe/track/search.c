@@ -5,13 +5,10 @@
 // A candidate's mismatch is the mean over templates of these multiples of the smallest side. The
 // wider ones tell the target's own surface from the edge of something that passes in front of it.
 static const float WIDTHS[] = {1, 3, 6};
-// For each template side between a candidate and the prediction: what is added to its mismatch, and
-// the share by which its cost counts for more.
-static const float DEVIATION_MISMATCH = 0.003F;
+// For each template side between a candidate and the prediction, the share by which its cost counts
+// for more.
 static const float DEVIATION_FACTOR = 0.35F;
-// A candidate under both of these needs no search of the whole picture.
-static const float SURE_MISMATCH = 0.025F;
-static const float SURE_COST = 0.5F;
+static const float SURE_COST = 0.5F; // a candidate under this needs no search of the whole picture
 // The last zoom is the most exact, so its candidate stands unless its mismatch is this much worse.
 static const float LAST_FACTOR = 1.05F;
 static const float LAST_MARGIN = 0.002F;
@@ -20,7 +17,6 @@ static const float LAST_MARGIN = 0.002F;
 // the KL response alone tells a covered target from one that is blurred or bending.
 static const float TYPICAL_NATS = 2;
 static const float RESPONSE_POWER = 0.4F;
-static const float CLEAR_COST = 0.25F; // less is a match, whatever its colour and place
 // The highest cost of a match is FIRST_LIMIT, and then a bounded multiple of the target's mean.
 static const float FIRST_LIMIT = 0.9F;
 static const float MEAN_FACTOR = 2.5F;
@@ -75,7 +71,7 @@ static int sample_pair(Template *pair, const TargetSearch *search, Picture pictu
 static int measure_mismatch(const TargetSearch *search, Picture picture, Point to, float *mismatch)
 {
     int widths = search->seen_in.data ? COUNT_OF(WIDTHS) : 1; // a keyframe is too small
-    *mismatch = DEVIATION_MISMATCH * deviation(search, picture, to);
+    *mismatch = 0;
     for (int i = 0; i < widths; i++) {
         Template pair[2];
         TRY(sample_pair(pair, search, picture, to, WIDTHS[i]));
@@ -100,9 +96,8 @@ static int check_match(TargetSearch *search, const ZoomPyramid *pyramid, int lev
         search->cost *= powf(TYPICAL_NATS / (search->best.response + FLT_EPSILON), RESPONSE_POWER);
     float limit = cost_limit(search->target) /
                   (1 + DEVIATION_FACTOR * deviation(search, pyramid->second, to));
-    bool likely = search->cost < limit &&
-                  template_colour_error(&pair[1], search->target->colour) < SAME_COLOUR;
-    search->found = picture_holds(pyramid->second, to) && (likely || search->cost < CLEAR_COST);
+    search->found = picture_holds(pyramid->second, to) && search->cost < limit &&
+                    template_colour_error(&pair[1], search->target->colour) < SAME_COLOUR;
     return 0;
 }
 
@@ -144,7 +139,7 @@ static int try_whole_picture(SearchBatch *batch)
     const ZoomPyramid *pyramid = batch->pyramid;
     int near = trace_near_level(pyramid);
     for (TargetSearch *search = batch->searches; search < batch->end; search++)
-        if (search->seen_in.data && !(search->mismatch < SURE_MISMATCH && search->cost < SURE_COST))
+        if (search->seen_in.data && (isinf(search->mismatch) || search->cost >= SURE_COST))
             queue(batch, search, from_frame(search, search->target->at));
     TRY(trace_points(pyramid, 0, near - 1, batch->traces, batch->queued));
     // A trace that has come within a patch of the prediction's candidate would only repeat it.

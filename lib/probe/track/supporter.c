@@ -6,7 +6,6 @@ static const float FIRST_RADIUS = 0.7F;    // in template sides
 static const float RING_GROWTH = 1.6F;     // each ring's radius over that of the one inside it
 static const float RING_DISCOUNT = 0.9F;   // the factor on a score for each ring further out
 static const float MISMATCH_SCALE = 0.05F; // the template_mismatch that divides a score by e
-static const float STEADY_CHANGE = 0.8F;   // more template_change means another motion
 
 static int score_place(const Picture *pictures, const TrackTarget *target, Point at, float *score)
 {
@@ -40,13 +39,4 @@ int supporter_choose(const Picture *pictures, const TrackTarget *target, Point c
         best = fmaxf(best, score);
     }
     return best > 0;
-}
-
-int supporter_sees_point(Picture before, Point from, Picture after, Point to, Rgb colour)
-{
-    Template pair[2];
-    TRY(template_sample(&pair[0], before, from, template_side(before)));
-    TRY(template_sample(&pair[1], after, to, template_side(after)));
-    return template_colour_error(&pair[1], colour) < SAME_COLOUR &&
-           template_change(&pair[0], &pair[1]) < STEADY_CHANGE;
 }

@@ -8,7 +8,3 @@
 // colour and seems to move at its velocity. Returns 1, or 0 if nothing nearby has that colour.
 MUST_CHECK int supporter_choose(const Picture *pictures, const TrackTarget *target, Point centre,
                                 Point *place);
-// Whether a point that its supporter moved from `from` to `to` seems uncovered: it lies on its own
-// colour, on something that made the same move. Returns 1 or 0.
-MUST_CHECK int supporter_sees_point(Picture before, Point from, Picture after, Point to,
-                                    Rgb colour);
