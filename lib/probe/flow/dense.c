@@ -64,6 +64,8 @@ static int make_level(FlowLevel *level, const FlowPyramid *pyramid, float scale,
     TRY(field_make(&level->before, height, width, arena));
     TRY(field_make(&level->patches, patches_along(height, spacing), patches_along(width, spacing),
                    arena));
+    NEED(level->weights =
+             ARENA_NEW(arena, float, (size_t)level->patches.height * level->patches.width));
     for (int time = 0; time < 2; time++)
         TRY(shrink(&level->pictures[time], level->before, arena));
     TRY(picture_pack(&level->first, level->pictures[0], arena));

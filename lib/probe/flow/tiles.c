@@ -21,7 +21,6 @@ typedef struct {
     const Config *config;
     float pixel;    // the side of a model pixel
     FlowField warp; // the flow so far, averaged by patch; a warp by pixel would double edges
-    float *weights; // of the answers so far, for each patch
     TileRegion *regions;
     float *mismatches; // of each patch
 } LevelTiles;
@@ -207,8 +206,8 @@ static int collect(void *context, int index, FlowQuery *query)
             Point flow = point_plus(rest, warp_at(tiling, landed));
             size_t patch = (size_t)y * level->patches.width + x;
             float weight = patch_flow.weight * fade(x, box.x0, box.x1) * fade(y, box.y0, box.y1);
-            tiling->weights[patch] += weight;
-            float share = weight / tiling->weights[patch];
+            level->weights[patch] += weight;
+            float share = weight / level->weights[patch];
             Point *mean = &level->patches.vectors[patch];
             *mean = point_plus(point_times(*mean, 1 - share), point_times(flow, share));
         }
@@ -223,7 +222,6 @@ int level_read(const FlowLevel *level, const FlowReader *reader, TileBudget budg
     size_t count = (size_t)patches.height * patches.width;
     SCRATCH(arena);
     LevelTiles tiling = {level, config, level->spacing / config->patch};
-    NEED(tiling.weights = ARENA_NEW(&arena, float, count));
     TRY(field_make(&tiling.warp, patches.height, patches.width, &arena));
     TRY(field_resample(level->before, (View){{1 / level->spacing, 1 / level->spacing}}, patches));
     memcpy(tiling.warp.vectors, patches.vectors, count * sizeof(Point));

@@ -232,6 +232,28 @@ typedef struct {
     BlendBlock *blocks; // one for each thread
 } Upsampling;
 
+static bool was_read(const BlendBlock *block)
+{
+    const FlowLevel *level = block->level;
+    float each = 1 / level->spacing;
+    int right = MIN((int)ceilf((block->x + block->width) * each), level->patches.width);
+    int bottom = MIN((int)ceilf((block->y + block->height) * each), level->patches.height);
+    for (int y = (int)(block->y * each); y < bottom; y++)
+        for (int x = (int)(block->x * each); x < right; x++)
+            if (level->weights[(size_t)y * level->patches.width + x] > 0)
+                return true;
+    return false;
+}
+
+static void try_shifts(BlendBlock *block)
+{
+    try_shift(block, 0, 0);
+    for (int far = 1; far <= FARTHEST; far *= 2)
+        for (int y = -far; y <= far; y += far)
+            for (int x = -far; x <= far; x += y ? far : 2 * far)
+                try_shift(block, x, y);
+}
+
 static void upsample_block(void *context, int index, int thread)
 {
     const Upsampling *upsampling = context;
@@ -246,11 +268,8 @@ static void upsample_block(void *context, int index, int thread)
     block->height = fmin(top + CORE + MARGIN, flow.height) - block->y;
 
     try_before(block);
-    try_shift(block, 0, 0);
-    for (int far = 1; far <= FARTHEST; far *= 2)
-        for (int y = -far; y <= far; y += far)
-            for (int x = -far; x <= far; x += y ? far : 2 * far)
-                try_shift(block, x, y);
+    if (was_read(block))
+        try_shifts(block);
 
     for (int y = top; y < top + CORE && y < flow.height; y++) {
         for (int x = left; x < left + CORE && x < flow.width; x++) {
