@@ -12,16 +12,16 @@ static const float MOST_SIDE = 8;           // of a keyframe, in template sides;
 static const float CROP_REACH = 0.625F;
 static const float CROP_PADDING = 2;
 
-// The side of what the model reads of a keyframe at a level, in the picture's pixels.
-static float side_read(const ZoomPyramid *pyramid, int level)
+// The side of what the model reads of a keyframe at the last zoom, in the picture's pixels.
+static float side_read(const ZoomPyramid *pyramid)
 {
-    float side = trace_side(pyramid, level) * (float)pyramid->settings->context;
+    float side = trace_side(pyramid, pyramid->settings->zooms) * (float)pyramid->settings->context;
     return fminf(side, MOST_SIDE * template_side(pyramid->second));
 }
 
 static int resembles(const Keyframe *keyframe, const ZoomPyramid *pyramid, Point at)
 {
-    float side = side_read(pyramid, pyramid->settings->zooms);
+    float side = side_read(pyramid);
     Template then, now;
     TRY(template_sample(&then, keyframe->picture, keyframe->at, side));
     TRY(template_sample(&now, pyramid->second, at, side));
@@ -34,7 +34,7 @@ static int keyframe_update(Keyframe *keyframe, const ZoomPyramid *pyramid, Point
     if (kept)
         return kept < 0 ? -1 : 0;
     Picture picture = pyramid->second;
-    float reach = CROP_REACH * side_read(pyramid, trace_near_level(pyramid)) + CROP_PADDING;
+    float reach = CROP_REACH * side_read(pyramid) + CROP_PADDING;
     int x = (int)fmaxf(at.x - reach, 0);
     int y = (int)fmaxf(at.y - reach, 0);
     int width = (int)fminf(at.x + reach, picture.width) - x;
