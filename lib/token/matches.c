@@ -36,7 +36,7 @@ typedef struct {
     float *colours[COLOURS];
     int left, top, width;
     Box shown; // in the scale's pixels
-} Planes;
+} ScaledFrame;
 
 // Costs by shift, and the least of those whose shift stays within what is shown.
 typedef struct {
@@ -67,7 +67,7 @@ INLINED void fill_row(float *restrict bright, float *restrict warm, float *restr
 }
 
 // The planes cover both frames' shown patches, and all that a window may reach from them.
-INLINED int make_planes(Planes *planes, const ShownPair *pair, int time, int side, Scale scale,
+INLINED int make_planes(ScaledFrame *planes, const ShownPair *pair, int time, int side, Scale scale,
                         Arena *arena)
 {
     int each = MATCH_PATCH / scale.pixel, margin = scale.reach + scale.window / 2;
@@ -75,7 +75,7 @@ INLINED int make_planes(Planes *planes, const ShownPair *pair, int time, int sid
     int left = MIN(shown.x0, other.x0) - margin, top = MIN(shown.y0, other.y0) - margin;
     int width = MAX(shown.x1, other.x1) + margin - left;
     int height = MAX(shown.y1, other.y1) + margin - top;
-    *planes = (Planes){.left = left, top, width, shown};
+    *planes = (ScaledFrame){.left = left, top, width, shown};
     for (int c = 0; c < COLOURS; c++)
         NEED(planes->colours[c] = ARENA_NEW(arena, float, (size_t)height *width));
     size_t stride = (size_t)side * COLOURS, first = shown.x0 - left, end = shown.x1 - left;
@@ -105,7 +105,8 @@ typedef struct {
     float weights[MOST_WINDOW][MOST_WINDOW]; // they sum to 1
 } Window;
 
-INLINED void open_window(Window *window, const Planes *first, int centre_x, int centre_y, int side)
+INLINED void open_window(Window *window, const ScaledFrame *first, int centre_x, int centre_y,
+                         int side)
 {
     ptrdiff_t width = first->width, half = side / 2;
     ptrdiff_t centre = (centre_y - first->top) * width + centre_x - first->left;
@@ -134,7 +135,7 @@ INLINED void open_window(Window *window, const Planes *first, int centre_x, int 
 }
 
 // The weighted mean squared difference, at LANES shifts along a row from `shift` on.
-INLINED void compare(const Window *window, const Planes *planes, ptrdiff_t shift, int side,
+INLINED void compare(const Window *window, const ScaledFrame *planes, ptrdiff_t shift, int side,
                      float *costs)
 {
     Lanes squares = {0}, brighter = {0};
@@ -205,7 +206,7 @@ INLINED void summarise(const Volume *volume, Scale scale, int8_t *codes)
 }
 
 // The patch's centre is in the scale's pixels. Returns where the next codes go.
-INLINED int8_t *encode_scale(const Planes *planes, Scale scale, int x, int y, Window *window,
+INLINED int8_t *encode_scale(const ScaledFrame *planes, Scale scale, int x, int y, Window *window,
                              int8_t *codes)
 {
     int reach = scale.reach, shifts = 2 * reach + 1;
@@ -239,7 +240,7 @@ INLINED int8_t *encode_scale(const Planes *planes, Scale scale, int x, int y, Wi
 VECTORISED static int encode_patches(const ShownPair *pair, int grid, int8_t *codes)
 {
     SCRATCH(arena);
-    Planes fine[2], coarse[2];
+    ScaledFrame fine[2], coarse[2];
     for (int time = 0; time < 2; time++) {
         TRY(make_planes(&fine[time], pair, time, grid * MATCH_PATCH, FINE, &arena));
         TRY(make_planes(&coarse[time], pair, time, grid * MATCH_PATCH, COARSE, &arena));

@@ -166,7 +166,7 @@ def test_a_file_cut_anywhere_is_refused(scratch, length):
 @pytest.mark.parametrize(
     ("where", "change", "cause"),
     [
-        (None, {"version": 4}, "version 4"),
+        (None, {"version": 5}, "version 5"),
         (None, {"origin": 7}, "'origin'"),
         (None, {"grid": 0}, "'grid'"),
         (None, {"grid": 5}, "embed.x"),
