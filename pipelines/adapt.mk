@@ -28,7 +28,7 @@ BATCH ?= 128
 # Generated scenes to score.
 SCENES ?= 40
 # The filter whose flow says what moved in the held-out pairs.
-JUDGE ?= psi-flow -m starter --detail 1
+JUDGE ?= psi-flow -m matcher
 JOBS ?= 1
 
 DATA_NAME := VIDEOS
@@ -46,7 +46,7 @@ train.list held.list &:
 CHOOSE = psi-decode --files-from $< --frames 2 --stride 1 --gap "$$GAP" --size 192 | psi-cat --shuffle --take $(1)
 
 labelled.psi: train.list
-	$(call CHOOSE,$(PAIRS)) | psi-flow -m starter --detail 0.8 -o $@
+	$(call CHOOSE,$(PAIRS)) | psi-flow -m matcher --detail 1 -o $@
 
 held.psi: held.list
 	$(call CHOOSE,$(HELD)) | $(JUDGE) | psi-cat --rename flow=truth.flow -o $@
