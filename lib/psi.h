@@ -300,7 +300,7 @@ typedef struct {
     psi_poke_pattern pokes;
     psi_poke_by by;
     int zooms;           // how often to zoom in on the segment and poke again
-    double margin;       // a zoomed view's side, over that of the segment
+    double margin;       // a zoomed view's side, over that of the segment; 0 for the model's own
     double spread;       // how far from the point zoomed pokes land, over the segment's radius
     bool coarse;         // leave the outlines as the patches give them
     bool shadows;        // also add `shadows.segments`

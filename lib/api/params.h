@@ -85,8 +85,9 @@
      "before those, how often at most to halve the view about the point", 0, 8},                  \
     {"rough", OPTION_INT, &(o)->rough, "N", NULL,                                                 \
      "in all rounds but the last, poke in N directions and draw nothing", 1, 360},                \
-    {"margin", OPTION_FLOAT, &(o)->margin, "FACTOR", AS_SET,                                      \
-     "the side of a zoomed view, over that of the segment", 1, 8},                                \
+    {"margin", OPTION_FLOAT, &(o)->margin, "FACTOR", NULL,                                        \
+     "the side of a zoomed view, over that of the segment; if not given, 1.7, or 1.4 where a "    \
+     "model that sees features has no box", 1, 8},                                                \
     {"spread", OPTION_FLOAT, &(o)->spread, "SHARE", AS_SET,                                       \
      "how far from the point zoomed pokes land, over the segment's radius", 0, 1},                \
     {"coarse", OPTION_FLAG, &(o)->coarse,                                                         \

@@ -109,6 +109,20 @@ def test_futures_move_whole_objects_and_leave_the_scene_as_it_was(kind):
             assert kind not in ("tabletop", "collage") or not future[~masks.any(0)].any()
 
 
+def test_a_load_goes_with_its_support_but_mostly_moves_without_it():
+    loads, supports = [], []
+    for scene in records(FUTURES, "tabletop", 60):
+        moves = scene["truth.futures.flow"][:, 0].any(-1)
+        moving = [moves[:, mask > 0].any(1) for mask in scene["truth.segments"]]
+        for load_moves, below in zip(moving, scene["truth.supports"], strict=True):
+            if below >= 0:
+                loads += list(load_moves)
+                supports += list(moving[below])
+    loads, supports = np.array(loads), np.array(supports)
+    assert len(loads) > 100 and loads[supports].all()
+    assert 0.1 < supports[loads].mean() < 0.45
+
+
 def test_a_crop_scales_the_futures():
     (scene,) = records(FUTURES, "tabletop", 1)
     (out,) = records("psi-crop --box 16,16,32,32 --size 64", stdin=stream(scene))

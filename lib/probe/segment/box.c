@@ -112,8 +112,9 @@ int segment_box(const Prober *prober, const psi_segment_params *settings, uint64
                 Picture picture, ObjectBox box, Segment *segment)
 {
     int side = config_side(prober->config);
-    View view = segment_view(picture, point_plus(box.corner, point_times(box.size, 0.5F)),
-                             point_times(box.size, (float)settings->margin), side);
+    View view = segment_view(
+        picture, point_plus(box.corner, point_times(box.size, 0.5F)),
+        point_times(box.size, settings->margin ? (float)settings->margin : ZOOM_MARGIN), side);
     size_t mark = engine_mark(prober->engine);
     CachedView cached;
     TRY(view_cache(&cached, prober, picture, view, random_for(seed, "segment")));

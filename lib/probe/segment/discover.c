@@ -89,6 +89,9 @@ static int find_affinities(Discovery *discovery)
         for (const Probe *other = discovery->probes; own > 0 && other < end; other++)
             for (int i = 0; i < patches; i++)
                 probe->affinity[i] += other->response[probe->patch] * other->response[i] / own;
+        // On a photograph, a probe that drags a table along would bind all that stands on it.
+        for (int i = 0; discovery->cached.prober->features && i < patches; i++)
+            probe->affinity[i] = fminf(probe->affinity[i], probe->response[i]);
     }
     return 0;
 }

@@ -204,6 +204,22 @@ int score_map_threshold(ScoreMap *score_map, Point point, float most)
     return 0;
 }
 
+float score_map_cut(const ScoreMap *score_map)
+{
+    Framing framing = score_map->framing;
+    int side = framing.side, last = side - 1, left = 0, right = 0, top = 0, bottom = 0;
+    Point low = view_undo(framing.view, (Point){-1, -1});
+    Point high = view_undo(framing.view, (Point){side + 1, side + 1});
+    const float *scores = score_map->scores;
+    for (size_t i = 0; i < (size_t)side; i++) {
+        left += low.x > 0 && scores[i * side] > 0;
+        right += high.x < framing.width && scores[i * side + last] > 0;
+        top += low.y > 0 && scores[i] > 0;
+        bottom += high.y < framing.height && scores[(size_t)last * side + i] > 0;
+    }
+    return (float)MAX(MAX(left, right), MAX(top, bottom)) / side;
+}
+
 bool score_map_holds(const ScoreMap *score_map, Point point)
 {
     int side = score_map->framing.side;

@@ -32,6 +32,8 @@ MUST_CHECK int score_map_sharpen(ScoreMap *score_map, Picture picture, float rea
 // Leaves positive the scores of one connected region, the one above a threshold that is nearest to
 // a point of the picture, and no others. The threshold is Otsu's, or `most` if that is lower.
 MUST_CHECK int score_map_threshold(ScoreMap *score_map, Point point, float most);
+// The greatest share of a side of the view, with more of the picture beyond it, that is positive.
+float score_map_cut(const ScoreMap *score_map);
 // Whether the score at a point of the picture is positive.
 bool score_map_holds(const ScoreMap *score_map, Point point);
 // The positive scores as a mask of the picture's size.

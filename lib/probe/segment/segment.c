@@ -12,9 +12,20 @@ enum { POINTS_AT_ONCE = 4 }; // more would only take memory
 // Sides of a view, in the picture's pixels. Below the second, halving shows nothing new.
 static const float LEAST_SIDE = 32, LEAST_SEARCHED = 100;
 static const float MOST_STRETCH = 2; // of a zoomed view, to fit a long object
-// Under this confidence, a mask takes what FOLLOWS even where Otsu's threshold is higher.
-static const float SURE = 0.55F;
-static const float CLOSER = 0.25F; // the side of a first closer look, of the picture's longer one
+static const float CLOSER = 0.25F;   // the side of a first closer look, of the picture's longer one
+
+// What suits a kind of model, and a kind of question.
+typedef struct {
+    float margin;        // unless the settings give one
+    float sure, follows; // a mask under that confidence takes all that follows this much of a poke
+    int rough;           // unless 0, the most directions in rounds before the last
+    float most_cut;      // a mask along more of its view's side than this has no confidence
+} Tuning;
+
+static const Tuning BY_COLOURS = {ZOOM_MARGIN, 0.55F, FOLLOWS, .most_cut = 1};
+static const Tuning BY_FEATURES = {1.4F, 0.7F, 0.3F, .most_cut = 1};
+// Among every object, what is doubtful or runs out of the view is likely to be a neighbour's.
+static const Tuning AMONG_OBJECTS = {1.4F, .rough = 2, .most_cut = 0.25F};
 
 // One round's agreement of each patch with the pokes.
 typedef struct {
@@ -34,6 +45,7 @@ typedef struct {
     Picture picture;
     Random random;
     Point point;
+    Tuning tuning;
     Round *rounds;
     int count, zooms_left;
     float motion; // the most that any round has made of the point's chance of moving
@@ -44,7 +56,6 @@ psi_segment_params psi_segment_defaults(void)
 {
     return (psi_segment_params){.pokes = {.directions = 4},
                                 .zooms = 2,
-                                .margin = 1.7,
                                 .spread = 0.35,
                                 .probes = 20,
                                 .least_motion = 0.15,
@@ -99,6 +110,8 @@ static int note_motion(Refinement *refinement, const CachedView *cached)
 static int poke_round(Refinement *refinement, const CachedView *cached, float ring)
 {
     psi_segment_params settings = *refinement->settings;
+    if (!settings.rough && !segment_draws(&settings))
+        settings.rough = MIN(refinement->tuning.rough, settings.pokes.directions);
     if (settings.rough && refinement->zooms_left) {
         settings.pokes.directions = settings.rough;
         settings.sampling = psi_sampling_defaults();
@@ -177,8 +190,10 @@ static int decide(Refinement *refinement, int chosen, bool sharpen)
         TRY(score_map_sharpen(score_map, refinement->picture, PATCH_REACH));
     ScoreMap by_otsu = {framing, memcpy(weights.scores, score_map->scores, sizeof(float) * area)};
     TRY(score_map_threshold(&by_otsu, refinement->point, 1));
-    bool doubtful = refinement->settings->by == PSI_POKE_BY_FLOW && by_otsu.confidence < SURE;
-    return score_map_threshold(score_map, refinement->point, doubtful ? FOLLOWS : 1);
+    Tuning tuning = refinement->tuning;
+    bool doubtful =
+        refinement->settings->by == PSI_POKE_BY_FLOW && by_otsu.confidence < tuning.sure;
+    return score_map_threshold(score_map, refinement->point, doubtful ? tuning.follows : 1);
 }
 
 static SegmentExtent measure(const Refinement *refinement)
@@ -251,10 +266,11 @@ static int zoom_round(Refinement *refinement, int chosen)
 {
     TRY(decide(refinement, chosen, false));
     SegmentExtent extent = measure(refinement);
-    return look_closer(
-        refinement, point_times(point_plus(extent.low, extent.high), 0.5F),
-        point_times(point_minus(extent.high, extent.low), (float)refinement->settings->margin),
-        extent.radius * (float)refinement->settings->spread);
+    float margin = (float)refinement->settings->margin;
+    margin = margin ? margin : refinement->tuning.margin;
+    return look_closer(refinement, point_times(point_plus(extent.low, extent.high), 0.5F),
+                       point_times(point_minus(extent.high, extent.low), margin),
+                       extent.radius * (float)refinement->settings->spread);
 }
 
 static int start_refinement(Refinement *refinement, Arena *arena)
@@ -274,8 +290,10 @@ int segment_refine(const CachedView *whole, const psi_segment_params *settings, 
                    Segment *segment)
 {
     SCRATCH(arena);
-    Refinement refinement = {whole->prober, settings, whole->picture, whole->random,
-                             segment->point};
+    Refinement refinement = {whole->prober, settings,       whole->picture,
+                             whole->random, segment->point, BY_COLOURS};
+    if (whole->prober->features)
+        refinement.tuning = map ? AMONG_OBJECTS : BY_FEATURES;
     // A map is of a place that is likely to move, and moved patches say nothing of that.
     refinement.motion = map || settings->by != PSI_POKE_BY_FLOW;
     refinement.zooms_left = settings->zooms;
@@ -298,7 +316,8 @@ int segment_refine(const CachedView *whole, const psi_segment_params *settings, 
         chosen = refinement.count - 1;
     }
     TRY(decide(&refinement, chosen, !settings->coarse));
-    segment->confidence = refinement.score_map.confidence;
+    bool cut = score_map_cut(&refinement.score_map) > refinement.tuning.most_cut;
+    segment->confidence = cut ? 0 : refinement.score_map.confidence;
     return score_map_mask(&refinement.score_map, segment->mask);
 }
 

@@ -7,6 +7,8 @@
 // A place that follows this much of a poke belongs to what was poked. It is under a half, since for
 // IoU a doubtful place is better taken than left.
 static const float FOLLOWS = 0.35F;
+// The usual side of a zoomed view, over that of what it shows.
+#define ZOOM_MARGIN 1.7F
 
 // Whether a poke's response is drawn, and not read as its expectation.
 bool segment_draws(const psi_segment_params *settings);
