@@ -21,8 +21,9 @@ sys.path.insert(0, str(ROOT / "python"))
 import psi_stream  # noqa: E402
 
 CROP = " | psi-crop --box 0,80,640,480"
+FRAMES = " | psi-cat --keep frames"
 GENERATED = "psi-synth --kind rich --size 640 --seed 4100 --count 3" + CROP
-TIMED = "psi-synth --kind room --size 640 --seed 4101 --frames {} --speed 0.3" + CROP
+TIMED = "psi-synth --kind room --size 640 --seed 4101 --frames {} --speed 0.3" + CROP + FRAMES
 SCORED = "psi-synth --kind rich --size 320 --seed 4102 --frames 8 --speed 0.5 --count 5"
 # A grid's spacing, and the frames through which it is followed.
 GRIDS = [(140, 9), (35, 3)]
@@ -79,14 +80,14 @@ def steps_a_second(command, spacing, clip):
 
 def tracks():
     timed, scored = [(step, run(TIMED.format(frames))) for step, frames in GRIDS], run(SCORED)
-    print(f"\n{'':32}{'point-steps a second':>27}  average Jaccard")
+    print(f"\n{'':32}average Jaccard  point-steps a second")
     for command in [tool + mode for tool in ("psi-flow", "psi-kltrace") for mode in MODES]:
-        if command == "psi-kltrace --plain":  # which takes the starter alone in any case
+        if command == "psi-kltrace -m starter --plain":  # which --plain implies
             continue
         lines = run(f"{command} --points-from truth.points | psi-eval --json tracks", scored)
         score = np.mean([json.loads(line)["scores"]["aj"] for line in lines.splitlines()])
-        speeds = (steps_a_second(command, *case) for case in timed)
-        print(f"{command:32}", *speeds, f"{score:15.3f}", flush=True)
+        speeds = [] if " " in command else [steps_a_second(command, *case) for case in timed]
+        print(f"{command:32}{score:15.3f}", *speeds, flush=True)
 
 
 if __name__ == "__main__":
