@@ -14,7 +14,8 @@ class LibraryHook(BuildHookInterface):  # type: ignore[misc]
         subprocess.run(["make", "library"], cwd=self.root, check=True)
         build = Path(self.root, os.environ.get("BUILD", "build"))
         cuda = ("lib/psi/libpsi-cuda.so", "lib/psi/psi-selftest")
-        shared = ("starter.safetensors", "photo.safetensors", "matcher.safetensors", "fetch-encoder")
+        models = (f"{name}.safetensors" for name in ("starter", "photo", "matcher"))
+        shared = (*models, "fetch-encoder")
         for name in ("lib/libpsi.so.0", *(f"share/psi/{name}" for name in shared), *cuda):
             if (build / name).exists():
                 build_data["force_include"][str((build / name).resolve())] = f"psi/{name}"

@@ -1,7 +1,7 @@
 """Sets psi-flow beside OpenCV's DeepFlow and DIS, and the trackers beside each other.
 
 Dense flow takes a stream of pairs with truth.flow, or else generates some of 640 by 480 pixels. It
-needs OpenCV with its contributed modules, as Debian's python3-opencv has. psi is timed as a command.
+needs OpenCV with its contributed modules, as Debian's python3-opencv has. psi is timed as commands.
 """
 
 import io

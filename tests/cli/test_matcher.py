@@ -1,4 +1,4 @@
-"""Matches as features, codes of centres, the recipe of psi-matcher(7), and when its model answers."""
+"""Matches as features, codes of centres, the recipe of psi-matcher(7), and when its model runs."""
 
 import json
 
@@ -127,7 +127,9 @@ def test_the_matcher_is_the_default_for_flow():
 def test_a_version_4_model_gives_its_recorded_results():
     command = "psi-synth --size 32 | PSI_KERNELS=plain psi-flow --patches -m {}"
     (record,) = records(command, ROOT / "tests/fixtures/model-v4.safetensors")
-    assert np.nanmean(np.abs(record["flow"]), (0, 1, 2)) == pytest.approx((0.0588, 0.0655), abs=1e-3)
+    assert np.nanmean(np.abs(record["flow"]), (0, 1, 2)) == pytest.approx(
+        (0.0588, 0.0655), abs=1e-3
+    )
 
 
 def test_the_recipe_trains_a_model_like_the_shipped_one(tmp_path):
