@@ -128,6 +128,7 @@ struct Kernels {
     // Unless 0, `linear` rounds each row of input to integers of at most so many bits, where the
     // matrix is int8 and not exact.
     int input_bits;
+    bool block_float;   // attention and `gemm` round their factors to 16-bit integers with scales
     int batch_rows;     // how many tokens a pass should take at most
     size_t cache_bytes; // how much cache a batch of branches should take at most
     int queues;         // how many host threads with small work it takes to keep it busy

@@ -37,9 +37,11 @@ TOOLS := $(TOOL_SOURCES:tools/%.c=$(BUILD)/bin/%)
 
 # kernels/cpu/vector is compiled once for each instruction set; kernels/cpu/choose.c picks one.
 MACHINE := $(shell $(CC) -dumpmachine)
-ISAS := portable $(if $(filter x86_64%,$(MACHINE)),avx2 avx512 avx512bf16) $(if $(filter aarch64%,$(MACHINE)),neon)
+ISAS := portable $(if $(filter x86_64%,$(MACHINE)),avx2 avx2int avx512 avx512bf16) \
+	$(if $(filter aarch64%,$(MACHINE)),neon)
 FLAGS_neon := -march=armv8.2-a+dotprod
 FLAGS_avx2 := -mavx2 -mfma
+FLAGS_avx2int := $(FLAGS_avx2)
 FLAGS_avx512 := $(FLAGS_avx2) -mavx512f -mavx512bw -mavx512dq -mavx512vl
 FLAGS_avx512bf16 := $(FLAGS_avx512) -mavx512bf16
 VECTOR_SOURCES := $(wildcard kernels/cpu/vector/*.c)

@@ -1,8 +1,8 @@
 #include "kernels/kernels.h"
 
 extern const Kernels KERNELS_avx512bf16, KERNELS_avx512, KERNELS_avx2, KERNELS_portable;
-extern const Kernels INT8_KERNELS_avx512bf16, INT8_KERNELS_avx512, INT8_KERNELS_avx2;
-extern const Kernels INT16_KERNELS_avx2, INT8_KERNELS_neon, KERNELS_neon, KERNELS_PLAIN;
+extern const Kernels INT8_KERNELS_avx512bf16, INT8_KERNELS_avx512, INT8_KERNELS_avx2int;
+extern const Kernels INT16_KERNELS_avx2int, INT8_KERNELS_neon, KERNELS_neon, KERNELS_PLAIN;
 
 #ifdef __x86_64__
 #include <cpuid.h>
@@ -36,8 +36,8 @@ const Kernels *const *kernels_cpu(void)
         vnni ? &INT8_KERNELS_avx512 : NULL,
         bf16 ? &KERNELS_avx512bf16 : NULL,
         avx512 ? &KERNELS_avx512 : NULL,
-        avx2 && has_avx_vnni() ? &INT8_KERNELS_avx2 : NULL,
-        avx2 ? &INT16_KERNELS_avx2 : NULL,
+        avx2 && has_avx_vnni() ? &INT8_KERNELS_avx2int : NULL,
+        avx2 ? &INT16_KERNELS_avx2int : NULL,
         avx2 ? &KERNELS_avx2 : NULL,
     };
     for (size_t i = 0; i < sizeof usable / sizeof(void *); i++)

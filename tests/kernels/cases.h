@@ -47,6 +47,18 @@ static inline double level_tolerance(const Trial *trial, Shape shape)
     return trial->table->input_bits == 8 ? 0.04 : 2e-3;
 }
 
+// The same for block floating point, in which both factors of a sum of up to 384 terms are rounded.
+static inline double block_tolerance(const Trial *trial)
+{
+    return trial->table->block_float ? 1.3e-3 : 0;
+}
+
+// A score's error is relative to its size, and becomes that of a weight.
+static inline double score_tolerance(const Trial *trial, Shape shape)
+{
+    return block_tolerance(trial) * (1 + shape.spread / 4);
+}
+
 // Rows of `width`, their gain and a matrix of `outputs`, with products of unit size.
 NormGemmArgs random_normed_product(Trial *trial, Shape shape);
 // The part of it that a call takes.

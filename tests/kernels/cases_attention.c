@@ -41,7 +41,7 @@ static void probe_cache(Trial *trial, const Cache *cache, int first, Shape shape
     Span pairs = {0, rows, first, 1, first + MIN(shape.rows, 2), 1};
     float *queries = trial_numbers(trial, count, 1 / sqrtf(shape.head_size), trial->operand);
     const float *averages = cache_attend(trial, cache, queries, rows, &pairs, 1);
-    trial_keep(trial, (Result){"cache", averages, count, tolerance});
+    trial_keep(trial, (Result){"cache", averages, count, tolerance + block_tolerance(trial)});
     cache_check(trial, cache);
 }
 
@@ -205,5 +205,6 @@ void case_attend(Trial *trial, Shape shape)
     // A score's own error, in float32, is relative to its size and becomes that of a weight.
     double tolerance =
         tolerance_of(trial->table->operand) + shape.spread * tolerance_of(FORMAT_F32) / 4;
+    tolerance += score_tolerance(trial, shape);
     trial_keep(trial, (Result){"averages", averages, count, tolerance});
 }

@@ -69,6 +69,7 @@ void case_gemm(Trial *trial, Shape shape)
 
     Kind kind = has_option(shape, TO_FLOATS) ? FLOATS : OPERANDS;
     Array out = array_output(trial, kind, count, in_place || gaps);
+    out.tolerance += block_tolerance(trial);
     p.out = out.data;
     p.format = out.format;
     p.keep = -0.75F;

@@ -77,6 +77,7 @@ void case_mlp_up(Trial *trial, Shape shape)
     MlpUpArgs w = {out.data, preactivation.data, .rows = shape.rows, shape.width, shape.outputs};
     w.in = array_input(trial, OPERANDS, (size_t)w.rows * w.width, 2);
     w.weights = array_input(trial, OPERANDS, (size_t)w.hidden * w.width, 1 / sqrtf(w.width));
+    preactivation.tolerance += 2 * block_tolerance(trial);
     out.tolerance += preactivation.tolerance;
     trial->flops = 2.0 * count * w.width;
     const Training *train = trial->table->train;
@@ -185,7 +186,8 @@ void case_train_attend(Trial *trial, Shape shape)
     Array out = array_output(trial, OPERANDS, qkv_count(shape) / 3, 0);
     Array log_sums = array_output(trial, FLOATS, (size_t)shape.rows * a.sequences.heads, 0);
     out.tolerance += tolerance_of(FORMAT_F32) * shape.spread;
-    log_sums.tolerance = out.tolerance / 4;
+    log_sums.tolerance = out.tolerance / 4 + score_tolerance(trial, shape);
+    out.tolerance += score_tolerance(trial, shape);
     WHOLE_CALL (trial)
         trial->table->train->attend(out.data, log_sums.data, a.operands, &a.sequences);
     array_keep(trial, "out", out);
@@ -222,6 +224,7 @@ void case_attend_backward(Trial *trial, Shape shape)
     const void *d_out = array_input(trial, OPERANDS, count, 0.25F);
     Array d_qkv = array_output(trial, OPERANDS, 3 * count, 0);
     d_qkv.tolerance *= 1 + shape.spread / 4;
+    d_qkv.tolerance += score_tolerance(trial, shape);
     trial->flops *= 2; // as is usual, the scores that it makes again do not count
     WHOLE_CALL (trial)
         trial->table->train->attend_backward(d_qkv.data, d_out, out, log_sums, a.operands,
@@ -245,10 +248,12 @@ void case_attend_fans(Trial *trial, Shape shape)
     Array out = array_output(trial, OPERANDS, count, 1),
           log_sums = array_output(trial, FLOATS, sums, 1);
     out.tolerance += tolerance_of(FORMAT_F32) * shape.spread;
-    log_sums.tolerance = out.tolerance / 4;
+    log_sums.tolerance = out.tolerance / 4 + score_tolerance(trial, shape);
+    out.tolerance += score_tolerance(trial, shape);
     const void *d_out = array_input(trial, OPERANDS, count, 0.25F);
     Array d_qkv = array_output(trial, OPERANDS, 3 * count, 0.25F);
     d_qkv.tolerance *= 1 + shape.spread / 4;
+    d_qkv.tolerance += score_tolerance(trial, shape);
     const Training *train = trial->table->train;
     train->attend_fans(out.data, log_sums.data, a.operands, &fans);
     train->attend_fans_backward(d_qkv.data, d_out, out.data, log_sums.data, a.operands, &fans);

@@ -1,6 +1,8 @@
 // Answers worked out by hand, which hold the plain reference, and every other table, to the
 // contract.
+#include "kernels/train.h"
 #include "tests/check.h"
+#include "tests/kernels/cases.h"
 #include "tests/kernels/plan.h"
 
 #include <math.h>
@@ -25,11 +27,13 @@ static void on_every_table(void (*check)(Trial *trial))
     }                                       \
     static void check_##name(Trial *trial)
 
-#define CHECK_NEAR(value, expected, format)                                             \
-    CHECK_THAT(fabs((double)(value) - (expected)) <=                                    \
-                   tolerance_of(format) * (1 + fabs((double)(expected))),               \
-               "%s: %s is %.9g, not %.9g", trial->table->name, #value, (double)(value), \
+#define CHECK_WITHIN(value, expected, tolerance)                                                   \
+    CHECK_THAT(fabs((double)(value) - (expected)) <= (tolerance) * (1 + fabs((double)(expected))), \
+               "%s: %s is %.9g, not %.9g", trial->table->name, #value, (double)(value),            \
                (double)(expected))
+#define CHECK_NEAR(value, expected, format) CHECK_WITHIN(value, expected, tolerance_of(format))
+#define CHECK_AVERAGE(value, expected) \
+    CHECK_WITHIN(value, expected, tolerance_of(trial->table->operand) + block_tolerance(trial))
 
 static float *filled(Trial *trial, int count, float value)
 {
@@ -202,7 +206,7 @@ KNOWN(rope_rotates_pairs_and_attend_weighs_by_powers_of_two)
     const float *averages = cache_attend(trial, &cache, queries, 4, spans, 2);
     static const double EXPECTED[] = {1, 3 / 2.5, 5.0 / 3, 3};
     for (int i = 0; i < 4 * SIZE; i++)
-        CHECK_NEAR(averages[i], EXPECTED[i / SIZE], format);
+        CHECK_AVERAGE(averages[i], EXPECTED[i / SIZE]);
 }
 
 // Each query sees the last two keys, and gives both a score far outside the range of 2 ^ x.
@@ -215,7 +219,7 @@ KNOWN(attend_bears_scores_of_any_size)
     queries[SIZE] = -0x1p20F;
     const float *averages = cache_attend(trial, &cache, queries, 2, &(Span){0, 2, 64, 0, 66, 0}, 1);
     for (int i = 0; i < 2 * SIZE; i++)
-        CHECK_NEAR(averages[i], 3, trial->table->operand);
+        CHECK_AVERAGE(averages[i], 3);
 }
 
 // Codes 3, 10, 40 and 63 have probabilities 1/8, 1/2, 1/8 and 1/4, and the rest as good as none.
@@ -291,4 +295,37 @@ KNOWN(kl_divergence_is_from_p_and_zero_between_equals)
     const float *divergences = trial_read(trial, out, 2, FORMAT_F32);
     CHECK_NEAR(divergences[0], (6 - 1.75) * M_LN2, FORMAT_F32);
     CHECK(divergences[1] == 0);
+}
+
+// Gradients span many powers of ten, and a run that has diverged must show it. Sums of numbers that
+// are all alike are also the largest that integers meet.
+KNOWN(gemm_keeps_each_row_at_its_own_size_and_passes_nan_on)
+{
+    enum { DEPTH = 1001, ROWS = 6, COLUMNS = 3 };
+    static const float OF_ROW[ROWS] = {0x1p30F, 1, -0x1p-30F, 0, 1, 1};
+    static const float OF_COLUMN[COLUMNS] = {0x1p-20F, -1, 0x1p20F};
+    float *a = filled(trial, ROWS * DEPTH, 0), *b = filled(trial, DEPTH * COLUMNS, 0);
+    for (int i = 0; i < ROWS * DEPTH; i++)
+        a[i] = OF_ROW[i / DEPTH];
+    for (int i = 0; i < DEPTH * COLUMNS; i++)
+        b[i] = OF_COLUMN[i % COLUMNS];
+    a[4 * DEPTH + 500] = NAN;
+    a[5 * DEPTH + 1000] = INFINITY;
+    size_t count = (size_t)ROWS * COLUMNS;
+    GemmArgs p = {trial_output(trial, NULL, count * sizeof(float)),
+                  FORMAT_F32,
+                  .rows = ROWS,
+                  COLUMNS,
+                  DEPTH,
+                  1.0F / DEPTH};
+    p.a.data = trial_operands(trial, a, (size_t)ROWS * DEPTH);
+    p.b.data = trial_operands(trial, b, (size_t)DEPTH * COLUMNS);
+    trial->table->train->gemm(&p);
+    const float *out = trial_read(trial, p.out, count, FORMAT_F32);
+    for (int c = 0; c < COLUMNS; c++) {
+        for (int r = 0; r < 3; r++)
+            CHECK_AVERAGE(out[r * COLUMNS + c] / OF_ROW[r] / OF_COLUMN[c], 1);
+        CHECK(out[3 * COLUMNS + c] == 0);
+        CHECK(!isfinite(out[4 * COLUMNS + c]) && !isfinite(out[5 * COLUMNS + c]));
+    }
 }

@@ -90,7 +90,9 @@ static double divergence(const float *p, const float *q)
 static double allowed_divergence(const Fixture *fixture)
 {
     const Kernels *kernels = fixture->model.kernels;
-    return kernels->operand == FORMAT_F32 && kernels->input_bits != 8 ? 1e-6 : 2e-3;
+    if (kernels->operand != FORMAT_F32 || kernels->input_bits == 8)
+        return 2e-3;
+    return kernels->block_float ? 2e-5 : 1e-6;
 }
 
 static void read_tokens(const Fixture *fixture, Token *tokens)

@@ -239,6 +239,13 @@ TEST(gradients_match_finite_differences)
 
 static const int RAGGED[] = {150, 1, 2, 65, 0};
 
+static double gradient_share(const Kernels *kernels)
+{
+    if (kernels->operand != FORMAT_F32)
+        return 0.04;
+    return kernels->block_float ? 4e-3 : 1e-4;
+}
+
 static void check_against_plain(const Kernels *kernels)
 {
     Config config = small_config(64);
@@ -246,8 +253,7 @@ static void check_against_plain(const Kernels *kernels)
     const TokenBatch *batch = draw_batch(&sample, &config, RAGGED);
     SCOPED(learner_close) Learner *plain = stirred(&config, &KERNELS_PLAIN, false);
     SCOPED(learner_close) Learner *learner = stirred(&config, kernels, false);
-    check_close(learner, learn(learner, batch), learn(plain, batch),
-                kernels->operand == FORMAT_F32 ? 1e-4 : 0.04);
+    check_close(learner, learn(learner, batch), learn(plain, batch), gradient_share(kernels));
 }
 
 TEST(every_table_gives_the_plain_gradients)
@@ -367,14 +373,20 @@ static double engine_loss(const Model *model, const TokenBatch *batch)
     return loss;
 }
 
+static double loss_share(const Kernels *kernels)
+{
+    if (kernels->operand != FORMAT_F32)
+        return 3e-3;
+    return kernels->block_float ? 1e-4 : 1e-5;
+}
+
 static void check_engine_agrees(Learner *learner, const Model *model)
 {
     Sample sample;
     const TokenBatch *batch = draw_batch(&sample, &model->config, (int[]){70, 9, 0});
     double found = evaluate(learner, batch).loss, wanted = engine_loss(model, batch);
-    double share = model->kernels->operand == FORMAT_F32 ? 1e-5 : 3e-3;
-    CHECK_THAT(fabs(found - wanted) < share * wanted, "%g on %s, but the engine has %g", found,
-               model->kernels->name, wanted);
+    CHECK_THAT(fabs(found - wanted) < loss_share(model->kernels) * wanted,
+               "%g on %s, but the engine has %g", found, model->kernels->name, wanted);
 }
 
 static void check_starter(const Kernels *kernels)
@@ -387,7 +399,7 @@ static void check_starter(const Kernels *kernels)
 
 TEST(the_starter_has_the_engines_loss)
 {
-    // Training has no integer products, and test_engine holds inference with them to the golden KL.
+    // Training has no int8 products, and test_engine holds inference with them to the golden KL.
     const Kernels *const *table = kernels_cpu();
     while ((*table)->input_bits && (*table)->operand == FORMAT_F32)
         table++;
@@ -499,8 +511,7 @@ static void check_fanned(const Kernels *kernels)
     const TokenBatch *batch = draw_fanned(&fanned);
     SCOPED(learner_close) Learner *learner = stirred(&fanned.config, kernels, false);
     SCOPED(learner_close) Learner *plain = stirred(&fanned.config, &KERNELS_PLAIN, false);
-    bool exact = kernels->operand == FORMAT_F32;
-    check_close(learner, learn(learner, batch), learn(plain, batch), exact ? 1e-4 : 0.04);
+    check_close(learner, learn(learner, batch), learn(plain, batch), gradient_share(kernels));
 
     SCOPED(model_close) Model model = {0};
     export_and_open(learner, &fanned.config, &model);
@@ -521,7 +532,7 @@ static void check_fanned(const Kernels *kernels)
         CHECK_OK(engine_ask(engine, root, pointers, ISOLATED_PAIRS));
         add_losses(engine, &fanned, batch->isolated[s], 2, ISOLATED_PAIRS, &wanted);
     }
-    CHECK_THAT(fabs(found - wanted) < (exact ? 1e-5 : 3e-3) * wanted,
+    CHECK_THAT(fabs(found - wanted) < loss_share(kernels) * wanted,
                "%g on %s, but the engine has %g", found, kernels->name, wanted);
 }
 

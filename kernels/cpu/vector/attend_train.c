@@ -95,7 +95,14 @@ static void pack_page(Operand *page, const AttentionJob *job, size_t first, int 
     const Operand *keys = job->qkv + first * stride + job->width;
     int count = least(PAGE, job->length - (int)first);
     pack_as_keys(page, keys, stride, count, size);
-    pack_as_values(page + (size_t)PAGE * size, keys + job->width, stride, count, size);
+    Operand *values = page_values(page, size);
+#if BLOCK_FLOAT
+    memset(values, 0, sizeof(float) * PAGE); // the scales of slots that stay empty
+    for (int slot = 0; slot < count; slot++)
+        put_value(values, slot, keys + job->width + slot * stride, size);
+#else
+    pack_as_values(values, keys + job->width, stride, count, size);
+#endif
 }
 
 INLINE void attend_head(const Head *head, const int size)
@@ -183,7 +190,7 @@ INLINE QueryPage query_page(const AttentionJob *job, int first, const int size)
                        (float *)(operands + 4 * part)};
 }
 
-// Queries past the sequence's end are zeros with no gradient, so they add nothing to any sum.
+// Queries past the sequence's end are zeros with no weights, so they add nothing to any sum.
 static void prepare_queries(const AttentionJob *job, size_t first, int size)
 {
     QueryPage page = query_page(job, (int)first, size);
@@ -200,7 +207,7 @@ static void prepare_queries(const AttentionJob *job, size_t first, int size)
         for (size_t i = r * job->width; real && i < r * job->width + size; i += LANES)
             sum += operands_load(d_out + i) * operands_load(out + i);
         page.delta[r] = vec_total(sum);
-        page.log_sums[r] = real ? job->log_sums[(first + r) * job->sums_step] : 0;
+        page.log_sums[r] = real ? job->log_sums[(first + r) * job->sums_step] : -MASKED;
     }
 }
 
@@ -217,10 +224,10 @@ static void prepare_keys(KeyPage *page, const AttentionJob *job, size_t first, s
     const Operand *keys = job->qkv + (first * 3 + 1) * job->width;
     page->count = least(PAGE, job->length - (int)first);
     for (size_t r = 0; r < (size_t)page->count; r++) {
-        memcpy(page->keys + r * size, keys + r * 3 * job->width, size * sizeof *keys);
-        memcpy(page->values + r * size, keys + (r * 3 + 1) * job->width, size * sizeof *keys);
+        factor_row(page->keys + r * size, keys + r * 3 * job->width, (int)size);
+        factor_row(page->values + r * size, keys + (r * 3 + 1) * job->width, (int)size);
     }
-    pack_as_values(page->keys_as_values, page->keys, size, page->count, (int)size);
+    pack_as_values(page->keys_as_values, keys, 3 * job->width, page->count, (int)size);
     memset(page->d_keys, 0, sizeof(float) * page->count * size);
     memset(page->d_values, 0, sizeof(float) * page->count * size);
 }
@@ -232,17 +239,17 @@ INLINE void weigh_keys(KeyPage *page, const QueryPage queries, size_t key, Sight
     alignas(CACHE_LINE) float scores[TILE_ROWS][PAGE], d_weights[TILE_ROWS][PAGE];
     int rows = least(TILE_ROWS, page->count - (int)key);
     multiply((MicroTile){scores[0], page->keys + key * size, queries.queries_as_keys, PAGE, size,
-                         (size_t)PAGE * PAIR, size / PAIR},
-             rows, PANEL, (TileOptions){0});
+                         (size_t)PAGE * PAIR, steps_of(size)},
+             rows, PANEL, (TileOptions){.factors = true});
     multiply((MicroTile){d_weights[0], page->values + key * size, queries.d_out_as_keys, PAGE, size,
-                         (size_t)PAGE * PAIR, size / PAIR},
-             rows, PANEL, (TileOptions){0});
+                         (size_t)PAGE * PAIR, steps_of(size)},
+             rows, PANEL, (TileOptions){.factors = true});
     for (int r = 0; sight != SEEN_BY_ALL && r < rows; r++)
         mask_outside(scores[r], (int)key + r, sight == SEEN_BY_OWN ? (int)key + r + 1 : PAGE);
     for (int i = 0; i < PAGE; i += LANES) {
         VecF log_sums = vec_load(queries.log_sums + i), delta = vec_load(queries.delta + i);
         for (int r = 0; r < rows; r++) {
-            VecF weight = vec_exp2(vec_load(scores[r] + i) - log_sums, ROUGH);
+            VecF weight = vec_exp2(vec_load(scores[r] + i) - log_sums, ROUGH_WEIGHTS);
             operands_store(page->weights + (key + r) * PAGE + i, weight);
             operands_store(page->d_scores + (key + r) * PAGE + i,
                            weight * (vec_load(d_weights[r] + i) - delta));
@@ -259,20 +266,24 @@ INLINE void add_product(float *sums, const Operand *a, bool a_packed, const Oper
         for (size_t r = 0; r < (size_t)rows; r += TILE_ROWS)
             multiply((MicroTile){sums + r * size + column, a + r * (a_packed ? PAIR : PAGE),
                                  b + column * PAIR, size, a_packed ? PAGE * PAIR : PAGE,
-                                 (size_t)size * PAIR, parts_of(depth, PAIR)},
+                                 (size_t)size * PAIR, steps_of(depth)},
                      least(TILE_ROWS, rows - (int)r), PANEL,
-                     (TileOptions){.accumulate = true, .a_packed = a_packed});
+                     (TileOptions){.factors = true, .accumulate = true, .a_packed = a_packed});
 }
 
 INLINE void backward_page_pair(KeyPage *page, const QueryPage queries, Sight sight, const int size)
 {
     for (int key = 0; key < page->count; key += TILE_ROWS)
         weigh_keys(page, queries, key, sight, size);
+    pack_as_values(page->d_scores_packed, page->d_scores, PAGE, page->count, PAGE);
+    for (size_t at = 0; at < (size_t)page->count * PAGE; at += PAGE) {
+        factor_row(page->weights + at, page->weights + at, PAGE);
+        factor_row(page->d_scores + at, page->d_scores + at, PAGE);
+    }
     add_product(page->d_values, page->weights, false, queries.d_out_as_values, page->count,
                 queries.count, size);
     add_product(page->d_keys, page->d_scores, false, queries.queries_as_values, page->count,
                 queries.count, size);
-    pack_as_values(page->d_scores_packed, page->d_scores, PAGE, page->count, PAGE);
     add_product(queries.d_queries, page->d_scores_packed, true, page->keys_as_values, queries.count,
                 page->count, size);
 }

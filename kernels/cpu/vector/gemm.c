@@ -12,14 +12,15 @@ enum {
     BAND = 48, // rows of `a` that are packed together: whole tiles and whole vectors
     BLOCK_ROWS = 8 * BAND,
     BLOCK_COLUMNS = 6 * PANEL,
-    BLOCK_DEPTH = 192 * PAIR,
+    BLOCK_DEPTH = MOST_SLAB_DEPTH,
+    PACKED_DEPTH = (BLOCK_FLOAT + BLOCK_DEPTH / STEP_DEPTH) * PAIR, // the operands that it takes
     TASKS_PER_THREAD = 2,
 };
 
 typedef struct {
     alignas(CACHE_LINE) float sums[BLOCK_ROWS * BLOCK_COLUMNS]; // strip after strip
-    Operand a[BLOCK_ROWS * BLOCK_DEPTH];
-    Operand b[STRIP * BLOCK_DEPTH];
+    Operand a[BLOCK_ROWS * PACKED_DEPTH];
+    Operand b[STRIP * PACKED_DEPTH];
 } Scratch;
 
 typedef struct {
@@ -87,11 +88,12 @@ INLINE void sweep(const GemmJob *job, const GemmBlock *block, Scratch *scratch, 
                   TileOptions options)
 {
     const GemmArgs *p = &job->p;
+    options.factors = true;
     const Operand *rows_of_a = a_slab(p, block, 0, block->rows).data;
     bool whole = block->depth == p->depth, last = block->k + block->depth == p->depth;
     for (int r = 0; r < block->rows; r += TILE_ROWS) {
         int rows = least(TILE_ROWS, block->rows - r);
-        size_t packed = (size_t)(r - r % BAND) * BLOCK_DEPTH + (size_t)(r % BAND) * PAIR;
+        size_t packed = (size_t)(r - r % BAND) * PACKED_DEPTH + (size_t)(r % BAND) * PAIR;
         MicroTile tile = {
             .c = scratch->sums + (whole ? 0 : (size_t)column * block->rows + (size_t)r * STRIP),
             .a = options.a_packed ? scratch->a + packed : rows_of_a + (size_t)r * p->a.stride,
@@ -99,7 +101,7 @@ INLINE void sweep(const GemmJob *job, const GemmBlock *block, Scratch *scratch, 
             .c_stride = STRIP,
             .a_stride = options.a_packed ? BAND * PAIR : p->a.stride,
             .b_stride = (size_t)STRIP * PAIR,
-            .steps = parts_of(block->depth, PAIR)};
+            .steps = steps_of(block->depth)};
         multiply(tile, rows, STRIP, options);
         if (last)
             epilogue_tile(p, tile.c, block->matrix * p->rows + block->row + r, rows,
@@ -111,7 +113,7 @@ static void multiply_depth_block(const GemmJob *job, const GemmBlock *block, Scr
 {
     for (int r = 0; job->pack_a && r < block->rows; r += BAND) {
         Slab band = a_slab(&job->p, block, r, least(BAND, block->rows - r));
-        TUNED(pack_slab)(scratch->a + (size_t)r * BLOCK_DEPTH, BAND, band);
+        TUNED(pack_slab)(scratch->a + (size_t)r * PACKED_DEPTH, BAND, band);
     }
     for (int c = 0; c < block->columns; c += STRIP) {
         Slab strip = b_slab(&job->p, block, c, least(STRIP, block->columns - c));
@@ -169,7 +171,8 @@ static void choose_blocks(GemmJob *job)
 
 void TUNED(train_gemm)(const GemmArgs *product)
 {
-    GemmJob job = {*product, .pack_a = product->a.transposed || product->depth % PAIR};
+    GemmJob job = {*product,
+                   .pack_a = BLOCK_FLOAT || product->a.transposed || product->depth % PAIR};
     GemmArgs *p = &job.p;
     p->a.stride = operand_stride(p->a, p->rows, p->depth);
     p->b.stride = operand_stride(p->b, p->depth, p->columns);

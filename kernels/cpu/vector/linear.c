@@ -133,7 +133,7 @@ static void many_rows(void *context, int index, int thread)
 
 static bool takes_shorts(const Matrix *matrix)
 {
-    return HAS_SHORTS && matrix->input_bytes == sizeof(int16_t);
+    return BLOCK_FLOAT && matrix->input_bytes == sizeof(int16_t);
 }
 
 static size_t quantized_row_bytes(const Matrix *matrix)

@@ -1,6 +1,7 @@
 // The operations that take a token at a time: the norms, and RoPE.
 #include "kernels/cpu/plain.h"
 #include "kernels/cpu/vector/formulas.h"
+#include "kernels/cpu/vector/page.h"
 #include "kernels/cpu/vector/train.h"
 #include "kernels/pool.h"
 
@@ -101,13 +102,8 @@ INLINE void rope_to_cache(const RopeJob *job, int row, int head, const int size)
     Operand key[MOST_HEAD_SIZE];
     rope_head(key, k, gains ? gains + size : NULL, cos_sin, key_scale, size);
     Operand *keys = page_keys(place.page, job->heads, head);
-    for (size_t i = 0; i < (size_t)size; i += PAIR)
-        memcpy(keys + i * PAGE_TOKENS + (size_t)place.slot * PAIR, key + i, sizeof(float));
-
-    int phase = place.slot % PAIR;
-    Operand *values = keys + (size_t)(PAGE_TOKENS + place.slot - phase) * size;
-    for (size_t i = 0; i < (size_t)size; i += LANES)
-        operands_interleave(values + i * PAIR, phase, vec_load(v + i));
+    put_key(keys, place.slot, key, size);
+    put_value(page_values(keys, size), place.slot, v, size);
 }
 
 static void rope_rows(void *context, int index, int thread)

@@ -7,7 +7,7 @@
 
 #if defined(ISA_avx512bf16) || defined(ISA_avx512)
 #define VECTOR_BYTES 64
-#elif defined(ISA_avx2)
+#elif defined(ISA_avx2) || defined(ISA_avx2int)
 #define VECTOR_BYTES 32
 #else
 #define VECTOR_BYTES 16
@@ -23,6 +23,14 @@
 enum { VECTOR_REGISTERS = 32 };
 #else
 enum { VECTOR_REGISTERS = 16 };
+#endif
+
+// AVX2 multiplies 16-bit integers at twice the rate of floats, so it has a second set that does so
+// wherever it can; see factor.h.
+#ifdef ISA_avx2int
+#define BLOCK_FLOAT 1
+#else
+#define BLOCK_FLOAT 0
 #endif
 
 #ifndef ISA
@@ -70,7 +78,7 @@ INLINE VecF vec_lanes(void)
     return vec_load(COUNTING);
 }
 
-// 2^f for f in [0, 1): to float32's precision, or to 1e-4 where the result becomes bf16.
+// 2^f for f in [0, 1): to float32's precision, or to 1e-4 where the result takes 16 bits.
 INLINE VecF exp2_fraction(VecF f, bool rough)
 {
     if (rough)
@@ -131,7 +139,11 @@ typedef float Operand;
 
 INLINE VecF vec_dot(VecF sum, VecF a, VecF b)
 {
+#if BLOCK_FLOAT // a compiler would fuse these in some shapes of tile, and not in others
+    return _mm256_fmadd_ps(a, b, sum);
+#else
     return sum + a * b;
+#endif
 }
 
 INLINE void operands_store(Operand *to, VecF v)
@@ -169,7 +181,7 @@ enum { PAIR = sizeof(int32_t) / sizeof(Operand), ROUGH = PAIR == 2 };
 #define HAS_INTEGERS 1
 enum { BYTE_OFFSET = -INT8_MIN };
 #else
-#define HAS_INTEGERS (VECTOR_BYTES > 16)
+#define HAS_INTEGERS (VECTOR_BYTES == 64 || BLOCK_FLOAT)
 enum { BYTE_OFFSET = 0 };
 #endif
 
@@ -191,16 +203,13 @@ INLINE VecF bytes_dot(VecF sum, VecF levels, VecF signed_bytes)
     return sum;
 }
 
-// AVX2 has no such instruction, but it multiplies 16-bit integers at twice the rate of floats.
-#define HAS_SHORTS (VECTOR_BYTES == 32)
-
 enum { DUO = sizeof(int32_t) / sizeof(int16_t) }; // the shorts in a lane
 
 // Lanes are here int32. Each is raised by the products of two shorts and two others. It is assembly
 // since compilers reorder integer sums, and then run out of registers.
 INLINE VecF shorts_dot(VecF sum, VecF a, VecF b)
 {
-#if HAS_SHORTS
+#if BLOCK_FLOAT
     VecF product;
     __asm__("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0"
             : "+x"(sum), "=&x"(product)
@@ -213,7 +222,7 @@ INLINE VecF shorts_dot(VecF sum, VecF a, VecF b)
 
 INLINE VecF shorts_widen(const int8_t *from)
 {
-#if HAS_SHORTS
+#if BLOCK_FLOAT
     return (VecF)_mm256_cvtepi8_epi16(_mm_loadu_si128((const __m128i *)from));
 #else
     return vec_from_i8(from);

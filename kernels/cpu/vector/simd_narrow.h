@@ -8,6 +8,11 @@ INLINE VecF vec_max(VecF a, VecF b)
     return _mm256_max_ps(a, b);
 }
 
+INLINE VecF vec_min(VecF a, VecF b)
+{
+    return _mm256_min_ps(a, b);
+}
+
 INLINE bool vec_any_above(VecF a, VecF b)
 {
     return _mm256_movemask_ps((VecF)(a > b));
@@ -27,6 +32,11 @@ INLINE VecF vec_zip(VecF a, VecF b, int half)
 INLINE VecF vec_max(VecF a, VecF b)
 {
     return vmaxq_f32(a, b);
+}
+
+INLINE VecF vec_min(VecF a, VecF b)
+{
+    return vminq_f32(a, b);
 }
 
 INLINE bool vec_any_above(VecF a, VecF b)
@@ -49,6 +59,11 @@ INLINE VecF vec_zip(VecF a, VecF b, int half)
 INLINE VecF vec_max(VecF a, VecF b)
 {
     return vec_select(a > b, a, b);
+}
+
+INLINE VecF vec_min(VecF a, VecF b)
+{
+    return vec_select(a < b, a, b);
 }
 
 INLINE bool vec_any_above(VecF a, VecF b)
@@ -77,10 +92,13 @@ INLINE VecF vec_sqrt(VecF v)
 
 INLINE float vec_total(VecF v)
 {
-    float total = 0;
-    for (int i = 0; i < LANES; i++)
-        total += v[i];
-    return total;
+#if VECTOR_BYTES == 32
+    __m128 four = _mm256_castps256_ps128(v) + _mm256_extractf128_ps(v, 1);
+    __m128 two = four + _mm_movehl_ps(four, four);
+    return two[0] + two[1];
+#else
+    return v[0] + v[1] + v[2] + v[3];
+#endif
 }
 
 INLINE float vec_largest(VecF v)
@@ -95,7 +113,7 @@ INLINE float vec_largest(VecF v)
 INLINE VecF vec_exp2(VecF x, bool rough)
 {
     enum { BIAS = 127, MANTISSA_BITS = 23 };
-    x = -vec_max(vec_splat(-BIAS), -vec_max(vec_splat(-BIAS), x));
+    x = vec_min(vec_splat(BIAS), vec_max(vec_splat(-BIAS), x));
     Mask exponent = __builtin_convertvector(x + (float)BIAS, Mask);
     VecF fraction = x - __builtin_convertvector(exponent - BIAS, VecF);
     return exp2_fraction(fraction, rough) * (VecF)(exponent << MANTISSA_BITS);

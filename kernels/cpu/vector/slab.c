@@ -67,10 +67,27 @@ static void pack_along(Operand *to, size_t width, Slab slab)
     }
 }
 
-void TUNED(pack_slab)(Operand *to, int width, Slab slab)
+static void pack_operands(Operand *to, int width, Slab slab)
 {
     if (slab.summed == SUMMED_DOWN)
         pack_down(to, width, slab);
     else
         pack_along(to, width, slab);
+}
+
+void TUNED(pack_slab)(Operand *to, int width, Slab slab)
+{
+#if BLOCK_FLOAT
+    enum { WIDTH = DUO * LANES };
+    _Alignas(VecF) float floats[(MOST_SLAB_DEPTH + 1) * WIDTH];
+    for (int first = 0; first < width; first += WIDTH) {
+        Slab part = slab;
+        part.count = first < slab.count ? least(WIDTH, slab.count - first) : 0;
+        part.data += part.count ? first * (slab.summed == SUMMED_DOWN ? 1 : slab.stride) : 0;
+        pack_operands(floats, WIDTH, part);
+        factor_columns(to + first, width, floats, slab.depth);
+    }
+#else
+    pack_operands(to, width, slab);
+#endif
 }

@@ -1,12 +1,14 @@
 // Attention, a page and a few queries at a time, with a running softmax.
 #pragma once
 
+#include "kernels/cpu/vector/page.h"
 #include "kernels/cpu/vector/tile.h"
-#include "kernels/cpu/vector/tuned.h"
 
 #include <stdalign.h>
 
 _Static_assert((int)PAGE_TOKENS == (int)PANEL, "a page's keys are one panel");
+
+enum { ROUGH_WEIGHTS = ROUGH || BLOCK_FLOAT };
 
 // Weights are taken against a reference score that moves only when a score passes it by this many
 // powers of two. That spares nearly all horizontal maxima and rescaling, and loses nothing.
@@ -40,7 +42,8 @@ static inline void mask_outside(float *scores, int low, int high)
     }
 }
 
-INLINE void weigh(Operand *weights, const float *scores, OnlineSoftmax *softmax, int row, int size)
+INLINE void weigh(Operand *weights, const float *scores, const Operand *values,
+                  OnlineSoftmax *softmax, int row, int size)
 {
     VecF top = vec_load(scores);
     UNROLL for (int i = LANES; i < PAGE_TOKENS; i += LANES)
@@ -53,9 +56,9 @@ INLINE void weigh(Operand *weights, const float *scores, OnlineSoftmax *softmax,
     VecF mass = softmax->mass[row];
     UNROLL for (int i = 0; i < PAGE_TOKENS; i += LANES)
     {
-        VecF weight = vec_exp2(vec_load(scores + i) - reference, ROUGH);
+        VecF weight = vec_exp2(vec_load(scores + i) - reference, ROUGH_WEIGHTS);
         mass += weight;
-        operands_store(weights + i, weight);
+        operands_store(weights + i, BLOCK_FLOAT ? weight * vec_load(values + i) : weight);
     }
     softmax->mass[row] = mass;
 }
@@ -71,23 +74,27 @@ INLINE void visit_tile(OnlineSoftmax *softmax, const Visit *visit, const Operand
     int end = least(PAGE_TOKENS, high + (rows - 1) * visit->high_step);
     if (begin >= end)
         return;
+    if (BLOCK_FLOAT)
+        begin = 0; // where the weights' scale lies
 
     alignas(CACHE_LINE) float scores[TILE_ROWS][PAGE_TOKENS];
     alignas(CACHE_LINE) Operand weights[TILE_ROWS][PAGE_TOKENS];
     size_t at = (size_t)row * size;
     multiply((MicroTile){scores[0], softmax->queries + at, keys, PAGE_TOKENS, size,
-                         (size_t)PAGE_TOKENS * PAIR, size / PAIR},
-             rows, PANEL, (TileOptions){0});
+                         (size_t)PAGE_TOKENS * PAIR, steps_of(size)},
+             rows, PANEL, (TileOptions){.factors = true});
     for (int r = 0; (last_low > 0 || high < PAGE_TOKENS) && r < rows; r++)
         mask_outside(scores[r], low + r * visit->low_step, high + r * visit->high_step);
+    const Operand *values = page_values(keys, size) + (size_t)begin * size;
     for (int r = 0; r < rows; r++)
-        weigh(weights[r], scores[r], softmax, row + r, size);
-    const Operand *values = keys + (size_t)(PAGE_TOKENS + begin) * size;
+        weigh(weights[r], scores[r], values, softmax, row + r, size);
+    for (int r = 0; r < rows; r++)
+        factor_row(weights[r], weights[r], PAGE_TOKENS);
     for (size_t column = 0; column < (size_t)size; column += PANEL)
-        multiply((MicroTile){softmax->sums + at + column, weights[0] + begin,
-                             values + column * PAIR, size, PAGE_TOKENS, (size_t)size * PAIR,
-                             parts_of(end - begin, PAIR)},
-                 rows, PANEL, (TileOptions){.accumulate = true});
+        multiply(
+            (MicroTile){softmax->sums + at + column, weights[0] + begin, values + column * PAIR,
+                        size, PAGE_TOKENS, (size_t)size * PAIR, steps_of(end - begin)},
+            rows, PANEL, (TileOptions){.factors = true, .unscaled_b = true, .accumulate = true});
 }
 
 INLINE void softmax_start(OnlineSoftmax *softmax, const Operand *queries, size_t stride, int count,
@@ -95,7 +102,7 @@ INLINE void softmax_start(OnlineSoftmax *softmax, const Operand *queries, size_t
 {
     memset(softmax->sums, 0, sizeof(float) * count * size);
     for (size_t r = 0; r < (size_t)count; r++) {
-        memcpy(softmax->queries + r * size, queries + r * stride, sizeof(Operand) * size);
+        factor_row(softmax->queries + r * size, queries + r * stride, size);
         softmax->mass[r] = (VecF){0};
         softmax->reference[r] = NO_SCORE_YET;
     }

@@ -15,18 +15,24 @@ static const Training TRAINING = {
     FILL(cross_entropy), UNTUNED_TRAINING,
 };
 
-#define OPERATIONS                                                                          \
-    .operand = OPERAND_FORMAT, .batch_rows = 768, HOST_OPERATIONS, .unpack = TUNED(unpack), \
-    .norm = TUNED(norm), .layer_norm = TUNED(layer_norm), .linear = TUNED(linear),          \
-    .rope = TUNED(rope), .attend = TUNED(attend), .summarise = TUNED(summarise),            \
-    .kl_divergence = TUNED(kl_divergence), .train = &TRAINING
+#define OPERATIONS                                                                             \
+    .operand = OPERAND_FORMAT, .block_float = BLOCK_FLOAT, .batch_rows = 768, HOST_OPERATIONS, \
+    .unpack = TUNED(unpack), .norm = TUNED(norm), .layer_norm = TUNED(layer_norm),             \
+    .linear = TUNED(linear), .rope = TUNED(rope), .attend = TUNED(attend),                     \
+    .summarise = TUNED(summarise), .kl_divergence = TUNED(kl_divergence), .train = &TRAINING
+
+#if BLOCK_FLOAT
+#define SET_NAME "avx2"
+#else
+#define SET_NAME QUOTE(ISA)
 
 static Matrix *pack_for_floats(const Weights *weights)
 {
     return TUNED(pack)(weights, 0);
 }
 
-const Kernels TUNED(KERNELS) = {QUOTE(ISA), .pack = pack_for_floats, OPERATIONS};
+const Kernels TUNED(KERNELS) = {SET_NAME, .pack = pack_for_floats, OPERATIONS};
+#endif
 
 #if HAS_INTEGERS
 static Matrix *pack_for_bytes(const Weights *weights)
@@ -34,16 +40,16 @@ static Matrix *pack_for_bytes(const Weights *weights)
     return TUNED(pack)(weights, sizeof(uint8_t));
 }
 
-const Kernels TUNED(INT8_KERNELS) = {QUOTE(ISA) "-int8", .input_bits = 8, .pack = pack_for_bytes,
+const Kernels TUNED(INT8_KERNELS) = {SET_NAME "-int8", .input_bits = 8, .pack = pack_for_bytes,
                                      OPERATIONS};
 #endif
 
-#if HAS_SHORTS
+#if BLOCK_FLOAT
 static Matrix *pack_for_shorts(const Weights *weights)
 {
     return TUNED(pack)(weights, sizeof(int16_t));
 }
 
-const Kernels TUNED(INT16_KERNELS) = {QUOTE(ISA) "-int16", .input_bits = 16,
-                                      .pack = pack_for_shorts, OPERATIONS};
+const Kernels TUNED(INT16_KERNELS) = {SET_NAME "-int16", .input_bits = 16, .pack = pack_for_shorts,
+                                      OPERATIONS};
 #endif

@@ -1,7 +1,7 @@
 // The register-tiled product behind both the linear layers and attention.
 #pragma once
 
-#include "kernels/cpu/vector/simd.h"
+#include "kernels/cpu/vector/factor.h"
 
 enum {
     PANEL = 64, // columns that lie together in a packed matrix or a page
@@ -27,20 +27,40 @@ typedef struct {
     bool int8;       // b is int8
     bool bytes;      // the lanes of a and b each hold QUAD bytes, and those of c an int32
     bool shorts;     // those of a hold DUO shorts, b has DUO int8 for each, and c holds int32
+    bool factors;    // a and b are as factor.h lays them out
+    bool unscaled_b; // but b's first step is to be left out
     bool accumulate; // add to c
     bool a_packed;   // a lies as b does, [steps][rows][PAIR], and its stride is a step's
 } TileOptions;
 
+INLINE VecF splat_a(MicroTile p, size_t row, size_t step, TileOptions options)
+{
+    size_t row_stride = options.a_packed ? PAIR : p.a_stride;
+    size_t step_stride = options.a_packed ? p.a_stride : PAIR;
+    return operands_splat(p.a + row * row_stride + step * step_stride);
+}
+
+// Makes floats of the integer sums of block floating point.
+INLINE VecF scaled_sum(VecF sum, MicroTile p, size_t row, size_t column, TileOptions options)
+{
+    sum = __builtin_convertvector((Mask)sum, VecF);
+    if (!options.unscaled_b)
+        sum *= vec_load((const float *)p.b + column);
+    VecF before = options.accumulate ? vec_load(p.c + row * p.c_stride + column) : (VecF){0};
+    return vec_dot(before, sum, splat_a(p, row, 0, options));
+}
+
 INLINE void multiply_tile(MicroTile p, int column, const int rows, const int vectors,
                           TileOptions options)
 {
+    const bool scaled = BLOCK_FLOAT && options.factors;
     VecF sums[TILE_ROWS * TILE_VECTORS];
     UNROLL for (int i = 0; i < rows * vectors; i++)
     {
         const float *c = p.c + i / vectors * p.c_stride + column + (size_t)(i % vectors) * LANES;
-        sums[i] = options.accumulate ? vec_load(c) : (VecF){0};
+        sums[i] = options.accumulate && !scaled ? vec_load(c) : (VecF){0};
     }
-    for (size_t step = 0; step < (size_t)p.steps; step++) {
+    for (size_t step = scaled; step < (size_t)p.steps; step++) {
         VecF b[TILE_ROWS * TILE_VECTORS];
         UNROLL for (int v = 0; v < vectors; v++)
         {
@@ -51,21 +71,23 @@ INLINE void multiply_tile(MicroTile p, int column, const int rows, const int vec
         }
         UNROLL for (int r = 0; r < rows; r++)
         {
-            size_t along = options.a_packed ? step : (size_t)r,
-                   within = options.a_packed ? (size_t)r : step;
-            VecF a = operands_splat(p.a + along * p.a_stride + within * PAIR);
+            VecF a = splat_a(p, r, step, options);
             UNROLL for (int v = 0; v < vectors; v++)
             {
                 VecF *sum = &sums[r * vectors + v];
-                *sum = options.shorts  ? shorts_dot(*sum, a, b[v])
-                       : options.bytes ? bytes_dot(*sum, a, b[v])
-                                       : vec_dot(*sum, a, b[v]);
+                *sum = options.shorts || scaled ? shorts_dot(*sum, a, b[v])
+                       : options.bytes          ? bytes_dot(*sum, a, b[v])
+                                                : vec_dot(*sum, a, b[v]);
             }
         }
     }
+    if (scaled) // keeps the compiler from loading scales early, into the sums' registers
+        __asm__("" ::: "memory");
     UNROLL for (int i = 0; i < rows * vectors; i++)
     {
-        vec_store(p.c + i / vectors * p.c_stride + column + (size_t)(i % vectors) * LANES, sums[i]);
+        size_t row = i / vectors, at = column + (size_t)(i % vectors) * LANES;
+        vec_store(p.c + row * p.c_stride + at,
+                  scaled ? scaled_sum(sums[i], p, row, at, options) : sums[i]);
     }
 }
 
@@ -78,8 +100,7 @@ INLINE void multiply_rows(MicroTile p, const int rows, const int columns, TileOp
         multiply_tile(p, column, rows, vectors, options);
 }
 
-// For up to TILE_ROWS rows, and STRIP or PANEL columns.
-INLINE void multiply(MicroTile p, int rows, const int columns, TileOptions options)
+INLINE void multiply_any_rows(MicroTile p, int rows, const int columns, TileOptions options)
 {
     switch (rows) {
     case 1:
@@ -95,4 +116,26 @@ INLINE void multiply(MicroTile p, int rows, const int columns, TileOptions optio
     default:
         return multiply_rows(p, TILE_ROWS, columns, options);
     }
+}
+
+// Its loop needs every register, which compilers fail to give it within a larger function.
+static __attribute__((noinline, unused)) void
+multiply_block_floats(MicroTile p, int rows, int columns, TileOptions options)
+{
+    options =
+        (TileOptions){.factors = true, options.unscaled_b, options.accumulate, options.a_packed};
+    for (int column = 0; column < columns; column += STRIP) {
+        multiply_any_rows(p, rows, STRIP, options);
+        p.c += STRIP;
+        p.b = (const Operand *)p.b + STRIP;
+    }
+}
+
+// For up to TILE_ROWS rows, and STRIP or PANEL columns.
+INLINE void multiply(MicroTile p, int rows, const int columns, TileOptions options)
+{
+    if (BLOCK_FLOAT && options.factors)
+        multiply_block_floats(p, rows, columns, options);
+    else
+        multiply_any_rows(p, rows, columns, options);
 }

@@ -2,6 +2,7 @@
 // describes them.
 #pragma once
 
+#include "kernels/cpu/vector/factor.h"
 #include "kernels/cpu/vector/tuned.h"
 #include "kernels/stepwise.h"
 
@@ -40,8 +41,10 @@ typedef struct {
     int depth, count;
 } Slab;
 
-// Lays it out as a tile's `b`: [depth / PAIR][width][PAIR], padded with zeros. `width` is a
-// multiple of LANES.
+enum { MOST_SLAB_DEPTH = 192 * STEP_DEPTH };
+
+// Lays it out as a tile's factor `b`: [steps_of(depth)][width][PAIR], padded with zeros. `width` is
+// a multiple of 16.
 void TUNED(pack_slab)(Operand *to, int width, Slab slab);
 
 // Element `at` and those after it, as far as `left` go, in float32 or operands. The rest are zeros.

@@ -27,11 +27,3 @@ static inline int parts_of(int count, int size)
 {
     return (count + size - 1) / size;
 }
-
-// One head's keys, [head_size / PAIR][PAGE_TOKENS][PAIR], which its values follow,
-// [PAGE_TOKENS / PAIR][head_size][PAIR]. Each is the right-hand side of a product as it lies.
-static inline Operand *page_keys(const void *page, Heads heads, int head)
-{
-    size_t before = (size_t)heads.layer * heads.heads + head;
-    return (Operand *)page + before * 2 * PAGE_TOKENS * heads.head_size;
-}
