@@ -13,6 +13,8 @@ MODEL = BUILD / "share/psi/starter.safetensors"
 DEVICE = os.environ.get("DEVICE", "cpu")
 # Without AVX-512, bf16 products are slower than those of float32.
 FLOAT = torch.float32 if os.environ.get("AVX2") else torch.bfloat16
+# PyTorch's threads spin for 0.2 s after their work, and would take a core from psi.
+SPIN_SECONDS = 0.3
 ENVIRONMENT = {**os.environ, "PATH": f"{BUILD / 'bin'}:{os.environ['PATH']}", "PSI_MODEL": MODEL}
 
 
@@ -43,6 +45,7 @@ def better_mode(function, work, repeats, **compile_options):
 
 
 def output(command, stdin=b""):
+    time.sleep(SPIN_SECONDS)
     return subprocess.run(
         command, input=stdin, stdout=subprocess.PIPE, env=ENVIRONMENT, check=True
     ).stdout
