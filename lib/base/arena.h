@@ -23,7 +23,7 @@ void arena_free(Arena *arena);
 #define ARENA_NEW(arena, type, count) ((type *)arena_alloc(arena, count, sizeof(type)))
 
 // Runs `release(&variable)` when the variable leaves scope.
-#define SCOPED(release) __attribute__((cleanup(release)))
+#define SCOPED(release) __attribute__((cleanup(release), unused))
 // Declares an arena for a function's temporaries.
 #define SCRATCH(name) SCOPED(arena_free) Arena name = {0}
 
