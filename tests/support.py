@@ -59,6 +59,12 @@ def refusal(pipeline, *arguments, status=1, **options):
     return lines[0]
 
 
+def kernel_tables():
+    """The names of the tuned tables that this processor can run."""
+    line = refusal("PSI_KERNELS=none psi-tokenize --device cpu")
+    return [name for name in line.rsplit(":", 1)[1].split() if name != "plain"]
+
+
 def mpirun(ranks):
     """The words that start ranks on this machine alone, through shared memory and loopback."""
     return shlex.split(

@@ -32,10 +32,16 @@ static const Kernels *choose_cuda(void)
 static const Kernels *choose_cpu(void)
 {
     const char *name = getenv("PSI_KERNELS");
-    for (const Kernels *const *table = kernels_cpu(); *table; table++)
+    SCRATCH(arena);
+    const char *usable = "";
+    for (const Kernels *const *table = kernels_cpu(); *table && usable; table++) {
         if (!name || !*name || !strcmp(name, (*table)->name))
             return *table;
-    error_set("PSI_KERNELS is '%s', which is no kernel table that this processor can run", name);
+        usable = arena_printf(&arena, "%s %s", usable, (*table)->name);
+    }
+    if (usable)
+        error_set("PSI_KERNELS is '%s', which is no kernel table of this processor; it has:%s",
+                  name, usable);
     return NULL;
 }
 

@@ -222,6 +222,28 @@ KNOWN(attend_bears_scores_of_any_size)
         CHECK_AVERAGE(averages[i], 3);
 }
 
+// Trained values often share a direction. Even weights then give the largest sums that integers meet.
+KNOWN(attend_averages_a_page_of_values_that_lie_along_one_axis)
+{
+    enum { ROW = 3 * SIZE, COUNT = PAGE_TOKENS * ROW, AXIS = 5 };
+    Cache cache = cache_new(trial, 1, SIZE, PAGE_TOKENS);
+    float *qkv = filled(trial, COUNT, 0);
+    Place *places = TRIAL_NEW(trial, Place, PAGE_TOKENS);
+    for (int r = 0; r < PAGE_TOKENS; r++) {
+        qkv[r * ROW + 2 * SIZE + AXIS] = 3;
+        places[r] = cache_place(&cache, r, 0);
+    }
+    const float *ones = trial_floats(trial, filled(trial, 2 * SIZE, 1), (size_t)2 * SIZE);
+    trial->table->rope(trial_output(trial, NULL, sizeof(float[PAGE_TOKENS][SIZE])),
+                       trial_floats(trial, qkv, COUNT),
+                       trial_input(trial, places, PAGE_TOKENS * sizeof *places), ones, ones, 1,
+                       PAGE_TOKENS, cache.heads);
+    const float *averages =
+        cache_attend(trial, &cache, filled(trial, SIZE, 0), 1, &(Span){0, 1, 0, 0, PAGE_TOKENS}, 1);
+    for (int i = 0; i < SIZE; i++)
+        CHECK_AVERAGE(averages[i], i == AXIS ? 3 : 0);
+}
+
 // Codes 3, 10, 40 and 63 have probabilities 1/8, 1/2, 1/8 and 1/4, and the rest as good as none.
 static float *four_codes(Trial *trial)
 {

@@ -13,10 +13,11 @@ static inline int steps_of(int depth)
     return BLOCK_FLOAT + (depth + STEP_DEPTH - 1) / STEP_DEPTH;
 }
 
-#if BLOCK_FLOAT
 // Shorts are scaled to this Euclidean length. So each fits 16 bits, and by the Cauchy-Schwarz
 // inequality a sum of their products fits 32.
 static const float SHORTS_LENGTH = 32000;
+
+#if BLOCK_FLOAT
 // Added to a squared length, it keeps scales and their products above the denormal numbers.
 static const float LEAST_SQUARES = 0x1p-92F;
 
@@ -26,7 +27,7 @@ INLINE __m256i rounded(const float *from, VecF density)
 }
 
 // `size` is a multiple of DUO * LANES. `to` may be `from`.
-INLINE void factor_row(Operand *to, const Operand *from, int size)
+INLINE void factor_row_to_length(Operand *to, const Operand *from, int size, float length)
 {
     enum { QUARTERS_IN_ORDER = 0xD8 };
     VecF even = vec_splat(LEAST_SQUARES / LANES), odd = even;
@@ -35,7 +36,7 @@ INLINE void factor_row(Operand *to, const Operand *from, int size)
         even += vec_load(from + i) * vec_load(from + i);
         odd += vec_load(from + i + LANES) * vec_load(from + i + LANES);
     }
-    float scale = sqrtf(vec_total(even + odd)) * (1 / SHORTS_LENGTH);
+    float scale = sqrtf(vec_total(even + odd)) * (1 / length);
     VecF density = vec_splat(1 / scale);
     UNROLL for (int i = 0; i < size; i += DUO * LANES)
     {
@@ -74,9 +75,15 @@ INLINE void factor_columns(Operand *to, size_t stride, float *from, size_t depth
     }
 }
 #else
-INLINE void factor_row(Operand *to, const Operand *from, int size)
+INLINE void factor_row_to_length(Operand *to, const Operand *from, int size, float length)
 {
+    (void)length;
     if (to != from)
         memcpy(to, from, sizeof(Operand) * size);
 }
 #endif
+
+INLINE void factor_row(Operand *to, const Operand *from, int size)
+{
+    factor_row_to_length(to, from, size, SHORTS_LENGTH);
+}

@@ -8,6 +8,12 @@
 #include "kernels/cpu/vector/factor.h"
 #include "kernels/cpu/vector/tuned.h"
 
+// The length of each token's values, and of a query's weights. A column of values can be
+// sqrt(PAGE_TOKENS) times as long as that, and its sum with the weights must still fit 32 bits.
+enum { VALUE_LENGTH = 16000 };
+_Static_assert(PAGE_TOKENS <= 8 * 8 && VALUE_LENGTH * 8LL * (VALUE_LENGTH + 8) < INT32_MAX,
+               "a weighted sum of values cannot overflow");
+
 static inline Operand *page_keys(const void *page, Heads heads, int head)
 {
     size_t before = (size_t)heads.layer * heads.heads + head;
@@ -34,7 +40,7 @@ INLINE void put_value(Operand *values, int slot, const float *value, const int s
     Operand *step = values + (size_t)steps_of(slot - phase) * size * PAIR;
 #if BLOCK_FLOAT
     Operand row[MOST_HEAD_SIZE];
-    factor_row(row, value, size);
+    factor_row_to_length(row, value, size, VALUE_LENGTH);
     values[slot] = row[0];
     for (size_t i = 0; i < (size_t)size; i++)
         memcpy((int16_t *)(step + i) + phase, (int16_t *)(row + 1) + i, sizeof(int16_t));
