@@ -14,6 +14,9 @@
 enum { SIDE = 128, PATCHES = 256, VOCABULARY = 4096, RGB_CODES = 4, DIGITS = 4, LEVELS = 8 };
 enum { GOLDEN_TOKENS = 1503, GOLDEN_ROWS = 40 };
 
+static const char STARTER[] = "models/starter.safetensors";
+extern const Kernels KERNELS_portable;
+
 typedef struct {
     Model model;
     Tensors golden;
@@ -24,7 +27,7 @@ static void run_on(const Kernels *kernels, void (*body)(Fixture *))
 {
     Fixture fixture = {0};
     CHECK_MADE(kernels);
-    CHECK_OK(model_open(&fixture.model, "models/starter.safetensors", kernels));
+    CHECK_OK(model_open(&fixture.model, STARTER, kernels));
     CHECK_OK(tensors_open(&fixture.golden, "tests/fixtures/golden.safetensors"));
     printf("on %s\n", kernels->name);
     body(&fixture);
@@ -90,9 +93,7 @@ static double divergence(const float *p, const float *q)
 static double allowed_divergence(const Fixture *fixture)
 {
     const Kernels *kernels = fixture->model.kernels;
-    if (kernels->operand != FORMAT_F32 || kernels->input_bits == 8)
-        return 2e-3;
-    return kernels->block_float ? 2e-5 : 1e-6;
+    return kernels->operand == FORMAT_F32 && kernels->input_bits != 8 ? 1e-6 : 2e-3;
 }
 
 static void read_tokens(const Fixture *fixture, Token *tokens)
@@ -296,6 +297,13 @@ static void check_tree(Fixture *fixture)
     float *cached = floats(fixture, (size_t)NODES * VOCABULARY);
     for (size_t i = 0; i < NODES; i++)
         CHECK_OK(engine_logits(engine, answers[i] + lane, 1, cached + i * VOCABULARY));
+    engine_close(&engine);
+
+    // The fresh runs are in float32, so that only one side's rounding counts, as with golden
+    // outputs.
+    SCOPED(model_close) Model exact = {0};
+    CHECK_OK(model_open(&exact, STARTER, &KERNELS_portable));
+    CHECK_MADE(engine = engine_open(&exact));
     double mean = 0;
     for (size_t i = 0; i < NODES; i++)
         mean += divergence_from_scratch(engine, &nodes[i], cached + i * VOCABULARY) / NODES;

@@ -253,11 +253,9 @@ static void check_sequence(Fixture *fixture, Engine *engine, Sequence sequence)
     }
     printf("  %s: %.0f log-probabilities differ by %.2g on average and %.2g at most\n",
            sequence.name, compared, sum / compared, most);
-    const Kernels *kernels = fixture->model.kernels;
-    bool exact = kernels->operand == FORMAT_F32 &&
+    bool exact = fixture->model.kernels->operand == FORMAT_F32 &&
                  tensors_format(&fixture->model.tensors, "blocks.0.qkv.weight") != FORMAT_I8;
-    CHECK(compared > 200 &&
-          (exact ? (kernels->block_float ? sum / compared : most) < 5e-3 : sum / compared <= 0.08));
+    CHECK(compared > 200 && (exact ? most < 5e-3 : sum / compared <= 0.08));
     engine_rewind(engine, 0);
 }
 

@@ -243,7 +243,7 @@ static double gradient_share(const Kernels *kernels)
 {
     if (kernels->operand != FORMAT_F32)
         return 0.04;
-    return kernels->block_float ? 4e-3 : 1e-4;
+    return kernels->block_float ? 2e-3 : 1e-4;
 }
 
 static void check_against_plain(const Kernels *kernels)
@@ -375,9 +375,7 @@ static double engine_loss(const Model *model, const TokenBatch *batch)
 
 static double loss_share(const Kernels *kernels)
 {
-    if (kernels->operand != FORMAT_F32)
-        return 3e-3;
-    return kernels->block_float ? 1e-4 : 1e-5;
+    return kernels->operand == FORMAT_F32 ? 1e-5 : 3e-3;
 }
 
 static void check_engine_agrees(Learner *learner, const Model *model)

@@ -13,11 +13,10 @@ static inline int steps_of(int depth)
     return BLOCK_FLOAT + (depth + STEP_DEPTH - 1) / STEP_DEPTH;
 }
 
+#if BLOCK_FLOAT
 // Shorts are scaled to this Euclidean length. So each fits 16 bits, and by the Cauchy-Schwarz
 // inequality a sum of their products fits 32.
 static const float SHORTS_LENGTH = 32000;
-
-#if BLOCK_FLOAT
 // Added to a squared length, it keeps scales and their products above the denormal numbers.
 static const float LEAST_SQUARES = 0x1p-92F;
 
@@ -26,8 +25,7 @@ INLINE __m256i rounded(const float *from, VecF density)
     return _mm256_cvtps_epi32(vec_load(from) * density);
 }
 
-// `size` is a multiple of DUO * LANES. `to` may be `from`.
-INLINE void factor_row_to_length(Operand *to, const Operand *from, int size, float length)
+INLINE void round_row(Operand *to, const Operand *from, int size, float least_scale)
 {
     enum { QUARTERS_IN_ORDER = 0xD8 };
     VecF even = vec_splat(LEAST_SQUARES / LANES), odd = even;
@@ -36,7 +34,9 @@ INLINE void factor_row_to_length(Operand *to, const Operand *from, int size, flo
         even += vec_load(from + i) * vec_load(from + i);
         odd += vec_load(from + i + LANES) * vec_load(from + i + LANES);
     }
-    float scale = sqrtf(vec_total(even + odd)) * (1 / length);
+    float scale = sqrtf(vec_total(even + odd)) * (1 / SHORTS_LENGTH);
+    if (scale < least_scale)
+        scale = least_scale;
     VecF density = vec_splat(1 / scale);
     UNROLL for (int i = 0; i < size; i += DUO * LANES)
     {
@@ -45,6 +45,12 @@ INLINE void factor_row_to_length(Operand *to, const Operand *from, int size, flo
         vec_store(to + 1 + i / DUO, (VecF)_mm256_permute4x64_epi64(shorts, QUARTERS_IN_ORDER));
     }
     to[0] = scale;
+}
+
+// `size` is a multiple of DUO * LANES. `to` may be `from`.
+INLINE void factor_row(Operand *to, const Operand *from, int size)
+{
+    round_row(to, from, size, 0);
 }
 
 // Rounds DUO * LANES columns, which touch in `from`. That has room for a row after the last.
@@ -75,15 +81,9 @@ INLINE void factor_columns(Operand *to, size_t stride, float *from, size_t depth
     }
 }
 #else
-INLINE void factor_row_to_length(Operand *to, const Operand *from, int size, float length)
+INLINE void factor_row(Operand *to, const Operand *from, int size)
 {
-    (void)length;
     if (to != from)
         memcpy(to, from, sizeof(Operand) * size);
 }
 #endif
-
-INLINE void factor_row(Operand *to, const Operand *from, int size)
-{
-    factor_row_to_length(to, from, size, SHORTS_LENGTH);
-}

@@ -2,17 +2,15 @@
 // [steps][head_size][PAIR]. Each is the right-hand side of a product as it lies.
 //
 // Tokens come one by one, so with BLOCK_FLOAT values are scaled by token and not by column. Their
-// first step holds those scales, and attention folds them into its weights.
+// first step holds those scales, and attention folds them into its weights. No short passes
+// MOST_VALUE, so a column is at most twice SHORTS_LENGTH long, and its sums still fit 32 bits.
 #pragma once
 
 #include "kernels/cpu/vector/factor.h"
 #include "kernels/cpu/vector/tuned.h"
 
-// The length of each token's values, and of a query's weights. A column of values can be
-// sqrt(PAGE_TOKENS) times as long as that, and its sum with the weights must still fit 32 bits.
-enum { VALUE_LENGTH = 16000 };
-_Static_assert(PAGE_TOKENS <= 8 * 8 && VALUE_LENGTH * 8LL * (VALUE_LENGTH + 8) < INT32_MAX,
-               "a weighted sum of values cannot overflow");
+enum { MOST_VALUE = 8000 };
+_Static_assert(PAGE_TOKENS <= 8 * 8, "a column of values is at most 8 * MOST_VALUE long");
 
 static inline Operand *page_keys(const void *page, Heads heads, int head)
 {
@@ -40,7 +38,10 @@ INLINE void put_value(Operand *values, int slot, const float *value, const int s
     Operand *step = values + (size_t)steps_of(slot - phase) * size * PAIR;
 #if BLOCK_FLOAT
     Operand row[MOST_HEAD_SIZE];
-    factor_row_to_length(row, value, size, VALUE_LENGTH);
+    VecF top = {0};
+    for (size_t i = 0; i < (size_t)size; i += LANES)
+        top = vec_max(top, vec_max(vec_load(value + i), -vec_load(value + i)));
+    round_row(row, value, size, vec_largest(top) * (1.0F / MOST_VALUE));
     values[slot] = row[0];
     for (size_t i = 0; i < (size_t)size; i++)
         memcpy((int16_t *)(step + i) + phase, (int16_t *)(row + 1) + i, sizeof(int16_t));

@@ -89,7 +89,7 @@ INLINE void visit_tile(OnlineSoftmax *softmax, const Visit *visit, const Operand
     for (int r = 0; r < rows; r++)
         weigh(weights[r], scores[r], values, softmax, row + r, size);
     for (int r = 0; r < rows; r++)
-        factor_row_to_length(weights[r], weights[r], PAGE_TOKENS, VALUE_LENGTH);
+        factor_row(weights[r], weights[r], PAGE_TOKENS);
     for (size_t column = 0; column < (size_t)size; column += PANEL)
         multiply(
             (MicroTile){softmax->sums + at + column, weights[0] + begin, values + column * PAIR,
