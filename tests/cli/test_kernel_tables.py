@@ -1,4 +1,4 @@
-"""The shipped models on every table of kernels. Trained weights meet cases that random ones miss."""
+"""The shipped models on every table of kernels. Trained weights meet cases random ones miss."""
 
 import functools
 

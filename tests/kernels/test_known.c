@@ -222,7 +222,7 @@ KNOWN(attend_bears_scores_of_any_size)
         CHECK_AVERAGE(averages[i], 3);
 }
 
-// Trained values often share a direction. Even weights then give the largest sums that integers meet.
+// Trained values often share a direction. Even weights then give the largest sums of integers.
 KNOWN(attend_averages_a_page_of_values_that_lie_along_one_axis)
 {
     enum { ROW = 3 * SIZE, COUNT = PAGE_TOKENS * ROW, AXIS = 5 };
