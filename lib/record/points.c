@@ -33,7 +33,9 @@ float points_prominence(Picture map, int x, int y, int reach)
     return values[y * map.width + x] * sum;
 }
 
-int points_find_peaks(Picture map, float floor, int apart, int most, Point *peaks)
+// Up to `most` cells of a small map of one float channel, the most prominent first and none near
+// another. Returns how many.
+static int find_peaks(Picture map, int most, Point *peaks)
 {
     for (int count = 0; count < most; count++) {
         const float *value = map.data;
@@ -41,10 +43,10 @@ int points_find_peaks(Picture map, float floor, int apart, int most, Point *peak
         for (int y = 0; y < map.height; y++) {
             for (int x = 0; x < map.width; x++, value++) {
                 Point at = {x + 0.5F, y + 0.5F};
-                bool open = *value > floor;
+                bool open = *value > 0;
                 for (int i = 0; open && i < count; i++)
-                    open = hypotf(peaks[i].x - at.x, peaks[i].y - at.y) >= (float)apart;
-                float score = open ? points_prominence(map, x, y, apart / 2) : 0;
+                    open = hypotf(peaks[i].x - at.x, peaks[i].y - at.y) >= PEAKS_APART;
+                float score = open ? points_prominence(map, x, y, PEAKS_APART / 2) : 0;
                 peaks[count] = score > best ? at : peaks[count];
                 best = fmaxf(best, score);
             }
@@ -69,8 +71,7 @@ static int table_of_peaks(Array *table, const Record *record, Picture picture, i
     NEED(cells && peaks);
     TRY(resample((Picture){motion->data, F32, picture.height, picture.width, 1}, view, cells,
                  height, width));
-    int count =
-        points_find_peaks((Picture){cells, F32, height, width, 1}, 0, PEAKS_APART, most, peaks);
+    int count = find_peaks((Picture){cells, F32, height, width, 1}, most, peaks);
     for (int i = 0; i < count; i++)
         peaks[i] = view_undo(view, peaks[i]);
     TRY(array_describe(table, F32, SHAPE(count, 2)));

@@ -46,6 +46,3 @@ MUST_CHECK int points_take(const PointOptions *options, Record *record, bool any
 // A cell's value times the mean around it, so that the middle of a region beats its rim, and the
 // map's edge counts as a rim.
 float points_prominence(Picture map, int x, int y, int reach);
-// Up to `most` cells of a small map of one float channel, the most prominent first: each is above
-// `floor`, and at least `apart` cells from the others. Returns how many.
-int points_find_peaks(Picture map, float floor, int apart, int most, Point *peaks);

@@ -1,6 +1,6 @@
 #include "lib/probe/segment/box.h"
 
-#include "lib/probe/segment/score_map.h"
+#include "lib/probe/segment/threshold.h"
 #include "lib/stream/registry.h"
 
 #include <limits.h>
@@ -127,7 +127,8 @@ int segment_box(const Prober *prober, const psi_segment_params *settings, uint64
         TRY(score_map_sharpen(&score_map, picture, PATCH_REACH));
     for (int i = 0; i < side * side; i++)
         score_map.scores[i] *= (float)box_has(box, view_undo(view, pixel_place(i, side)));
-    TRY(score_map_threshold(&score_map, segment->point, FOLLOWS));
+    TRY(score_map_threshold(&score_map, segment->point,
+                            fminf(threshold_otsu(&score_map), FOLLOWS)));
     segment->confidence = score_map.confidence;
     return score_map_mask(&score_map, segment->mask);
 }

@@ -1,6 +1,6 @@
 #include "lib/probe/segment/cluster.h"
 
-#include "lib/probe/segment/score_map.h"
+#include "lib/probe/segment/threshold.h"
 #include "lib/record/poke.h"
 #include "lib/stream/registry.h"
 
@@ -66,7 +66,7 @@ int cluster_record(Record *record, bool sharpen)
         TRY(gather(&score_map, response, own, p));
         if (frames)
             TRY(score_map_sharpen(&score_map, picture_of(frames, 0), PATCH_REACH));
-        TRY(score_map_threshold(&score_map, own->at, 1));
+        TRY(score_map_threshold(&score_map, own->at, threshold_otsu(&score_map)));
         TRY(score_map_mask(&score_map, masks + p * framing.height * framing.width));
     }
     return 0;

@@ -1,7 +1,7 @@
 // Every object in a picture: poke where things are likely to move, and group the places that move
 // together by select, threshold, refine.
-#include "lib/probe/segment/score_map.h"
 #include "lib/probe/segment/segment.h"
+#include "lib/probe/segment/threshold.h"
 #include "lib/stream/registry.h"
 
 #include <stdlib.h>
@@ -9,6 +9,9 @@
 
 enum { PROBES_APART = 2 }; // patches
 
+// The share of a place's motion that a poke explains, if it follows. Some is left, since a load
+// follows its support and still needs a probe of its own.
+static const float EXPLAINED = 0.8F;
 static const double SAME_OBJECT = 0.5; // the IoU above which two masks are of one object
 static const float LEAST_CONFIDENCE = 0.25F;
 static const double LEAST_LEFT = 0.25; // of a mask, once smaller ones are taken out of it
@@ -39,41 +42,60 @@ typedef struct {
     int found_count;
 } Discovery;
 
-static int place_probes(Discovery *discovery)
+static int find_motion(Discovery *discovery)
 {
     const Config *config = discovery->config;
     const CachedView *cached = &discovery->cached;
-    float *motion = discovery->motion = ARENA_NEW(discovery->arena, float, config_patches(config));
-    Point *peaks = ARENA_NEW(discovery->arena, Point, discovery->settings->probes);
-    NEED(motion && peaks);
-    TRY(view_motion(cached, motion));
+    NEED(discovery->motion = ARENA_NEW(discovery->arena, float, config_patches(config)));
+    TRY(view_motion(cached, discovery->motion));
     for (int i = 0; i < config_patches(config); i++)
         if (!picture_holds(cached->picture,
                            view_undo(cached->framing.view, patch_centre(config, i))))
-            motion[i] = 0;
-    discovery->probe_count = points_find_peaks(
-        (Picture){motion, F32, config->grid, config->grid, 1},
-        (float)discovery->settings->least_motion, PROBES_APART, discovery->settings->probes, peaks);
-    for (int i = 0; i < discovery->probe_count; i++) {
-        Point centre = {peaks[i].x * config->patch, peaks[i].y * config->patch};
-        discovery->probes[i] = (Probe){view_undo(cached->framing.view, centre),
-                                       patch_at(config, centre), .open = true};
-    }
+            discovery->motion[i] = 0;
     return 0;
 }
 
+// The patch that lies deepest in unexplained motion, away from the probes so far; or -1.
+static int next_patch(const Discovery *discovery, const float *unexplained)
+{
+    int grid = discovery->config->grid, found = -1;
+    float most = 0;
+    for (int i = 0; i < grid * grid; i++) {
+        bool open = discovery->motion[i] > discovery->settings->least_motion;
+        for (int p = 0; open && p < discovery->probe_count; p++)
+            open = point_distance(pixel_place(i, grid),
+                                  pixel_place(discovery->probes[p].patch, grid)) >= PROBES_APART;
+        float depth =
+            points_prominence((Picture){unexplained, F32, grid, grid, 1}, i % grid, i / grid, 1);
+        if (open && depth > most) {
+            found = i;
+            most = depth;
+        }
+    }
+    return found;
+}
+
+// Each probe is placed after the last one's response, so that large objects do not take them all.
 static int poke_probes(Discovery *discovery)
 {
-    size_t count = discovery->probe_count, patches = config_patches(discovery->config);
-    Point *points = ARENA_NEW(discovery->arena, Point, count);
-    float *responses = ARENA_NEW(discovery->arena, float, count *patches);
-    NEED(points && responses);
-    for (size_t i = 0; i < count; i++) {
-        points[i] = discovery->probes[i].at;
-        discovery->probes[i].response = responses + i * patches;
+    const CachedView *cached = &discovery->cached;
+    int patches = config_patches(discovery->config);
+    float *unexplained = ARENA_NEW(discovery->arena, float, patches);
+    NEED(unexplained);
+    memcpy(unexplained, discovery->motion, patches * sizeof *unexplained);
+    while (discovery->probe_count < discovery->settings->probes) {
+        int patch = next_patch(discovery, unexplained);
+        if (patch < 0)
+            break;
+        Probe *probe = &discovery->probes[discovery->probe_count++];
+        *probe = (Probe){view_undo(cached->framing.view, patch_centre(discovery->config, patch)),
+                         patch, ARENA_NEW(discovery->arena, float, patches), .open = true};
+        NEED(probe->response);
+        TRY(segment_poke_points(cached, discovery->settings, &probe->at, 1, probe->response));
+        for (int i = 0; i < patches; i++)
+            unexplained[i] *= 1 - EXPLAINED * fminf(fmaxf(probe->response[i], 0), 1);
     }
-    return segment_poke_points(&discovery->cached, discovery->settings, points, (int)count,
-                               responses);
+    return 0;
 }
 
 // Only the probes' rows of the affinity matrix are needed. Each is scaled to 1 at its own place.
@@ -127,7 +149,7 @@ static int pool_rows(const Discovery *discovery, const Probe *chosen, float *map
     ScoreMap score_map = {framing, ARENA_NEW(&arena, float, (size_t)framing.side *framing.side)};
     NEED(score_map.scores);
     TRY(score_map_add(&score_map, framing, chosen->affinity, discovery->config->grid, 1));
-    TRY(score_map_threshold(&score_map, chosen->at, 1));
+    TRY(score_map_threshold(&score_map, chosen->at, threshold_otsu(&score_map)));
     int pooled = 0;
     for (int p = 0; p < discovery->probe_count; p++) {
         const Probe *probe = &discovery->probes[p];
@@ -275,7 +297,7 @@ int segment_everything(const Prober *prober, const psi_segment_params *settings,
     NEED(discovery.probes && discovery.found);
     size_t mark = engine_mark(prober->engine);
     TRY(segment_cache_whole(&discovery.cached, prober, seed, picture));
-    TRY(place_probes(&discovery));
+    TRY(find_motion(&discovery));
     TRY(poke_probes(&discovery));
     TRY(find_affinities(&discovery));
     for (Probe *chosen = NULL; (chosen = select_probe(&discovery));)

@@ -7,7 +7,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-enum { CHANNELS = 3, OTSU_BINS = 256 };
+enum { CHANNELS = 3 };
 
 static const float SHARPEN_COLOURS = 0.15F; // this far apart count half, of 0 to 1
 
@@ -102,34 +102,6 @@ int score_map_sharpen(ScoreMap *score_map, Picture picture, float reach)
     return 0;
 }
 
-// The threshold that best parts the scores, which lie in about 0 to 1, into two groups.
-static float otsu(const float *scores, int side, Box counted)
-{
-    int bins[OTSU_BINS] = {0};
-    for (int y = counted.y0; y < counted.y1; y++)
-        for (int i = y * side + counted.x0; i < y * side + counted.x1; i++)
-            bins[(int)MIN(MAX(scores[i] * OTSU_BINS, 0), OTSU_BINS - 1)]++;
-    double mass = box_area(counted);
-    double moment = 0;
-    for (int bin = 0; bin < OTSU_BINS; bin++)
-        moment += (double)bin * bins[bin];
-    double best = 0;
-    int split = OTSU_BINS / 2;
-    double low_mass = 0;
-    double low_moment = 0;
-    for (int bin = 0; bin < OTSU_BINS; bin++) {
-        low_mass += bins[bin];
-        low_moment += (double)bin * bins[bin];
-        if (low_mass == 0 || low_mass == mass)
-            continue;
-        double gap = (moment - low_moment) / (mass - low_mass) - low_moment / low_mass;
-        double between = low_mass * (mass - low_mass) * gap * gap;
-        split = between > best ? bin + 1 : split;
-        best = fmax(best, between);
-    }
-    return (float)split / OTSU_BINS;
-}
-
 // The nearest open pixel to a point, or -1.
 static int nearest(const bool *open, int side, Point point)
 {
@@ -181,7 +153,7 @@ static float expected_iou(const ScoreMap *score_map, const bool *left_out, float
     return either > 0 ? (float)(both / either) : 0;
 }
 
-int score_map_threshold(ScoreMap *score_map, Point point, float most)
+int score_map_threshold(ScoreMap *score_map, Point point, float threshold)
 {
     Framing framing = score_map->framing;
     int count = framing.side * framing.side;
@@ -189,8 +161,6 @@ int score_map_threshold(ScoreMap *score_map, Point point, float most)
     bool *open = ARENA_NEW(&arena, bool, count);
     int *stack = ARENA_NEW(&arena, int, 2 * (size_t)count);
     NEED(open && stack);
-    float threshold =
-        fminf(otsu(score_map->scores, framing.side, score_map_inside(score_map)), most);
     for (int i = 0; i < count; i++) {
         score_map->scores[i] -= threshold;
         open[i] = score_map->scores[i] > 0;

@@ -30,8 +30,8 @@ MUST_CHECK int score_map_add(ScoreMap *score_map, Framing from, const float *map
 static const float PATCH_REACH = 1.0F / 12;
 MUST_CHECK int score_map_sharpen(ScoreMap *score_map, Picture picture, float reach);
 // Leaves positive the scores of one connected region, the one above a threshold that is nearest to
-// a point of the picture, and no others. The threshold is Otsu's, or `most` if that is lower.
-MUST_CHECK int score_map_threshold(ScoreMap *score_map, Point point, float most);
+// a point of the picture, and no others.
+MUST_CHECK int score_map_threshold(ScoreMap *score_map, Point point, float threshold);
 // The greatest share of a side of the view, with more of the picture beyond it, that is positive.
 float score_map_cut(const ScoreMap *score_map);
 // Whether the score at a point of the picture is positive.

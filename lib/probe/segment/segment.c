@@ -1,6 +1,6 @@
 #include "lib/probe/segment/segment.h"
 
-#include "lib/probe/segment/score_map.h"
+#include "lib/probe/segment/threshold.h"
 #include "lib/stream/registry.h"
 
 #include <math.h>
@@ -16,10 +16,11 @@ static const float CLOSER = 0.25F;   // the side of a first closer look, of the 
 
 // What suits a kind of model, and a kind of question.
 typedef struct {
-    float margin;        // unless the settings give one
-    float sure, follows; // a mask under that confidence takes all that follows this much of a poke
-    int rough;           // unless 0, the most directions in rounds before the last
-    float most_cut;      // a mask along more of its view's side than this has no confidence
+    float margin;   // unless the settings give one
+    float sure;     // under this confidence, Otsu's threshold is in doubt
+    float follows;  // before sharpening, a mask in doubt takes all that follows this much of a poke
+    int rough;      // unless 0, the most directions in rounds before the last
+    float most_cut; // a mask along more of its view's side than this has no confidence
 } Tuning;
 
 static const Tuning BY_COLOURS = {ZOOM_MARGIN, 0.55F, FOLLOWS, .most_cut = 1};
@@ -57,7 +58,7 @@ psi_segment_params psi_segment_defaults(void)
     return (psi_segment_params){.pokes = {.directions = 4},
                                 .zooms = 2,
                                 .spread = 0.35,
-                                .probes = 20,
+                                .probes = 16,
                                 .least_motion = 0.15,
                                 .samples = 1,
                                 .sampling = psi_sampling_defaults(),
@@ -189,11 +190,12 @@ static int decide(Refinement *refinement, int chosen, bool sharpen)
     if (sharpen)
         TRY(score_map_sharpen(score_map, refinement->picture, PATCH_REACH));
     ScoreMap by_otsu = {framing, memcpy(weights.scores, score_map->scores, sizeof(float) * area)};
-    TRY(score_map_threshold(&by_otsu, refinement->point, 1));
+    float threshold = threshold_otsu(score_map);
+    TRY(score_map_threshold(&by_otsu, refinement->point, threshold));
     Tuning tuning = refinement->tuning;
-    bool doubtful =
-        refinement->settings->by == PSI_POKE_BY_FLOW && by_otsu.confidence < tuning.sure;
-    return score_map_threshold(score_map, refinement->point, doubtful ? tuning.follows : 1);
+    if (refinement->settings->by == PSI_POKE_BY_FLOW && by_otsu.confidence < tuning.sure)
+        threshold = sharpen ? threshold_steepest(score_map) : fminf(threshold, tuning.follows);
+    return score_map_threshold(score_map, refinement->point, threshold);
 }
 
 static SegmentExtent measure(const Refinement *refinement)
