@@ -32,7 +32,7 @@ def test_every_patch_gets_the_features_of_float32(kernels):
     ("command", "field", "most"),
     [
         ("psi-flow --plain", "flow", 0.02),
-        ("psi-flow --plain -m starter", "flow", 0.02),
+        ("psi-flow --plain -m starter --detail 0", "flow", 0.02),
         ("psi-depth", "depth", 0.02),
         ("psi-segment --motion", "motion", 0.06),
     ],

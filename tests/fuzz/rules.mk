@@ -33,7 +33,9 @@ $(FUZZERS:%=fuzz-%): fuzz-%: fuzz-programs $(FUZZ)/seeds
 # The rest is for the fuzzers' own build. Clang's check of pointers objects to NULL + 0, the end of
 # an empty list, which C2y defines. Tracing the kernels' loops would only slow the search.
 FUZZ_FLAGS = -fsanitize=fuzzer-no-link -fno-sanitize=pointer-overflow
-$(BUILD)/obj/kernels/%: FUZZ_FLAGS = -fno-sanitize=pointer-overflow
+# With their checks inline, those unrolled loops take eight times as long to compile.
+$(BUILD)/obj/kernels/%: FUZZ_FLAGS = -fno-sanitize=pointer-overflow \
+	-fsanitize-address-outline-instrumentation
 
 $(BUILD)/obj/embedded/%.o: tools/%.c tests/fuzz/rules.mk
 	$(SAY) $(COMPILE) -DTOOL_NAME='"$*"' -include tests/fuzz/embed.h -c -o $@ $<
