@@ -15,7 +15,6 @@ enum { SIDE = 128, PATCHES = 256, VOCABULARY = 4096, RGB_CODES = 4, DIGITS = 4, 
 enum { GOLDEN_TOKENS = 1503, GOLDEN_ROWS = 40 };
 
 static const char STARTER[] = "models/starter.safetensors";
-extern const Kernels KERNELS_portable;
 
 typedef struct {
     Model model;
@@ -272,6 +271,14 @@ static double divergence_from_scratch(Engine *engine, const Node *node, const fl
     return divergence(logits, cached);
 }
 
+static const Kernels *fastest_float32(void)
+{
+    const Kernels *const *table = kernels_cpu();
+    while (strstr((*table)->name, "int") || (*table)->operand != FORMAT_F32)
+        table++;
+    return *table;
+}
+
 static void check_tree(Fixture *fixture)
 {
     Token source[GOLDEN_TOKENS];
@@ -302,7 +309,7 @@ static void check_tree(Fixture *fixture)
     // The fresh runs are in float32, so that only one side's rounding counts, as with golden
     // outputs.
     SCOPED(model_close) Model exact = {0};
-    CHECK_OK(model_open(&exact, STARTER, &KERNELS_portable));
+    CHECK_OK(model_open(&exact, STARTER, fastest_float32()));
     CHECK_MADE(engine = engine_open(&exact));
     double mean = 0;
     for (size_t i = 0; i < NODES; i++)
