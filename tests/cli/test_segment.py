@@ -73,6 +73,13 @@ def test_with_no_point_every_object_is_found_once():
     assert len(large) >= 2 and all(max(iou(mask, true) for mask in masks) > 0.6 for true in large)
 
 
+def test_a_load_that_is_larger_than_its_support_is_found_apart():
+    (out,) = records("psi-synth --kind tabletop --seed 11 --size 256 | psi-segment")
+    support, load = out["truth.segments"][:2]
+    assert out["truth.supports"][1] == 0 and load.sum() > support.sum()
+    assert all(max(iou(mask, true) for mask in out["segments"]) > 0.8 for true in (support, load))
+
+
 def test_moved_patches_need_no_flow_tokens(tmp_path):
     def without_flow(config):
         config["modalities"] = [m for m in config["modalities"] if m["name"] != "flow"]

@@ -6,13 +6,17 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 enum { PROBES_APART = 2 }; // patches
 
 // The share of a place's motion that a poke explains, if it follows. Some is left, since a load
 // follows its support and still needs a probe of its own.
 static const float EXPLAINED = 0.8F;
-static const double SAME_OBJECT = 0.5; // the IoU above which two masks are of one object
+// The IoU above which two masks are of one object. A support's mask holds its load, which may be
+// the larger part, so the second is for a mask that has NESTED of its area within the other.
+static const double SAME_OBJECT = 0.5, SAME_IF_NESTED = 0.7, NESTED = 0.8;
+static const float DRAGS = 0.5F; // the response at an object's point that puts a probe on it
 static const float LEAST_CONFIDENCE = 0.25F;
 static const double LEAST_LEFT = 0.25; // of a mask, once smaller ones are taken out of it
 
@@ -174,8 +178,10 @@ static size_t overlap(const Discovery *discovery, const uint8_t *a, const uint8_
 static bool is_new(const Discovery *discovery, Found found)
 {
     for (int i = 0; i < discovery->found_count; i++) {
-        size_t both = overlap(discovery, found.segment.mask, discovery->found[i].segment.mask);
-        if ((double)both > SAME_OBJECT * (double)(found.area + discovery->found[i].area - both))
+        Found other = discovery->found[i];
+        double both = overlap(discovery, found.segment.mask, other.segment.mask);
+        bool nested = both > NESTED * MIN(found.area, other.area);
+        if (both > (nested ? SAME_IF_NESTED : SAME_OBJECT) * (found.area + other.area - both))
             return false;
     }
     return found.area > 0;
@@ -217,6 +223,27 @@ static Point step_inwards(const Discovery *discovery, const Probe *probe)
     return point;
 }
 
+static bool mask_holds(const Discovery *discovery, const uint8_t *mask, Point point)
+{
+    Picture picture = discovery->cached.picture;
+    size_t x = MIN((int)point.x, picture.width - 1), y = MIN((int)point.y, picture.height - 1);
+    return mask[y * picture.width + x];
+}
+
+// Closes the probes that would only find this segment again: those within it, and those on its rim.
+static void close_probes(Discovery *discovery, const Probe *chosen, const Segment *segment)
+{
+    int patch =
+        patch_at(discovery->config, view_apply(discovery->cached.framing.view, segment->point));
+    for (int p = 0; p < discovery->probe_count; p++) {
+        Probe *probe = &discovery->probes[p];
+        bool within = are_mutual(probe, chosen) && mask_holds(discovery, segment->mask, probe->at);
+        bool on_rim = segment->confidence >= LEAST_CONFIDENCE && probe->response[patch] > DRAGS &&
+                      mask_holds(discovery, segment->mask, step_inwards(discovery, probe));
+        probe->open &= !within && !on_rim;
+    }
+}
+
 static int extract(Discovery *discovery, Probe *chosen)
 {
     float *map = ARENA_NEW(discovery->arena, float, config_patches(discovery->config));
@@ -228,13 +255,7 @@ static int extract(Discovery *discovery, Probe *chosen)
     TRY(pool_rows(discovery, chosen, map));
     TRY(segment_refine(&discovery->cached, discovery->settings, map, &found.segment));
     found.area = overlap(discovery, found.segment.mask, found.segment.mask);
-    Picture picture = discovery->cached.picture;
-    for (int p = 0; p < discovery->probe_count; p++) {
-        Probe *probe = &discovery->probes[p];
-        size_t x = (size_t)probe->at.x - (probe->at.x == (float)picture.width);
-        size_t y = (size_t)probe->at.y - (probe->at.y == (float)picture.height);
-        probe->open &= !(found.segment.mask[y * picture.width + x] && are_mutual(probe, chosen));
-    }
+    close_probes(discovery, chosen, &found.segment);
     chosen->open = false;
     if (found.segment.confidence >= LEAST_CONFIDENCE && is_new(discovery, found) &&
         can_move(discovery, found))
