@@ -140,6 +140,7 @@ def write_small_inputs() -> None:
 
 
 def growth() -> None:
+    """Each time is the least of five, since the small ones are of milliseconds."""
     write_small_inputs()
     print(f"{'Ten times the input':58}{'CPU time':>9}{'memory':>8}{'MiB':>6}")
     inputs: dict[str, str] = {}
@@ -149,7 +150,8 @@ def growth() -> None:
             if text not in inputs:
                 inputs[text] = f"input-{len(inputs)}"
                 measure(f"{text} >{inputs[text]}")
-        small, large = (measure(f"exec {command} <{inputs[text]}") for text in makers)
+        runs = [[measure(f"exec {command} <{inputs[text]}") for text in makers] for _ in range(5)]
+        small, large = (min(size, key=lambda run: run.cpu) for size in zip(*runs, strict=True))
         name = command.replace(f" {MODEL}", "").replace(f" {ONE}", "")
         print(
             f"{name:58}{large.cpu / small.cpu:8.1f}x{large.mib / small.mib:7.2f}x{large.mib:6.0f}"
