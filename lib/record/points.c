@@ -33,28 +33,18 @@ float points_prominence(Picture map, int x, int y, int reach)
     return values[y * map.width + x] * sum;
 }
 
-// Up to `most` cells of a small map of one float channel, the most prominent first and none near
-// another. Returns how many.
-static int find_peaks(Picture map, int most, Point *peaks)
+int points_next_peak(Picture map, bool *open, int apart)
 {
-    for (int count = 0; count < most; count++) {
-        const float *value = map.data;
-        float best = 0;
-        for (int y = 0; y < map.height; y++) {
-            for (int x = 0; x < map.width; x++, value++) {
-                Point at = {x + 0.5F, y + 0.5F};
-                bool open = *value > 0;
-                for (int i = 0; open && i < count; i++)
-                    open = hypotf(peaks[i].x - at.x, peaks[i].y - at.y) >= PEAKS_APART;
-                float score = open ? points_prominence(map, x, y, PEAKS_APART / 2) : 0;
-                peaks[count] = score > best ? at : peaks[count];
-                best = fmaxf(best, score);
-            }
-        }
-        if (best == 0)
-            return count;
+    int cells = map.height * map.width, peak = -1;
+    float best = 0;
+    for (int i = 0; i < cells; i++) {
+        float score = open[i] ? points_prominence(map, i % map.width, i / map.width, apart / 2) : 0;
+        peak = score > best ? i : peak;
+        best = fmaxf(best, score);
     }
-    return most;
+    for (int i = 0; peak >= 0 && i < cells; i++)
+        open[i] &= point_distance(pixel_place(i, map.width), pixel_place(peak, map.width)) >= apart;
+    return peak;
 }
 
 static int table_of_peaks(Array *table, const Record *record, Picture picture, int most,
@@ -68,12 +58,19 @@ static int table_of_peaks(Array *table, const Record *record, Picture picture, i
     View view = {{(float)width / picture.width, (float)height / picture.height}};
     float *cells = ARENA_NEW(arena, float, (size_t)height *width);
     Point *peaks = ARENA_NEW(arena, Point, most);
-    NEED(cells && peaks);
+    bool *open = ARENA_NEW(arena, bool, (size_t)height *width);
+    NEED(cells && peaks && open);
     TRY(resample((Picture){motion->data, F32, picture.height, picture.width, 1}, view, cells,
                  height, width));
-    int count = find_peaks((Picture){cells, F32, height, width, 1}, most, peaks);
-    for (int i = 0; i < count; i++)
-        peaks[i] = view_undo(view, peaks[i]);
+    for (int i = 0; i < height * width; i++)
+        open[i] = cells[i] > 0;
+    int count = 0;
+    while (count < most) {
+        int peak = points_next_peak((Picture){cells, F32, height, width, 1}, open, PEAKS_APART);
+        if (peak < 0)
+            break;
+        peaks[count++] = view_undo(view, pixel_place(peak, width));
+    }
     TRY(array_describe(table, F32, SHAPE(count, 2)));
     table->data = peaks;
     return 0;

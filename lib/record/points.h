@@ -46,3 +46,6 @@ MUST_CHECK int points_take(const PointOptions *options, Record *record, bool any
 // A cell's value times the mean around it, so that the middle of a region beats its rim, and the
 // map's edge counts as a rim.
 float points_prominence(Picture map, int x, int y, int reach);
+// The most prominent cell of a small map of one float channel, among those that are `open`; or -1.
+// Closes the cells that are nearer to it than `apart`.
+int points_next_peak(Picture map, bool *open, int apart);

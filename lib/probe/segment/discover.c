@@ -1,5 +1,6 @@
 // Every object in a picture: poke where things are likely to move, and group the places that move
 // together by select, threshold, refine.
+#include "lib/image/mask.h"
 #include "lib/probe/segment/segment.h"
 #include "lib/probe/segment/threshold.h"
 #include "lib/stream/registry.h"
@@ -59,36 +60,21 @@ static int find_motion(Discovery *discovery)
     return 0;
 }
 
-// The patch that lies deepest in unexplained motion, away from the probes so far; or -1.
-static int next_patch(const Discovery *discovery, const float *unexplained)
-{
-    int grid = discovery->config->grid, found = -1;
-    float most = 0;
-    for (int i = 0; i < grid * grid; i++) {
-        bool open = discovery->motion[i] > discovery->settings->least_motion;
-        for (int p = 0; open && p < discovery->probe_count; p++)
-            open = point_distance(pixel_place(i, grid),
-                                  pixel_place(discovery->probes[p].patch, grid)) >= PROBES_APART;
-        float depth =
-            points_prominence((Picture){unexplained, F32, grid, grid, 1}, i % grid, i / grid, 1);
-        if (open && depth > most) {
-            found = i;
-            most = depth;
-        }
-    }
-    return found;
-}
-
 // Each probe is placed after the last one's response, so that large objects do not take them all.
 static int poke_probes(Discovery *discovery)
 {
     const CachedView *cached = &discovery->cached;
-    int patches = config_patches(discovery->config);
+    int patches = config_patches(discovery->config), grid = discovery->config->grid;
     float *unexplained = ARENA_NEW(discovery->arena, float, patches);
-    NEED(unexplained);
-    memcpy(unexplained, discovery->motion, patches * sizeof *unexplained);
+    bool *open = ARENA_NEW(discovery->arena, bool, patches);
+    NEED(unexplained && open);
+    for (int i = 0; i < patches; i++) {
+        unexplained[i] = discovery->motion[i];
+        open[i] = discovery->motion[i] > discovery->settings->least_motion;
+    }
     while (discovery->probe_count < discovery->settings->probes) {
-        int patch = next_patch(discovery, unexplained);
+        int patch =
+            points_next_peak((Picture){unexplained, F32, grid, grid, 1}, open, PROBES_APART);
         if (patch < 0)
             break;
         Probe *probe = &discovery->probes[discovery->probe_count++];
@@ -254,7 +240,7 @@ static int extract(Discovery *discovery, Probe *chosen)
     NEED(map && found.segment.mask);
     TRY(pool_rows(discovery, chosen, map));
     TRY(segment_refine(&discovery->cached, discovery->settings, map, &found.segment));
-    found.area = overlap(discovery, found.segment.mask, found.segment.mask);
+    found.area = mask_area(found.segment.mask, discovery->pixels);
     close_probes(discovery, chosen, &found.segment);
     chosen->open = false;
     if (found.segment.confidence >= LEAST_CONFIDENCE && is_new(discovery, found) &&
@@ -280,7 +266,7 @@ static void part_overlaps(Discovery *discovery)
         for (const Found *smaller = found + 1; smaller < end; smaller++)
             for (size_t i = 0; i < discovery->pixels; i++)
                 found->segment.mask[i] &= !smaller->segment.mask[i];
-        size_t left = overlap(discovery, found->segment.mask, found->segment.mask);
+        size_t left = mask_area(found->segment.mask, discovery->pixels);
         if ((double)left >= LEAST_LEFT * (double)found->area)
             discovery->found[kept++] = (Found){found->segment, left};
     }
