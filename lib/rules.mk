@@ -30,7 +30,7 @@ LIBS := -Wl,--as-needed $(PACKAGE_LIBS) $(PREFIX_LIBS) -lm -ldl -pthread
 MEDIA_TOOLS := tools/psi-decode.c tools/psi-attach.c tools/psi-render.c
 LEFT_OUT := $(if $(FFMPEG),,lib/media/% $(MEDIA_TOOLS))
 LEFT_OUT += $(if $(OPENEXR),,lib/media/exr.c tools/psi-attach.c)
-LIB_SOURCES := $(filter-out $(LEFT_OUT) lib/media/vips/%,$(wildcard lib/*/*.c lib/*/*/*.c tools/common/*.c \
+LIB_SOURCES := $(filter-out $(LEFT_OUT) lib/media/%/plugin.c,$(wildcard lib/*/*.c lib/*/*/*.c tools/common/*.c \
 	kernels/*.c kernels/cpu/*.c))
 TOOL_SOURCES := $(filter-out $(LEFT_OUT),$(wildcard tools/*.c))
 TOOLS := $(TOOL_SOURCES:tools/%.c=$(BUILD)/bin/%)
@@ -84,12 +84,12 @@ $(LIBRARY): $(OBJECTS)
 $(BUILD)/bin/%: $(BUILD)/obj/tools/%.o $(LIBRARY)
 	$(SAY) $(LINK)
 
-# Still pictures are decoded in a plug-in, so that videos do not wait for libvips to load.
-ifneq ($(and $(FFMPEG),$(VIPS)),)
-VIPS_PLUG_IN := $(BUILD)/lib/psi/libpsi-vips.so
-$(BUILD)/bin/psi-decode $(BUILD)/bin/psi-attach: | $(VIPS_PLUG_IN)
-$(VIPS_PLUG_IN): $(BUILD)/obj/lib/media/vips/plugin.o $(LIBRARY)
-	$(SAY) $(LINK) -shared $(shell pkg-config --libs vips)
+# Videos and still pictures are decoded in plug-ins, so that neither waits for the other's libraries.
+ifneq ($(FFMPEG),)
+MEDIA_PLUG_INS := $(BUILD)/lib/psi/libpsi-ffmpeg.so $(if $(VIPS),$(BUILD)/lib/psi/libpsi-vips.so)
+$(BUILD)/bin/psi-decode $(BUILD)/bin/psi-attach: | $(MEDIA_PLUG_INS)
+$(MEDIA_PLUG_INS): $(BUILD)/lib/psi/libpsi-%.so: $(BUILD)/obj/lib/media/%/plugin.o $(LIBRARY)
+	$(SAY) $(LINK) -shared $(if $(VIPS),$(shell pkg-config --libs vips))
 endif
 
 # The linker takes what the public calls need. Worker threads outlive dlclose, so the code must too.

@@ -5,9 +5,10 @@
 #include <limits.h>
 #include <link.h>
 #include <stdlib.h>
+#include <string.h>
 
-// The file that this code was loaded from: a tool, or libpsi. It is resolved on loading, since the
-// loader's name for it may be relative to a folder that the program will leave.
+// The file that this code was loaded from: a tool, libpsi or a plug-in. It is resolved on loading,
+// since the loader's name for it may be relative to a folder that the program will leave.
 static char own_file[PATH_MAX];
 
 __attribute__((constructor)) static void find_own_file(void)
@@ -26,5 +27,23 @@ char *installed_path(Arena *arena, const char *relative)
         return NULL;
     }
     char *file = arena_printf(arena, "%s", own_file);
-    return file ? arena_printf(arena, "%s/%s", dirname(dirname(file)), relative) : NULL;
+    if (!file)
+        return NULL;
+    char *folder = dirname(file);
+    if (!strcmp(basename(folder), "psi")) // plug-ins lie in lib/psi
+        folder = dirname(folder);
+    return arena_printf(arena, "%s/%s", dirname(folder), relative);
+}
+
+void *installed_symbol(const char *plugin, const char *name)
+{
+    SCRATCH(arena);
+    const char *path = installed_path(&arena, plugin);
+    if (!path)
+        return NULL;
+    void *library = dlopen(path, RTLD_LAZY | RTLD_LOCAL);
+    void *symbol = library ? dlsym(library, name) : NULL;
+    if (!symbol)
+        error_set("%s", dlerror());
+    return symbol;
 }

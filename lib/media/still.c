@@ -2,7 +2,6 @@
 
 #include "lib/base/installed.h"
 
-#include <dlfcn.h>
 #include <libavutil/intreadwrite.h>
 #include <string.h>
 
@@ -32,29 +31,15 @@ static bool is_plain_ycbcr_tiff(const void *bytes, size_t size)
            tiff_tag(bytes, size, COMPRESSION_TAG) != JPEG;
 }
 
-static StillPlugin *load_plugin(Arena *arena)
-{
-    static StillPlugin *_Atomic loaded;
-    StillPlugin *decode = loaded;
-    const char *path = decode ? NULL : installed_path(arena, "lib/psi/libpsi-vips.so");
-    if (!path)
-        return decode;
-    void *plugin = dlopen(path, RTLD_LAZY | RTLD_LOCAL);
-    decode = plugin ? dlsym(plugin, "psi_vips_decode") : NULL;
-    if (!decode)
-        error_set("pictures need libvips: %s", dlerror());
-    loaded = decode;
-    return decode;
-}
-
 int still_decode(const void *bytes, size_t size, StillForm form, Arena *arena, Array *pixels)
 {
     enum { TILE_WIDTH_TAG = 322 };
     if (is_plain_ycbcr_tiff(bytes, size))
         return tiff_tag(bytes, size, TILE_WIDTH_TAG) ? FAIL("a tiled YCbCr TIFF: save it as RGB")
                                                      : 0;
-    StillPlugin *decode = load_plugin(arena);
-    NEED(decode);
+    static StillPlugin *_Atomic decode;
+    if (!decode && !(decode = installed_symbol("lib/psi/libpsi-vips.so", "psi_vips_decode")))
+        return FAIL_IN("pictures need libvips");
     const char *cause = NULL;
     int got = decode(bytes, size, form, arena, pixels, &cause);
     return got < 0 ? FAIL("%s", cause) : got;

@@ -1,5 +1,5 @@
-// Decodes still pictures with libvips. That library takes as long to load as the rest of a tool, so
-// it lies in a plug-in, lib/media/vips, which the first picture loads. Errors do not name the file.
+// Decodes still pictures with libvips. That library is slow to load, so it lies in a plug-in,
+// lib/media/vips, which the first picture loads. Errors do not name the file.
 #pragma once
 
 #include "lib/stream/value.h"

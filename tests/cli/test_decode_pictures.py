@@ -169,3 +169,27 @@ def test_numbered_pictures_that_are_not_alike_need_a_word_from_the_user(tmp_path
     assert "give --fps RATE if they are one clip, or name" in refusal("psi-decode {}", tmp_path)
     for words, clips in ("--fps 5 .", 1), ("--clip .", 1), ("./*", 3):
         assert len(records(f"psi-decode {words}", cwd=tmp_path)) == clips
+
+
+@pytest.mark.parametrize("size", ["16", "33x7", "101"])
+def test_a_picture_is_scaled_as_a_frame_is(tmp_path, size):
+    Image.fromarray(PIXELS).save(tmp_path / "a.png")
+    (named,) = records("psi-decode --size {} a.png", size, cwd=tmp_path)
+    (piped,) = records("psi-decode --size {} <a.png", size, cwd=tmp_path)
+    assert np.array_equal(named["frames"], piped["frames"])
+
+
+def test_an_animation_named_as_a_picture_keeps_its_frames(tmp_path):
+    frames = [Image.fromarray(PIXELS // step) for step in (1, 2, 3)]
+    frames[0].save(tmp_path / "a.png", save_all=True, append_images=frames[1:], duration=100)
+    (clip,) = records("psi-decode {}", tmp_path / "a.png")
+    assert np.array_equal(clip["frames"], list(map(np.asarray, frames)))
+
+
+@pytest.mark.parametrize(
+    ("name", "used", "unused"), [("a.png", "vips", "avcodec"), ("a.gif", "avcodec", "vips")]
+)
+def test_only_the_library_that_reads_a_file_is_loaded(tmp_path, name, used, unused):
+    Image.fromarray(PIXELS).save(tmp_path / name)
+    loaded = attempt("LD_DEBUG=files psi-decode --size 16 {}", tmp_path / name).stderr.decode()
+    assert f"file=lib{used}.so" in loaded and f"file=lib{unused}.so" not in loaded

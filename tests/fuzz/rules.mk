@@ -22,7 +22,7 @@ fuzz: $(FUZZERS:%=fuzz-%)
 
 fuzz-programs:
 	@$(MAKE) BUILD=$(FUZZ) CC=$(FUZZ_CC) CFLAGS='$(SANITIZE_FLAGS) $$(FUZZ_FLAGS)' \
-		$(FUZZERS:%=$(FUZZ)/bin/fuzz_%) $(if $(VIPS_PLUG_IN),$(FUZZ)/lib/psi/libpsi-vips.so)
+		$(FUZZERS:%=$(FUZZ)/bin/fuzz_%) $(MEDIA_PLUG_INS:$(BUILD)/%=$(FUZZ)/%)
 
 $(FUZZ)/seeds: tests/fuzz/seeds.py $(TOOLS) $(STARTER)
 	$(SAY) rm -rf $@ && BUILD=$(BUILD) PYTHONPATH=tests $(PYTHON) -B $< $@
