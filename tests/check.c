@@ -1,5 +1,7 @@
 #include "tests/check.h"
 
+#include <limits.h>
+#include <malloc.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -62,6 +64,10 @@ static bool chosen(const char *name, int argc, char **argv)
 
 int main(int argc, char **argv)
 {
+#ifdef __GLIBC__ // faulting freed memory in again would take half of the kernel tests' time
+    mallopt(M_MMAP_MAX, 0);
+    mallopt(M_TRIM_THRESHOLD, INT_MAX);
+#endif
     bool listing = argc == 2 && !strcmp(argv[1], "--list");
     int counts[OUTCOMES] = {0};
     for (int i = 0; i < case_count; i++) {

@@ -25,20 +25,22 @@ static void run_trial(Trial *trial, Case *run, Shape shape)
     trial_end(trial);
 }
 
-static void check_table(const Kernels *table, Case *run, Shape shape, Random random,
+// `plain` is the reference for the table's format of operands. The first table to need it runs it.
+static void check_table(const Kernels *table, Trial *plain, Case *run, Shape shape, Random random,
                         const char *label)
 {
     SCOPED(trial_free) Trial whole = {table, table->operand, random};
-    SCOPED(trial_free) Trial plain = {&KERNELS_PLAIN, table->operand, random};
     SCOPED(trial_free) Trial cut = whole;
     cut.call_rows = 1 + random_below(&random, random_below(&random, 2) ? 3 : 40);
-    run_trial(&whole, run, shape);
+    if (!plain->result_count)
+        run_trial(plain, run, shape);
     run_trial(&cut, run, shape);
     if (table != &KERNELS_PLAIN) {
-        run_trial(&plain, run, shape);
-        compare(&whole, &plain, false, label);
+        run_trial(&whole, run, shape);
+        compare(&whole, plain, false, label);
     }
-    compare(&cut, table_is_cpu(table) ? &whole : &plain, table_is_cpu(table), label);
+    bool exactly = table_is_cpu(table);
+    compare(&cut, exactly && table != &KERNELS_PLAIN ? &whole : plain, exactly, label);
 }
 
 void check_shape(const Kernels *table, Case *run, Shape shape)
@@ -58,8 +60,11 @@ void check_case(Case *run, Draw *draw, int rounds)
         Shape shape = draw(&random, round);
         char label[64];
         snprintf(label, sizeof label, "round %d, %d rows of %d", round, shape.rows, shape.width);
+        SCOPED(trial_free) Trial floats = {&KERNELS_PLAIN, FORMAT_F32, random};
+        SCOPED(trial_free) Trial halves = {&KERNELS_PLAIN, FORMAT_BF16, random};
         for (const Kernels *const *table = tables; *table; table++)
-            check_table(*table, run, shape, random, label);
+            check_table(*table, (*table)->operand == FORMAT_F32 ? &floats : &halves, run, shape,
+                        random, label);
     }
 }
 

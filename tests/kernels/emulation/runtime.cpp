@@ -149,6 +149,7 @@ cudaError_t cudaMalloc(void **memory, size_t bytes)
     char *pages = (char *)mmap(nullptr, page_bytes + getpagesize(), PROT_NONE,
                                MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     require(pages != MAP_FAILED, "mmap must work");
+    madvise(pages, page_bytes, MADV_HUGEPAGE); // `protect` takes time for each page
     char *start = pages + page_bytes - round_up(bytes, ALIGNMENT);
     allocations[start] = {bytes, pages, page_bytes};
     *memory = start;
