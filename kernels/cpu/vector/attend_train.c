@@ -271,7 +271,7 @@ INLINE void add_product(float *sums, const Operand *a, bool a_packed, const Oper
                      (TileOptions){.factors = true, .accumulate = true, .a_packed = a_packed});
 }
 
-INLINE void backward_page_pair(KeyPage *page, const QueryPage queries, Sight sight, const int size)
+INLINE void backward_of_size(KeyPage *page, const QueryPage queries, Sight sight, const int size)
 {
     for (int key = 0; key < page->count; key += TILE_ROWS)
         weigh_keys(page, queries, key, sight, size);
@@ -286,6 +286,16 @@ INLINE void backward_page_pair(KeyPage *page, const QueryPage queries, Sight sig
                 queries.count, size);
     add_product(queries.d_queries, page->d_scores_packed, true, page->keys_as_values, queries.count,
                 page->count, size);
+}
+
+// Its products are unrolled for each size of head, so one copy serves all callers.
+__attribute__((noinline)) static void backward_page_pair(KeyPage *page, const QueryPage queries,
+                                                         Sight sight, int size)
+{
+    if (size == MOST_HEAD_SIZE)
+        backward_of_size(page, queries, sight, MOST_HEAD_SIZE);
+    else
+        backward_of_size(page, queries, sight, MOST_HEAD_SIZE / 2);
 }
 
 static void store_rows(Operand *to, size_t stride, const float *sums, float scale, int count,
