@@ -96,7 +96,8 @@ $(BUILD)/tests/kernels/psi-selftest: $(SELFTEST)
 test: $(TIME_KERNELS) $(TIME_TRAINING) $(EXCHANGE) $(SELFTEST) $(EMULATED_PLUG_IN)
 
 # psi-gpu(7) describes both goals. The library's tests that they take are those that load a plug-in.
-GPU_PROGRAMS := $(filter-out $(MEDIA_TOOLS:tools/%.c=$(BUILD)/bin/%),$(TOOLS)) $(CUDA_PLUG_IN) \
+GPU_TOOLS := cat crop depth dump eval flow kltrace model poke sample segment seq synth tokenize train
+GPU_PROGRAMS := $(GPU_TOOLS:%=$(BUILD)/bin/psi-%) $(CUDA_PLUG_IN) \
 	$(SELFTEST) $(KERNEL_TESTS) $(EXCHANGE) $(TIME_KERNELS) $(TIME_TRAINING) \
 	$(addprefix $(BUILD)/tests/lib/test_,engine world quantizer)
 GPU_CHECK_SECONDS ?= 230
