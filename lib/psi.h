@@ -17,7 +17,7 @@ extern "C" {
 #endif
 #pragma GCC visibility push(default)
 
-#define PSI_VERSION "0.6.0"
+#define PSI_VERSION "0.7.0"
 
 // That of the library, which may be newer than this header.
 const char *psi_version(void);

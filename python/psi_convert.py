@@ -9,7 +9,7 @@ import sys
 from collections.abc import Iterator
 from typing import Any, NoReturn
 
-VERSION = "0.6.0"
+VERSION = "0.7.0"
 # Imported on use, so that help needs no library and TAP-Vid needs no h5py.
 CONVERTERS = {
     "spelkebench": ("spelkebench", "records"),

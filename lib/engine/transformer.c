@@ -186,7 +186,7 @@ static int load_head(OutputHead *head, const Model *model, Device *device, int n
     bool serves_flow = config->tables ? flow == number : flow >= 0;
     head->vocabulary = spec.rows;
     TRY(load_code_values(head, model, device, serves_flow ? &config->modalities[flow] : NULL));
-    NEED(head->matrix = model_pack(model, device, spec));
+    NEED(head->matrix = model_pack(model, device, spec, false));
     return 0;
 }
 
@@ -227,10 +227,10 @@ static int load_layer(LayerWeights *block, const Model *model, Device *device, i
     TensorSpec specs[LAYER_TENSORS];
     for (int i = 0; i < LAYER_TENSORS; i++)
         specs[i] = layer_spec(&model->config, layer, i);
-    NEED(block->qkv = model_pack(model, device, specs[QKV]));
-    NEED(block->out = model_pack(model, device, specs[OUT]));
-    NEED(block->up = model_pack(model, device, specs[UP]));
-    NEED(block->down = model_pack(model, device, specs[DOWN]));
+    NEED(block->qkv = model_pack(model, device, specs[QKV], true));
+    NEED(block->out = model_pack(model, device, specs[OUT], true));
+    NEED(block->up = model_pack(model, device, specs[UP], true));
+    NEED(block->down = model_pack(model, device, specs[DOWN], true));
     TRY(load_norm(&block->before_attention, model, device, specs[ATTENTION_GAIN]));
     TRY(load_norm(&block->before_mlp, model, device, specs[MLP_GAIN]));
     if (layer_has(&model->config, QUERY_GAIN))

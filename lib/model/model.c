@@ -1,6 +1,7 @@
 #include "lib/model/model.h"
 
 #include "lib/base/installed.h"
+#include "lib/model/round.h"
 #include "lib/model/weights.h"
 
 #include <stdlib.h>
@@ -38,13 +39,24 @@ int model_open(Model *model, const char *path, const Kernels *kernels)
     return read_file(model) < 0 ? FAIL_IN("model %s", model->path) : 0;
 }
 
-const Matrix *model_pack(const Model *model, Device *device, TensorSpec spec)
+const Matrix *model_pack(const Model *model, Device *device, TensorSpec spec, bool may_round)
 {
-    Weights weights;
-    if (tensors_find(&model->tensors, spec, &weights) < 0)
+    Weights stored;
+    if (tensors_find(&model->tensors, spec, &stored) < 0)
         return NULL;
+    SCRATCH(arena);
+    Weights weights = stored;
+    if (may_round && device->kernels->input_bits &&
+        (stored.format == FORMAT_F32 || stored.format == FORMAT_F16)) {
+        int8_t *integers = arena_alloc(&arena, stored.outputs, stored.inputs);
+        float *scales = ARENA_NEW(&device->arena, float, stored.outputs);
+        if (!integers || !scales)
+            return NULL;
+        weights_round(&stored, integers, scales);
+        weights = (Weights){stored.outputs, stored.inputs, FORMAT_I8, integers, scales};
+    }
     const Matrix *matrix = device_pack(device, &weights);
-    tensors_release(&weights);
+    tensors_release(&stored);
     return matrix;
 }
 

@@ -26,7 +26,8 @@ typedef struct {
 const char *model_chosen(const char *path);
 // Opens the chosen model, or else the starter.
 MUST_CHECK int model_open(Model *model, const char *path, const Kernels *kernels);
-// Packs one of its matrices for a device, and keeps no second copy in memory.
-const Matrix *model_pack(const Model *model, Device *device, TensorSpec spec);
+// Packs one of its matrices for a device, and keeps no second copy in memory. With `may_round`, a
+// back end that multiplies integers gets int8, as in an export; but bf16 is only there by choice.
+const Matrix *model_pack(const Model *model, Device *device, TensorSpec spec, bool may_round);
 // Safe on a zeroed Model and after a failed open.
 void model_close(Model *model);

@@ -1,9 +1,7 @@
 // Finding the encoder's file, and packing its weights for a back end.
-#include "kernels/number.h"
-#include "kernels/pool.h"
 #include "lib/base/installed.h"
 #include "lib/base/random.h"
-#include "lib/base/vectorised.h"
+#include "lib/model/round.h"
 #include "lib/token/dinov2.h"
 
 #include <inttypes.h>
@@ -12,8 +10,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { WIDTH = ENCODER_WIDTH, HEAD_SIZE = WIDTH / ENCODER_HEADS, COLOURS = 3, TASK_ROWS = 32 };
-enum { MOST_STACKED = 3 };
+enum { WIDTH = ENCODER_WIDTH, HEAD_SIZE = WIDTH / ENCODER_HEADS, COLOURS = 3, MOST_STACKED = 3 };
 
 static const float NORM_EPSILON = 1e-6F;
 
@@ -58,35 +55,7 @@ typedef struct {
     int count, outputs, inputs;
     const char *names[MOST_STACKED];
     const char *layer_scale; // the name of a factor for each output, or NULL
-
-    const float *stored[MOST_STACKED];
-    Weights weights;
 } Stack;
-
-// Returns the step between the integers.
-VECTORISED static float round_row(int8_t *restrict out, const float *restrict in, int count)
-{
-    float largest = largest_size(in, count);
-    float density = isnormal(largest) ? INT8_MAX / largest : 0;
-    for (int i = 0; i < count; i++)
-        out[i] = (int8_t)((int)(in[i] * density + (INT8_MAX + 1.5F)) - (INT8_MAX + 1));
-    return largest / INT8_MAX;
-}
-
-static void convert_rows(void *context, int task, int thread)
-{
-    (void)thread;
-    const Stack *stack = context;
-    size_t inputs = stack->inputs;
-    for (int row = task * TASK_ROWS; row < (task + 1) * TASK_ROWS; row++) {
-        const float *in = stack->stored[row / stack->outputs] + row % stack->outputs * inputs;
-        if (stack->weights.format == FORMAT_I8)
-            ((float *)stack->weights.scale)[row] *=
-                round_row((int8_t *)stack->weights.data + row * inputs, in, stack->inputs);
-        else
-            memcpy((float *)stack->weights.data + row * inputs, in, inputs * sizeof *in);
-    }
-}
 
 // A back end that multiplies integers gets int8 weights, with a scale for each output.
 static int load_stack(Dinov2 *encoder, const Matrix **matrix, const char *prefix, Stack stack)
@@ -102,20 +71,26 @@ static int load_stack(Dinov2 *encoder, const Matrix **matrix, const char *prefix
     const float *factors = NULL;
     if (stack.layer_scale)
         NEED(factors = find_vector(encoder, outputs, prefix, stack.layer_scale, "lambda1"));
-    for (int part = 0, row = 0; part < stack.count; part++) {
-        const float *own_bias =
-            find_vector(encoder, stack.outputs, prefix, stack.names[part], "bias");
+    for (size_t part = 0, row = 0; part < (size_t)stack.count; part++) {
+        const char *name = stack.names[part];
+        const float *own_bias = find_vector(encoder, stack.outputs, prefix, name, "bias");
         NEED(own_bias);
-        NEED(stack.stored[part] = tensors_floats(&encoder->file, stack.outputs, stack.inputs,
-                                                 "%s%s.weight", prefix, stack.names[part]));
+        Weights stored = {stack.outputs, stack.inputs, FORMAT_F32};
+        NEED(stored.data = tensors_floats(&encoder->file, stack.outputs, stack.inputs,
+                                          "%s%s.weight", prefix, name));
+        if (format == FORMAT_I8)
+            weights_round(&stored, (int8_t *)data + row * stack.inputs, scale + row);
+        else
+            memcpy((float *)data + row * stack.inputs, stored.data,
+                   sizeof(float) * stack.outputs * stack.inputs);
         for (int i = 0; i < stack.outputs; i++, row++) {
-            scale[row] = factors ? factors[row] : 1;
-            bias[row] = scale[row] * own_bias[i];
+            float factor = factors ? factors[row] : 1;
+            scale[row] = format == FORMAT_I8 ? factor * scale[row] : factor;
+            bias[row] = factor * own_bias[i];
         }
     }
-    stack.weights = (Weights){outputs, stack.inputs, format, data, scale, bias};
-    pool_run(outputs / TASK_ROWS, convert_rows, &stack);
-    NEED(*matrix = device_pack(device, &stack.weights));
+    NEED(*matrix =
+             device_pack(device, &(Weights){outputs, stack.inputs, format, data, scale, bias}));
     return 0;
 }
 

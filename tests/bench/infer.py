@@ -169,14 +169,13 @@ def large(preset):
     folder = tempfile.TemporaryDirectory()
     path, label = random_model(preset, folder.name), f"{preset}: "
     model = load(path)
-    exported = path.with_suffix(".int8")
+    exported = path.with_suffix(".int8")  # its size is what each pass of sampling reads
     output(["psi-model", "--export", "-o", exported, path])
     rows = [
         read_row(model, path, 512, label),
-        read_row(load(exported), exported, 512, f"{preset} exported: "),
         sample_row(
             Inferrer(model.twin, dynamic=False) if ON_GPU else model,
-            path,
+            exported,
             64 if ON_GPU else 2,
             16,
             label,

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import records, refusal, run, stream
+from support import kernel_tables, records, refusal, run, stream
 
 from models import FIXTURE, STARTER, describe, load, round_trip, save
 
@@ -23,11 +23,12 @@ def fingerprints(path):
     return {name: part["fingerprint"] for name, part in describe(path)["quantizers"].items()}
 
 
-def predict(path):
+def predict(path, kernels="plain"):
     (record,) = records(
-        "export PSI_MODEL={} PSI_KERNELS=plain; psi-tokenize"
+        "export PSI_MODEL={} PSI_KERNELS={}; psi-tokenize"
         " | psi-seq --layout rgb0,camera,flow,rgb1:0 | psi-sample --temperature 0",
         path,
+        kernels,
         stdin=CLIP,
     )
     return record
@@ -109,6 +110,19 @@ def test_exporting_rounds_each_row_and_drops_training_state(tmp_path):
     assert np.abs(entropies[0] - entropies[1]).mean() < 0.05
     run("psi-model --export out -o again", cwd=tmp_path)
     assert all(np.array_equal(a, small[name]) for name, a in load(tmp_path / "again")[1].items())
+
+
+@pytest.mark.parametrize("kernels", kernel_tables())
+@pytest.mark.parametrize("dtype", ["f4", "f2"])
+def test_a_table_of_integers_runs_a_model_as_it_runs_its_export(tmp_path, kernels, dtype):
+    config, tensors = load(FIXTURE)
+    wide, random = widened(tensors), np.random.default_rng(0)
+    for name in (name for name in wide if tensors[name].dtype == "i1"):
+        wide[name] = (wide[name] * random.normal(1, 0.05, wide[name].shape)).astype(dtype)
+    source = save(tmp_path / "in", config, wide)
+    run("psi-model --export {} -o {}", source, tmp_path / "out")
+    whole, small = (predict(path, kernels)["entropy.rgb1"] for path in (source, tmp_path / "out"))
+    assert np.array_equal(whole, small) == ("int" in kernels)
 
 
 @given(st.lists(st.floats(-65504, 65504, width=32), min_size=1, max_size=64))

@@ -1,40 +1,22 @@
 // Making a model small. Each tensor is converted as it is written, so memory holds one at a time.
 #include "kernels/number.h"
+#include "lib/model/round.h"
 #include "lib/train/modelfile/modelfile.h"
 
 static const float LARGEST_F16 = 65504;
 
-// In all `fill` functions, the context is the tensor as it is stored. This gives its values.
-static const float *stored_values(const Tensor *tensor, Arena *arena)
-{
-    const Tensor *stored = tensor->context;
-    const void *elements = tensor_elements(stored, arena);
-    if (!elements || stored->format == FORMAT_F32)
-        return elements;
-    size_t count = tensor_count(stored);
-    float *values = ARENA_NEW(arena, float, count);
-    for (size_t i = 0; values && i < count; i++)
-        values[i] = number_at(elements, stored->format, i);
-    return values;
-}
+// In all `fill` functions, the context is the tensor as it is stored.
 
 // Rounds the rows to `integers` and gives their `scales`. Either may be NULL.
 static int round_rows(const Tensor *tensor, int8_t *integers, float *scales)
 {
     const Tensor *stored = tensor->context;
-    size_t columns = stored->shape[1];
     SCRATCH(arena);
-    const float *row = stored_values(tensor, &arena);
-    NEED(row);
-    for (int r = 0; r < stored->shape[0]; r++, row += columns) {
-        float largest = largest_size(row, columns), scale = largest / INT8_MAX;
-        if (!isfinite(largest))
-            return FAIL("tensor '%s' holds a value that is not finite", stored->name);
-        if (scales)
-            scales[r] = scale;
-        for (size_t i = 0; integers && i < columns; i++)
-            *integers++ = (int8_t)(isnormal(scale) ? lrintf(row[i] / scale) : 0);
-    }
+    Weights weights = {stored->shape[0], stored->shape[1], stored->format};
+    NEED(weights.data = tensor_elements(stored, &arena));
+    weights_round(&weights, integers, scales);
+    if (scales && !isfinite(largest_size(scales, weights.outputs)))
+        return FAIL("tensor '%s' holds a value that is not finite", stored->name);
     return 0;
 }
 
@@ -50,8 +32,9 @@ static int fill_int8(const Tensor *tensor, void *out)
 
 static int fill_f16(const Tensor *tensor, void *out)
 {
+    const Tensor *stored = tensor->context;
     SCRATCH(arena);
-    const float *values = stored_values(tensor, &arena);
+    const float *values = tensor_elements(stored, &arena);
     NEED(values);
     for (size_t i = 0, count = tensor_count(tensor); i < count; i++) {
         if (!(fabsf(values[i]) <= LARGEST_F16))
