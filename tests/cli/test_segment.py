@@ -80,6 +80,17 @@ def test_a_load_that_is_larger_than_its_support_is_found_apart():
     assert all(max(iou(mask, true) for mask in out["segments"]) > 0.8 for true in (support, load))
 
 
+def test_the_ground_is_no_object_though_things_stand_on_it():
+    keys = "--key '*-12' --key '*-19' --key '*-27'"
+    scenes = records(
+        f"psi-synth --kind tabletop --seed 501 --count 28 | psi-cat {keys} | psi-segment"
+    )
+    assert len(scenes) == 3
+    for scene in scenes:
+        ground = ~scene["truth.segments"].any(0)
+        assert len(scene["segments"]) and (scene["segments"] & ground).mean((1, 2)).max() < 0.04
+
+
 def test_moved_patches_need_no_flow_tokens(tmp_path):
     def without_flow(config):
         config["modalities"] = [m for m in config["modalities"] if m["name"] != "flow"]

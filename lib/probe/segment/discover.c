@@ -1,7 +1,7 @@
 // Every object in a picture: poke where things are likely to move, and group the places that move
 // together by select, threshold, refine.
 #include "lib/image/mask.h"
-#include "lib/probe/segment/segment.h"
+#include "lib/probe/segment/probes.h"
 #include "lib/probe/segment/threshold.h"
 #include "lib/stream/registry.h"
 
@@ -9,25 +9,13 @@
 #include <string.h>
 #include <sys/param.h>
 
-enum { PROBES_APART = 2 }; // patches
-
-// The share of a place's motion that a poke explains, if it follows. Some is left, since a load
-// follows its support and still needs a probe of its own.
-static const float EXPLAINED = 0.8F;
 // The IoU above which two masks are of one object. A support's mask holds its load, which may be
 // the larger part, so the second is for a mask that has NESTED of its area within the other.
 static const double SAME_OBJECT = 0.5, SAME_IF_NESTED = 0.7, NESTED = 0.8;
 static const float DRAGS = 0.5F; // the response at an object's point that puts a probe on it
 static const float LEAST_CONFIDENCE = 0.25F;
+static const double MOVABLE = 0.75;    // of the least motion at a probe, which is on a peak of it
 static const double LEAST_LEFT = 0.25; // of a mask, once smaller ones are taken out of it
-
-typedef struct {
-    Point at; // in the picture
-    int patch;
-    float *response; // [grid][grid]: how each patch follows pokes here
-    float *affinity; // and how alike it and this place respond to all the probes
-    bool open;       // it is on no object so far
-} Probe;
 
 typedef struct {
     Segment segment;
@@ -40,85 +28,22 @@ typedef struct {
     Arena *arena;
     CachedView cached;
     size_t pixels;
-    float *motion; // [grid][grid]
-    Probe *probes;
-    int probe_count;
+    Probes probes;
     Found *found;
     int found_count;
 } Discovery;
-
-static int find_motion(Discovery *discovery)
-{
-    const Config *config = discovery->config;
-    const CachedView *cached = &discovery->cached;
-    NEED(discovery->motion = ARENA_NEW(discovery->arena, float, config_patches(config)));
-    TRY(view_motion(cached, discovery->motion));
-    for (int i = 0; i < config_patches(config); i++)
-        if (!picture_holds(cached->picture,
-                           view_undo(cached->framing.view, patch_centre(config, i))))
-            discovery->motion[i] = 0;
-    return 0;
-}
-
-// Each probe is placed after the last one's response, so that large objects do not take them all.
-static int poke_probes(Discovery *discovery)
-{
-    const CachedView *cached = &discovery->cached;
-    int patches = config_patches(discovery->config), grid = discovery->config->grid;
-    float *unexplained = ARENA_NEW(discovery->arena, float, patches);
-    bool *open = ARENA_NEW(discovery->arena, bool, patches);
-    NEED(unexplained && open);
-    for (int i = 0; i < patches; i++) {
-        unexplained[i] = discovery->motion[i];
-        open[i] = discovery->motion[i] > discovery->settings->least_motion;
-    }
-    while (discovery->probe_count < discovery->settings->probes) {
-        int patch =
-            points_next_peak((Picture){unexplained, F32, grid, grid, 1}, open, PROBES_APART);
-        if (patch < 0)
-            break;
-        Probe *probe = &discovery->probes[discovery->probe_count++];
-        *probe = (Probe){view_undo(cached->framing.view, patch_centre(discovery->config, patch)),
-                         patch, ARENA_NEW(discovery->arena, float, patches), .open = true};
-        NEED(probe->response);
-        TRY(segment_poke_points(cached, discovery->settings, &probe->at, 1, probe->response));
-        for (int i = 0; i < patches; i++)
-            unexplained[i] *= 1 - EXPLAINED * fminf(fmaxf(probe->response[i], 0), 1);
-    }
-    return 0;
-}
-
-// Only the probes' rows of the affinity matrix are needed. Each is scaled to 1 at its own place.
-static int find_affinities(Discovery *discovery)
-{
-    int patches = config_patches(discovery->config);
-    Probe *end = discovery->probes + discovery->probe_count;
-    for (Probe *probe = discovery->probes; probe < end; probe++) {
-        NEED(probe->affinity = ARENA_NEW(discovery->arena, float, patches));
-        float own = 0;
-        for (const Probe *other = discovery->probes; other < end; other++)
-            own += other->response[probe->patch] * other->response[probe->patch];
-        for (const Probe *other = discovery->probes; own > 0 && other < end; other++)
-            for (int i = 0; i < patches; i++)
-                probe->affinity[i] += other->response[probe->patch] * other->response[i] / own;
-        // On a photograph, a probe that drags a table along would bind all that stands on it.
-        for (int i = 0; discovery->cached.prober->features && i < patches; i++)
-            probe->affinity[i] = fminf(probe->affinity[i], probe->response[i]);
-    }
-    return 0;
-}
 
 // The open probe that is bound to the most of the picture, or NULL.
 static Probe *select_probe(const Discovery *discovery)
 {
     Probe *best = NULL;
     float most = 0;
-    for (int p = 0; p < discovery->probe_count; p++) {
+    for (int p = 0; p < discovery->probes.count; p++) {
         float bound = 0;
         for (int i = 0; i < config_patches(discovery->config); i++)
-            bound += discovery->probes[p].affinity[i];
-        if (discovery->probes[p].open && (!best || bound > most)) {
-            best = &discovery->probes[p];
+            bound += discovery->probes.items[p].affinity[i];
+        if (discovery->probes.items[p].open && (!best || bound > most)) {
+            best = &discovery->probes.items[p];
             most = bound;
         }
     }
@@ -141,8 +66,8 @@ static int pool_rows(const Discovery *discovery, const Probe *chosen, float *map
     TRY(score_map_add(&score_map, framing, chosen->affinity, discovery->config->grid, 1));
     TRY(score_map_threshold(&score_map, chosen->at, threshold_otsu(&score_map)));
     int pooled = 0;
-    for (int p = 0; p < discovery->probe_count; p++) {
-        const Probe *probe = &discovery->probes[p];
+    for (int p = 0; p < discovery->probes.count; p++) {
+        const Probe *probe = &discovery->probes.items[p];
         if (probe != chosen &&
             !(probe->open && are_mutual(probe, chosen) && score_map_holds(&score_map, probe->at)))
             continue;
@@ -173,17 +98,22 @@ static bool is_new(const Discovery *discovery, Found found)
     return found.area > 0;
 }
 
-// A probe on an object's rim or shadow may drag the ground along, which is not likely to move.
+// A probe on an object's rim or shadow may drag the ground along. Most of that is not likely to
+// move, though what stands on it is.
 static bool can_move(const Discovery *discovery, Found found)
 {
     Framing framing = discovery->cached.framing;
-    double sum = 0;
-    for (int y = 0; y < framing.height; y++)
-        for (int x = 0; x < framing.width; x++)
-            if (*found.segment.mask++)
-                sum += discovery->motion[patch_at(
-                    discovery->config, view_apply(framing.view, (Point){x + 0.5F, y + 0.5F}))];
-    return sum >= discovery->settings->least_motion * (double)found.area;
+    double least = MOVABLE * discovery->settings->least_motion;
+    size_t movable = 0;
+    for (int y = 0; y < framing.height; y++) {
+        for (int x = 0; x < framing.width; x++) {
+            if (!*found.segment.mask++)
+                continue;
+            Point at = view_apply(framing.view, (Point){x + 0.5F, y + 0.5F});
+            movable += discovery->probes.motion[patch_at(discovery->config, at)] >= least;
+        }
+    }
+    return 2 * movable > found.area;
 }
 
 // Motion is often likeliest on an object's rim, where a closer poke would land on the ground. So
@@ -221,8 +151,8 @@ static void close_probes(Discovery *discovery, const Probe *chosen, const Segmen
 {
     int patch =
         patch_at(discovery->config, view_apply(discovery->cached.framing.view, segment->point));
-    for (int p = 0; p < discovery->probe_count; p++) {
-        Probe *probe = &discovery->probes[p];
+    for (int p = 0; p < discovery->probes.count; p++) {
+        Probe *probe = &discovery->probes.items[p];
         bool within = are_mutual(probe, chosen) && mask_holds(discovery, segment->mask, probe->at);
         bool on_rim = segment->confidence >= LEAST_CONFIDENCE && probe->response[patch] > DRAGS &&
                       mask_holds(discovery, segment->mask, step_inwards(discovery, probe));
@@ -256,7 +186,7 @@ static int by_falling_area(const void *a, const void *b)
     return (second->area > first->area) - (second->area < first->area);
 }
 
-// A mask of an object with its load gives up the load's pixels.
+// A mask of an object with its load gives up the load's pixels. What is left must be an object.
 static void part_overlaps(Discovery *discovery)
 {
     qsort(discovery->found, discovery->found_count, sizeof(Found), by_falling_area);
@@ -266,9 +196,9 @@ static void part_overlaps(Discovery *discovery)
         for (const Found *smaller = found + 1; smaller < end; smaller++)
             for (size_t i = 0; i < discovery->pixels; i++)
                 found->segment.mask[i] &= !smaller->segment.mask[i];
-        size_t left = mask_area(found->segment.mask, discovery->pixels);
-        if ((double)left >= LEAST_LEFT * (double)found->area)
-            discovery->found[kept++] = (Found){found->segment, left};
+        Found left = {found->segment, mask_area(found->segment.mask, discovery->pixels)};
+        if ((double)left.area >= LEAST_LEFT * (double)found->area && can_move(discovery, left))
+            discovery->found[kept++] = left;
     }
     qsort(discovery->found, kept, sizeof(Found), by_falling_area);
     discovery->found_count = kept;
@@ -295,18 +225,13 @@ int segment_everything(const Prober *prober, const psi_segment_params *settings,
                        Picture picture, Record *record)
 {
     SCRATCH(scratch);
-    Discovery discovery = {settings,
-                           prober->config,
-                           &scratch,
+    Discovery discovery = {settings, prober->config, &scratch,
                            .pixels = (size_t)picture.height * picture.width,
-                           .probes = ARENA_NEW(&scratch, Probe, settings->probes),
                            .found = ARENA_NEW(&scratch, Found, settings->probes)};
-    NEED(discovery.probes && discovery.found);
+    NEED(discovery.found);
     size_t mark = engine_mark(prober->engine);
     TRY(segment_cache_whole(&discovery.cached, prober, seed, picture));
-    TRY(find_motion(&discovery));
-    TRY(poke_probes(&discovery));
-    TRY(find_affinities(&discovery));
+    TRY(probes_poke(&discovery.probes, &discovery.cached, settings, &scratch));
     for (Probe *chosen = NULL; (chosen = select_probe(&discovery));)
         TRY(extract(&discovery, chosen));
     engine_rewind(prober->engine, mark);

@@ -275,11 +275,16 @@ static int zoom_round(Refinement *refinement, int chosen)
                        extent.radius * (float)refinement->settings->spread);
 }
 
+static bool is_cut(const Refinement *refinement)
+{
+    return score_map_cut(&refinement->score_map) > refinement->tuning.most_cut;
+}
+
 static int start_refinement(Refinement *refinement, Arena *arena)
 {
     const Config *config = refinement->prober->config;
     int side = config_side(config),
-        most = 2 + refinement->settings->scales + refinement->settings->zooms;
+        most = 3 + refinement->settings->scales + refinement->settings->zooms;
     refinement->score_map.framing = framing_of_whole(refinement->picture, side);
     NEED(refinement->score_map.scores = ARENA_NEW(arena, float, (size_t)side *side));
     NEED(refinement->rounds = ARENA_NEW(arena, Round, most));
@@ -313,13 +318,17 @@ int segment_refine(const CachedView *whole, const psi_segment_params *settings, 
         return 0;
     }
     int chosen = 0;
-    while (refinement.zooms_left--) {
+    while (refinement.zooms_left) {
+        refinement.zooms_left--;
         TRY(zoom_round(&refinement, chosen));
         chosen = refinement.count - 1;
     }
     TRY(decide(&refinement, chosen, !settings->coarse));
-    bool cut = score_map_cut(&refinement.score_map) > refinement.tuning.most_cut;
-    segment->confidence = cut ? 0 : refinement.score_map.confidence;
+    if (is_cut(&refinement)) { // the next view is wider, and may hold it all
+        TRY(zoom_round(&refinement, chosen));
+        TRY(decide(&refinement, refinement.count - 1, !settings->coarse));
+    }
+    segment->confidence = is_cut(&refinement) ? 0 : refinement.score_map.confidence;
     return score_map_mask(&refinement.score_map, segment->mask);
 }
 
