@@ -5,5 +5,5 @@
 
 // A path below the prefix that this tool or libpsi is installed in, or built in.
 char *installed_path(Arena *arena, const char *relative);
-// Loads the plug-in at such a path, for good, and gives what it exports under that name.
+// Gives what the plug-in at such a path exports under that name. The first call loads it, for good.
 void *installed_symbol(const char *plugin, const char *name);

@@ -37,8 +37,8 @@ int still_decode(const void *bytes, size_t size, StillForm form, Arena *arena, A
     if (is_plain_ycbcr_tiff(bytes, size))
         return tiff_tag(bytes, size, TILE_WIDTH_TAG) ? FAIL("a tiled YCbCr TIFF: save it as RGB")
                                                      : 0;
-    static StillPlugin *_Atomic decode;
-    if (!decode && !(decode = installed_symbol("lib/psi/libpsi-vips.so", "psi_vips_decode")))
+    StillPlugin *decode = installed_symbol("lib/psi/libpsi-vips.so", "psi_vips_decode");
+    if (!decode)
         return FAIL_IN("pictures need libvips");
     const char *cause = NULL;
     int got = decode(bytes, size, form, arena, pixels, &cause);

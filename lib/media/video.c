@@ -8,17 +8,16 @@
 
 // A movie, or else a picture.
 struct Video {
+    const MoviePlugin *ffmpeg;
     Movie *movie;
     Arena arena;
     Array picture;
     bool shown; // the picture has been the current frame
 };
 
-static const MoviePlugin *_Atomic ffmpeg;
-
-static int with_cause(int status)
+static int with_cause(const Video *video, int status)
 {
-    return status < 0 ? FAIL("%s", ffmpeg->error_text()) : status;
+    return status < 0 ? FAIL("%s", video->ffmpeg->error_text()) : status;
 }
 
 static int start(Video *video, const char *path, int threads, bool find_cuts)
@@ -26,10 +25,10 @@ static int start(Video *video, const char *path, int threads, bool find_cuts)
     int got = picture_read(path, &video->arena, &video->picture);
     if (got)
         return got;
-    if (!ffmpeg && !(ffmpeg = installed_symbol("lib/psi/libpsi-ffmpeg.so", "psi_ffmpeg")))
+    if (!(video->ffmpeg = installed_symbol("lib/psi/libpsi-ffmpeg.so", "psi_ffmpeg")))
         return FAIL_IN("videos need FFmpeg");
-    video->movie = ffmpeg->open(path, threads, find_cuts);
-    return with_cause(video->movie ? 0 : -1);
+    video->movie = video->ffmpeg->open(path, threads, find_cuts);
+    return with_cause(video, video->movie ? 0 : -1);
 }
 
 Video *video_open(const char *path, int threads, bool find_cuts)
@@ -42,13 +41,13 @@ Video *video_open(const char *path, int threads, bool find_cuts)
 
 double video_duration(const Video *video)
 {
-    return video->movie ? ffmpeg->duration(video->movie) : 0;
+    return video->movie ? video->ffmpeg->duration(video->movie) : 0;
 }
 
 int video_next(Video *video, FrameInfo *info)
 {
     if (video->movie)
-        return with_cause(ffmpeg->next(video->movie, info));
+        return with_cause(video, video->ffmpeg->next(video->movie, info));
     if (video->shown)
         return 0;
     video->shown = true;
@@ -58,7 +57,7 @@ int video_next(Video *video, FrameInfo *info)
 
 int video_draw(Video *video, Size size, uint8_t *rgb)
 {
-    return video->movie ? with_cause(ffmpeg->draw(video->movie, size, rgb))
+    return video->movie ? with_cause(video, video->ffmpeg->draw(video->movie, size, rgb))
                         : picture_scale(&video->picture, size, rgb);
 }
 
@@ -67,7 +66,7 @@ void video_close(Video **video)
     if (!*video)
         return;
     if ((*video)->movie)
-        ffmpeg->close((*video)->movie);
+        (*video)->ffmpeg->close((*video)->movie);
     arena_free(&(*video)->arena);
     free(*video);
     *video = NULL;
