@@ -3,7 +3,13 @@ files = $(shell find $(wildcard kernels lib man tools tests python pipelines) -t
 C_FILES = $(call files,-name '*.[ch]' -o -type f -name '*.cu' -o -type f -name '*.cuh' -o -type f -name '*.cpp')
 SHELL_FILES = .ci/run tools/psi.bash \
 	$(shell grep -rlE --exclude='*.[1357]' '^\#!/bin/(ba)?sh' man pipelines tests tools)
-TIDIED := $(patsubst %,$(BUILD)/tidy/%.ok,$(call files,-name '*.c') $(CUDA_SOURCES))
+TIDY_SOURCES := $(call files,-name '*.c') $(CUDA_SOURCES)
+# LINTED may name a commit that passed. clang-tidy then reads only what has been affected since.
+AFFECTED := $(if $(LINTED),$(shell tests/affected $(LINTED)))
+ifeq ($(if $(AFFECTED),$(filter %.clang-tidy %/emulation.h,$(AFFECTED)),all),)
+TIDY_SOURCES := $(filter $(AFFECTED),$(TIDY_SOURCES))
+endif
+TIDIED := $(TIDY_SOURCES:%=$(BUILD)/tidy/%.ok)
 
 .PHONY: lint lint-text
 lint: lint-text $(TIDIED)

@@ -405,6 +405,8 @@ TEST(the_starter_has_the_engines_loss)
     check_starter(&KERNELS_PLAIN);
 }
 
+// The engine is to keep the weights as they are. test_model.py checks that where it would round
+// them, it does just as an export does.
 static void export_and_open(Learner *learner, const Config *config, Model *model)
 {
     SCOPED(tensor_list_free) TensorList list = {0};
@@ -417,6 +419,10 @@ static void export_and_open(Learner *learner, const Config *config, Model *model
     unlink(path);
     model->path = "the export";
     CHECK_THAT(opened, "%s", error_text());
+    static Kernels unrounded;
+    unrounded = *model->kernels;
+    unrounded.input_bits = 0;
+    model->kernels = &unrounded;
 }
 
 static void check_export(const Kernels *kernels)
