@@ -14,12 +14,8 @@
 // An animated PNG, or anything in MP4's container, of which libvips would take one frame.
 static bool may_be_video(const uint8_t *bytes, size_t size)
 {
-    enum {
-        SIGNATURE = 8,
-        TYPE_AT = 4,
-        TYPE = 4,
-        FRAMING = 12
-    }; // bytes; the last, of a PNG's chunk
+    // In bytes. FRAMING is what a PNG's chunk takes beside its data.
+    enum { SIGNATURE = 8, TYPE_AT = 4, TYPE = 4, FRAMING = 12 };
     if (size < FRAMING || !memcmp(bytes + TYPE_AT, "ftyp", TYPE))
         return true;
     if (memcmp(bytes, "\x89PNG", TYPE) != 0)
